@@ -1,0 +1,90 @@
+#include "base/bytes.h"
+
+#include <glib.h>
+#include <stdio.h>
+
+int bytes_compare(struct bytes a, struct bytes b)
+{
+    size_t shared = MIN(a.size, b.size);
+    int order = shared ? memcmp(a.data, b.data, shared) : 0;
+
+    return order ? order : (a.size > b.size) - (a.size < b.size);
+}
+
+bool bytes_is_word(struct bytes bytes, const char *word)
+{
+    size_t i = 0;
+
+    for (; i < bytes.size; i++) {
+        char a = bytes.data[i];
+        char b = word[i];
+
+        if (b == '\0' || (a != b && !(g_ascii_isalpha(a) && (a ^ b) == 'a' - 'A')))
+            return false;
+    }
+    return word[i] == '\0';
+}
+
+bool bytes_to_integer(struct bytes bytes, int64_t *number)
+{
+    bool negative = bytes.size > 0 && bytes.data[0] == '-';
+    size_t i = negative || (bytes.size > 0 && bytes.data[0] == '+');
+    int64_t value = 0;
+
+    if (i == bytes.size)
+        return false;
+    for (; i < bytes.size; i++) {
+        if (!g_ascii_isdigit(bytes.data[i]) || __builtin_mul_overflow(value, 10, &value) ||
+            __builtin_add_overflow(value, bytes.data[i] - '0', &value))
+            return false;
+    }
+    *number = negative ? -value : value;
+    return true;
+}
+
+struct bytes bytes_copy(struct bytes bytes)
+{
+    if (!bytes.data)
+        return NO_BYTES;
+
+    char *copy = g_malloc(bytes.size + 1);
+
+    memcpy(copy, bytes.data, bytes.size);
+    copy[bytes.size] = '\0';
+    return (struct bytes){copy, bytes.size};
+}
+
+void bytes_free(struct bytes *bytes)
+{
+    g_free((void *)bytes->data);
+    *bytes = NO_BYTES;
+}
+
+static bool is_visible(gunichar letter)
+{
+    return letter == ' ' ||
+           (g_unichar_validate(letter) && g_unichar_isgraph(letter) && !g_unichar_isspace(letter));
+}
+
+struct printable printable(struct bytes bytes)
+{
+    struct printable result;
+    const size_t room = sizeof result.text - sizeof "\\xNN...";
+    size_t used = 0;
+    size_t i = 0;
+
+    while (i < bytes.size && used < room) {
+        gunichar letter = g_utf8_get_char_validated(bytes.data + i, (gssize)(bytes.size - i));
+
+        if (is_visible(letter)) {
+            size_t size = (size_t)g_unichar_to_utf8(letter, result.text + used);
+
+            used += size;
+            i += size;
+        } else {
+            used += (size_t)sprintf(result.text + used, "\\x%02x", (unsigned char)bytes.data[i++]);
+        }
+    }
+    g_strlcpy(result.text + used, i < bytes.size ? "..." : "", sizeof result.text - used);
+    return result;
+}

@@ -1,0 +1,57 @@
+/* The settings. One table serves the file, the flags, --help and CONFIG. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/failure.h"
+
+#include <stdio.h>
+
+#define DELAYQ_VERSION "1.0.0"
+
+struct settings {
+    char *file; /* the absolute path of the file that was read, or NULL */
+
+    int64_t port;     /* 0: no TCP */
+    char **bind;      /* ends with NULL. As in Redis, an address that starts with '-' is optional */
+    char *unixsocket; /* empty: none */
+    int64_t unixsocketperm;
+    int64_t maxclients;
+    int64_t tcp_keepalive_s;
+
+    char *dir;
+    int appendfsync; /* always, everysec, no: the order of enum log_sync */
+    int64_t segment_bytes;
+
+    int64_t maxmemory_bytes; /* 0: no limit */
+    int64_t max_payload_bytes;
+    int64_t max_queues;
+
+    int loglevel; /* enum report_level */
+    char *logfile;
+
+    bool has_test_clock;
+    int64_t test_clock_us;
+};
+
+/* Fills in the defaults. */
+void settings_init(struct settings *settings);
+void settings_fini(struct settings *settings);
+
+/* Reads `[FILE] [--name value ...]`, the arguments after the program's name. */
+bool settings_load(struct settings *settings, int count, char **arguments, struct failure *failure);
+
+void settings_print_help(FILE *stream);
+
+/* The table, for CONFIG. Indexes run from 0 to settings_count() - 1. */
+size_t settings_count(void);
+const char *settings_name(size_t index);
+
+/* Appends the value as CONFIG GET shows it. A secret shows as empty. */
+void settings_show(const struct settings *settings, size_t index, struct buffer *text);
+
+/*
+ * CONFIG SET: `pairs` holds names and values by turns. Changes all of them or none, and only
+ * settings that may change while the server runs. The failure is in Redis's words, without "ERR".
+ */
+bool settings_change(struct settings *settings, size_t count, const struct bytes *pairs,
+                     struct failure *failure);

@@ -1,0 +1,26 @@
+/* Time zones, from the system's tzdata. Only zone_find touches the file system. */
+#pragma once
+
+#include "base/bytes.h"
+#include "base/clock.h"
+#include "base/failure.h"
+
+struct zone;
+
+/* The zones that have been asked for, each loaded once. They live as long as the set does. */
+struct zones;
+
+struct zones *zones_new(void);
+void zones_free(struct zones *zones);
+
+/* An IANA name, never a path. NULL, with a failure that says "unknown time zone", for all else. */
+const struct zone *zone_find(struct zones *zones, struct bytes name, struct failure *failure);
+
+/* The name as tzdata spells it. Two spellings of one name give the same zone. */
+const char *zone_name(const struct zone *zone);
+
+/*
+ * When the zone's clocks read `local_us`: the end of the gap for a reading that is skipped, and
+ * the first time for one that repeats. A NULL zone is UTC.
+ */
+struct wall zone_resolve(const struct zone *zone, int64_t local_us);

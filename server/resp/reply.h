@@ -1,0 +1,39 @@
+/* Replies, in RESP2 or RESP3. */
+#pragma once
+
+#include "base/buffer.h"
+
+struct reply {
+    struct buffer buffer;
+    bool resp3;
+};
+
+/* A simple string, for the server's own words. */
+void reply_status(struct reply *reply, const char *text);
+
+/* The text starts with its prefix, such as "ERR ". Line breaks in it become spaces. */
+__attribute__((format(printf, 2, 3))) void reply_error(struct reply *reply, const char *format,
+                                                       ...);
+
+void reply_integer(struct reply *reply, int64_t number);
+
+/* A bulk string, or null if the bytes are absent or the text is NULL. */
+void reply_bytes(struct reply *reply, struct bytes bytes);
+void reply_text(struct reply *reply, const char *text);
+
+/* Lines for a person to read, as from INFO: a verbatim string in RESP3. */
+void reply_verbatim(struct reply *reply, struct bytes text);
+
+/* Null in place of a single value, and in place of a list or map. */
+void reply_null(struct reply *reply);
+void reply_null_list(struct reply *reply);
+
+/* Headers. The caller writes the items, or the keys and values, next. */
+void reply_list(struct reply *reply, size_t items);
+void reply_set(struct reply *reply, size_t items);
+void reply_map(struct reply *reply, size_t pairs);
+
+/* For a count that is known only afterwards: take a mark, write the items, then close. */
+size_t reply_mark(const struct reply *reply);
+void reply_close_list(struct reply *reply, size_t mark, size_t items);
+void reply_close_map(struct reply *reply, size_t mark, size_t pairs);
