@@ -1,0 +1,85 @@
+# make              builds build/delayq-server
+# make test         builds and runs the tests
+# make lint         runs clang-format, clang-tidy and shellcheck
+# make format       rewrites the C files in the project's style
+# make clean        removes what was built
+#
+# These can be set on the command line:
+#
+# BUILD=DIR         where everything goes
+# CC, CFLAGS, CPPFLAGS, LDFLAGS
+# SANITIZE=LIST     for -fsanitize, such as address,undefined or thread
+# WERROR=1          makes warnings errors
+# LTO=              turns off link-time optimisation
+# V=1               shows each command in full
+
+BUILD ?= build
+CFLAGS ?= -O2 -g
+PKG_CONFIG ?= pkg-config
+
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+.DELETE_ON_ERROR:
+.SECONDARY:
+.PHONY: all clean
+
+# Libraries' headers count as system headers, so that warnings are about this project alone.
+package_cflags = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(1)))
+package_libs = $(shell $(PKG_CONFIG) --libs $(1))
+files_under = $(sort $(shell find $(wildcard $(1)) -name '$(2)'))
+objects_of = $(patsubst %.c,$(BUILD)/%.o,$(1))
+step = $(if $(V),,@printf '  %-6s %s\n' $(1) $@;) mkdir -p $(@D);
+
+SERVER_PACKAGES := libevent_core glib-2.0 libxxhash
+SERVER_CPPFLAGS := -Iserver $(call package_cflags,$(SERVER_PACKAGES))
+SERVER_LIBS := $(call package_libs,$(SERVER_PACKAGES)) -lm
+
+LANGUAGE := -std=c11 -D_GNU_SOURCE -pthread
+WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wstrict-prototypes \
+	-Wmissing-prototypes -Wundef -Wvla $(if $(WERROR),-Werror)
+
+ifdef SANITIZE
+GUARDS := -fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer
+else
+GUARDS := -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -fstack-protector-strong -fstack-clash-protection
+# Fat objects, which only gcc makes, let the many test programs link without optimising again.
+LTO ?= $(if $(findstring clang,$(shell $(CC) --version)),,-flto=auto -ffat-lto-objects)
+endif
+
+COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(GUARDS) -fPIE $(CPPFLAGS) $(CFLAGS)
+LINK = $(CC) -pthread $(GUARDS) $(CFLAGS) -pie -Wl,-z,relro,-z,now,--as-needed $(LDFLAGS)
+
+SERVER := $(BUILD)/delayq-server
+SERVER_MAIN := $(BUILD)/server/main.o
+SERVER_SOURCES := $(filter-out server/main.c,$(call files_under,server,*.c))
+SERVER_OBJECTS := $(call objects_of,$(SERVER_SOURCES))
+SERVER_ARCHIVE := $(BUILD)/server.a
+
+all: $(SERVER)
+
+$(SERVER): $(SERVER_MAIN) $(SERVER_OBJECTS)
+	$(call step,LINK) $(LINK) $(LTO) -o $@ $^ $(SERVER_LIBS)
+
+# A test links this, and so gets only the modules that it uses.
+$(SERVER_ARCHIVE): $(SERVER_OBJECTS)
+
+$(BUILD)/server/%.o: PART_FLAGS = $(SERVER_CPPFLAGS) $(LTO)
+
+$(BUILD)/%.o: %.c $(BUILD)/flags
+	$(call step,CC) $(COMPILE) $(PART_FLAGS) -MMD -MP -c -o $@ $<
+
+$(BUILD)/%.a:
+	$(call step,AR) rm -f $@ && $(AR) qcs $@ $^
+
+# Rewritten only when the flags change, which then rebuilds everything.
+$(BUILD)/flags: export FLAGS = $(COMPILE) $(LINK) $(LTO)
+$(BUILD)/flags: FORCE
+	@mkdir -p $(@D); echo "$$FLAGS" | cmp -s - $@ || echo "$$FLAGS" >$@
+
+.PHONY: FORCE
+
+clean:
+	rm -rf $(BUILD)
+
+include tests/tests.mk
+
+-include $(patsubst %.c,$(BUILD)/%.d,$(call files_under,server tests,*.c))
