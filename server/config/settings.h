@@ -8,6 +8,12 @@
 
 #define DELAYQ_VERSION "1.0.0"
 
+enum tls_auth {
+    TLS_AUTH_NO,
+    TLS_AUTH_YES,
+    TLS_AUTH_OPTIONAL
+};
+
 struct settings {
     char *file; /* the absolute path of the file that was read, or NULL */
 
@@ -17,6 +23,16 @@ struct settings {
     int64_t unixsocketperm;
     int64_t maxclients;
     int64_t tcp_keepalive_s;
+    int64_t client_timeout_us; /* 0: never */
+
+    char *requirepass; /* empty: none */
+    bool protected_mode;
+
+    int64_t tls_port;    /* 0: no TLS */
+    char *tls_cert_file; /* each of the three is empty when not set */
+    char *tls_key_file;
+    char *tls_ca_cert_file;
+    int tls_auth_clients; /* enum tls_auth */
 
     char *dir;
     int appendfsync; /* always, everysec, no: the order of enum log_sync */
