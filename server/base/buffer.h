@@ -14,8 +14,7 @@ void buffer_fini(struct buffer *buffer);
 
 void buffer_grow(struct buffer *buffer, size_t more);
 
-/* Makes room for `more` bytes and returns where they go. The caller adds what it wrote to `size`.
- */
+/* Makes room for `more` bytes and says where. The caller adds what it wrote to `size`. */
 static inline char *buffer_reserve(struct buffer *buffer, size_t more)
 {
     if (!buffer->data || buffer->capacity - buffer->size < more)

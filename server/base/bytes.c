@@ -1,5 +1,6 @@
 #include "base/bytes.h"
 
+#include <fnmatch.h>
 #include <glib.h>
 #include <stdio.h>
 
@@ -9,6 +10,33 @@ int bytes_compare(struct bytes a, struct bytes b)
     int order = shared ? memcmp(a.data, b.data, shared) : 0;
 
     return order ? order : (a.size > b.size) - (a.size < b.size);
+}
+
+struct bytes bytes_trim(struct bytes bytes)
+{
+    while (bytes.size > 0 && g_ascii_isspace(bytes.data[0]))
+        bytes = bytes_after(bytes, 1);
+    while (bytes.size > 0 && g_ascii_isspace(bytes.data[bytes.size - 1]))
+        bytes.size--;
+    return bytes;
+}
+
+bool bytes_match(struct bytes bytes, struct bytes pattern)
+{
+    char *text = g_malloc(bytes.size + pattern.size + 2);
+    char *glob = text + bytes.size + 1;
+
+    /* fnmatch stops at a zero byte, so one that valid UTF-8 never holds stands in for it. */
+    for (size_t i = 0; i < bytes.size; i++)
+        text[i] = (char)(bytes.data[i] ? bytes.data[i] : '\xff');
+    for (size_t i = 0; i < pattern.size; i++)
+        glob[i] = (char)(pattern.data[i] ? pattern.data[i] : '\xff');
+    text[bytes.size] = glob[pattern.size] = '\0';
+
+    bool fits = fnmatch(glob, text, 0) == 0;
+
+    g_free(text);
+    return fits;
 }
 
 bool bytes_is_word(struct bytes bytes, const char *word)

@@ -1,5 +1,4 @@
-/* A borrowed run of bytes. Everything that comes from a client travels as one, never as a C string.
- */
+/* A borrowed run of bytes. What comes from a client travels as one, never as a C string. */
 #pragma once
 
 #include <stdbool.h>
@@ -27,6 +26,18 @@ static inline bool bytes_equal(struct bytes a, struct bytes b)
 {
     return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
 }
+
+/* What is left without the first `count` bytes. */
+static inline struct bytes bytes_after(struct bytes bytes, size_t count)
+{
+    return (struct bytes){bytes.data + count, bytes.size - count};
+}
+
+/* Without white space at either end. */
+struct bytes bytes_trim(struct bytes bytes);
+
+/* Whether the bytes fit a pattern with Redis's *, ?, [a-z], [^a] and backslash. */
+bool bytes_match(struct bytes bytes, struct bytes pattern);
 
 /* Orders as memcmp does, a prefix first. */
 int bytes_compare(struct bytes a, struct bytes b);

@@ -15,6 +15,8 @@
 #define HOURS(n) (MINUTES(n) * 60)
 #define DAYS(n) (HOURS(n) * 24)
 
+#define DAY_S ((int64_t)86400)
+
 #define NEVER_US INT64_MAX
 #define LONGEST_DURATION_US DAYS(36525)          /* 100 years */
 #define FIRST_WALL_US SECONDS(-62135596800)      /* the start of the year 1 */
@@ -78,9 +80,15 @@ static inline bool instant_has_come(struct instant instant, struct now now)
     return instant_remaining_us(instant, now) <= 0;
 }
 
+/* Division that rounds down, for times before 1970 too. The divisor is above zero. */
+static inline int64_t floor_div(int64_t value, int64_t divisor)
+{
+    return value / divisor - (value % divisor < 0);
+}
+
 static inline int64_t floor_ms(int64_t us)
 {
-    return us / 1000 - (us % 1000 < 0);
+    return floor_div(us, 1000);
 }
 
 static inline int64_t ceil_ms(int64_t us)

@@ -10,8 +10,7 @@ enum report_level {
     REPORT_WARNING
 };
 
-/* Appends to the file from now on. Until then, and for an empty path, lines go to standard error.
- */
+/* Appends to the file from now on. Until then, and for an empty path, to standard error. */
 bool report_open(const char *path, struct failure *failure);
 
 void report_set_level(enum report_level level);

@@ -1,8 +1,8 @@
 /* The settings. One table serves the file, the flags, --help and CONFIG. */
 #pragma once
 
-#include "base/buffer.h"
-#include "base/failure.h"
+#include "base/clock.h"
+#include "config/values.h"
 
 #include <stdio.h>
 
@@ -45,13 +45,19 @@ struct settings {
     int loglevel; /* enum report_level */
     char *logfile;
 
-    bool has_test_clock;
-    int64_t test_clock_us;
+    int64_t test_clock_us; /* NEVER_US: the real clock */
 };
 
 /* Fills in the defaults. */
 void settings_init(struct settings *settings);
 void settings_fini(struct settings *settings);
+
+/* NULL for an unknown name. Names ignore case, and take _ for -. */
+const struct setting *settings_find(struct bytes name);
+
+/* A failure names the setting and leaves it unchanged. */
+bool settings_set(struct settings *settings, const struct setting *setting, struct bytes value,
+                  struct failure *failure);
 
 /* Reads `[FILE] [--name value ...]`, the arguments after the program's name. */
 bool settings_load(struct settings *settings, int count, char **arguments, struct failure *failure);

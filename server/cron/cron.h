@@ -21,7 +21,7 @@ struct wall cron_next(const struct cron *cron, const struct zone *zone, struct w
 
 /*
  * How many slots are later than `after` and no later than `until`; if any, `last` gets the latest.
- * Its cost follows the number of days between the two, not the number of slots.
+ * Its cost follows the number of months between the two, not the number of slots.
  */
 int64_t cron_count(const struct cron *cron, const struct zone *zone, struct wall after,
                    struct wall until, struct wall *last);

@@ -14,10 +14,8 @@ struct wall system_clock_wall(void);
 /* Differs from one boot to the next. 0 if the machine does not say. */
 uint64_t system_clock_boot_id(void);
 
-/* A non-blocking descriptor that turns readable when the wall clock is set; -1 and errno on
- * failure. */
+/* A descriptor that turns readable when the wall clock is set, or -1 and errno. */
 int system_clock_watch(void);
 
-/* Call when the descriptor is readable, before reading the clocks: it then waits for the next step.
- */
+/* Call when the descriptor is readable, before reading the clocks, to hear of the next step. */
 void system_clock_rearm(int descriptor);

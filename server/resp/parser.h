@@ -23,6 +23,7 @@ struct parser_limits {
 
 enum parse_result {
     PARSE_REQUEST,  /* a whole request */
+    PARSE_NOTHING,  /* an empty line, or the end of a refused request: call again */
     PARSE_MORE,     /* call again when more has arrived */
     PARSE_REFUSED,  /* past a limit: answer with the failure. Later calls skip the rest of it */
     PARSE_MALFORMED /* answer with the failure, "Protocol error: ...", and close */
@@ -36,10 +37,10 @@ void parser_free(struct parser *parser);
 /*
  * Reads the next request from `input`, which is never changed and may move between calls.
  *
- * Whatever the result, `used` gets the number of leading bytes that are done with (empty lines
- * and skipped bytes too), and the next call's input starts after them. The exception: after
- * PARSE_REQUEST the caller may offer the same bytes again, and gets the same request. The request
- * is good until the next call, or until the input moves.
+ * Whatever the result, `used` gets the number of leading bytes that are done with, and the next
+ * call's input starts after them. The exception: after PARSE_REQUEST the caller may offer the same
+ * bytes again, and gets the same request. The request is good until the next call, or until the
+ * input moves.
  */
 enum parse_result parser_next(struct parser *parser, struct bytes input,
                               const struct parser_limits *limits, struct request *request,

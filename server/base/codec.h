@@ -1,0 +1,109 @@
+/* Numbers and strings as they are stored: little-endian words, LEB128 and zigzag. */
+#pragma once
+
+#include "base/buffer.h"
+
+#include <endian.h>
+
+enum {
+    VARINT_MAX_BYTES = 10
+};
+
+static inline void store_u32(char *at, uint32_t value)
+{
+    value = htole32(value);
+    memcpy(at, &value, sizeof value);
+}
+
+static inline void store_u64(char *at, uint64_t value)
+{
+    value = htole64(value);
+    memcpy(at, &value, sizeof value);
+}
+
+static inline uint32_t load_u32(const char *at)
+{
+    uint32_t value;
+
+    memcpy(&value, at, sizeof value);
+    return le32toh(value);
+}
+
+static inline uint64_t load_u64(const char *at)
+{
+    uint64_t value;
+
+    memcpy(&value, at, sizeof value);
+    return le64toh(value);
+}
+
+static inline void encode_unsigned(struct buffer *out, uint64_t value)
+{
+    char *start = buffer_reserve(out, VARINT_MAX_BYTES);
+    char *at = start;
+
+    for (; value >= 0x80; value >>= 7)
+        *at++ = (char)(value | 0x80);
+    *at++ = (char)value;
+    out->size += (size_t)(at - start);
+}
+
+static inline void encode_signed(struct buffer *out, int64_t value)
+{
+    encode_unsigned(out, ((uint64_t)value << 1) ^ (value < 0 ? UINT64_MAX : 0));
+}
+
+static inline void encode_bytes(struct buffer *out, struct bytes bytes)
+{
+    encode_unsigned(out, bytes.size);
+    buffer_append(out, bytes.data, bytes.size);
+}
+
+/* A read that runs off the end or out of range sets `bad` and gives a harmless value. */
+struct decoder {
+    struct bytes rest;
+    bool bad;
+};
+
+static inline uint64_t decode_unsigned(struct decoder *in, uint64_t most)
+{
+    uint64_t value = 0;
+
+    for (size_t i = 0; i < in->rest.size && i < VARINT_MAX_BYTES; i++) {
+        uint8_t byte = (uint8_t)in->rest.data[i];
+
+        value |= (uint64_t)(byte & 0x7f) << (7 * i);
+        if (byte < 0x80 && value <= most) {
+            in->rest = bytes_after(in->rest, i + 1);
+            return value;
+        }
+        if (byte < 0x80)
+            break;
+    }
+    in->bad = true;
+    return 0;
+}
+
+static inline int64_t decode_signed(struct decoder *in, int64_t least, int64_t most)
+{
+    uint64_t zigzag = decode_unsigned(in, UINT64_MAX);
+    int64_t value = (int64_t)((zigzag >> 1) ^ (zigzag & 1 ? UINT64_MAX : 0));
+
+    if (value >= least && value <= most)
+        return value;
+    in->bad = true;
+    return least;
+}
+
+static inline struct bytes decode_bytes(struct decoder *in, size_t most)
+{
+    struct bytes bytes = {.size = decode_unsigned(in, most)};
+
+    if (bytes.size > in->rest.size) {
+        in->bad = true;
+        bytes.size = 0;
+    }
+    bytes.data = in->rest.data;
+    in->rest = bytes_after(in->rest, bytes.size);
+    return bytes;
+}

@@ -1,0 +1,120 @@
+#include "base/duration.h"
+
+#include <glib.h>
+#include <inttypes.h>
+
+/* Sums are kept in these parts of a millisecond, so that 0.1s + 0.2s is exactly 300ms. */
+#define PARTS_PER_MS ((__int128)1000000000000000000)
+
+static const struct unit {
+    const char *name;
+    int64_t us;
+} units[] = {{"w", DAYS(7)},    {"d", DAYS(1)},    {"h", HOURS(1)},
+             {"m", MINUTES(1)}, {"s", SECONDS(1)}, {"ms", MILLISECONDS(1)}};
+
+static bool starts_with_digit(struct bytes text)
+{
+    return text.size > 0 && g_ascii_isdigit(text.data[0]);
+}
+
+/* Reads a decimal number, in parts. One that is far too large is read as merely too large. */
+static bool read_number(struct bytes *text, __int128 *parts)
+{
+    __int128 whole = 0;
+    __int128 fraction = 0;
+    bool any = false;
+
+    for (; starts_with_digit(*text); *text = bytes_after(*text, 1), any = true)
+        whole = MIN(whole * 10 + (text->data[0] - '0'), LONGEST_DURATION_US);
+    if (text->size > 0 && text->data[0] == '.') {
+        __int128 worth = PARTS_PER_MS;
+
+        for (*text = bytes_after(*text, 1); starts_with_digit(*text); any = true) {
+            worth /= 10;
+            fraction += worth ? worth * (text->data[0] - '0') : text->data[0] != '0';
+            *text = bytes_after(*text, 1);
+        }
+    }
+    *parts = whole * PARTS_PER_MS + fraction;
+    return any;
+}
+
+static struct bytes read_letters(struct bytes *text)
+{
+    *text = bytes_trim(*text);
+
+    struct bytes letters = {text->data, 0};
+
+    while (letters.size < text->size && g_ascii_isalpha(text->data[letters.size]))
+        letters.size++;
+    *text = bytes_trim(bytes_after(*text, letters.size));
+    return letters;
+}
+
+static int64_t unit_ms(struct bytes name)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(units); i++) {
+        if (bytes_is_word(name, units[i].name))
+            return units[i].us / 1000;
+    }
+    return 0;
+}
+
+static bool fail_as_no_duration(struct failure *failure, struct bytes text)
+{
+    return fail(failure, "needs a duration in ms, s, m, h, d or w, such as 1h30m, not '%s'",
+                printable(text).text);
+}
+
+bool duration_parse(struct bytes text, int64_t *duration_us, struct failure *failure)
+{
+    const __int128 longest = LONGEST_DURATION_US / 1000 * PARTS_PER_MS;
+    struct bytes rest = bytes_trim(text);
+    bool negative = rest.size > 0 && rest.data[0] == '-';
+    __int128 total = 0;
+
+    if (negative || (rest.size > 0 && rest.data[0] == '+'))
+        rest = bytes_after(rest, 1);
+    do {
+        __int128 parts;
+
+        if (!read_number(&rest, &parts))
+            return fail_as_no_duration(failure, text);
+
+        struct bytes name = read_letters(&rest);
+        int64_t ms = unit_ms(name);
+
+        if (name.size == 0 && rest.size == 0 && parts == 0 && total == 0)
+            break;
+        if (name.size == 0 && rest.size == 0)
+            return fail(failure, "needs a unit, such as 5s or 5ms");
+        if (ms == 0)
+            return fail_as_no_duration(failure, text);
+        if (parts > (longest - total) / ms)
+            return fail(failure, "must be at most 100 years");
+        total += parts * ms;
+    } while (rest.size > 0);
+
+    int64_t us = MILLISECONDS((total + PARTS_PER_MS - 1) / PARTS_PER_MS);
+
+    *duration_us = negative ? -us : us;
+    return true;
+}
+
+struct duration_text duration_format(int64_t duration_us)
+{
+    struct duration_text result = {"0"};
+    int64_t rest_us = ABS(duration_us);
+    size_t used = 0;
+
+    if (duration_us <= -MILLISECONDS(1))
+        result.text[used++] = '-';
+    /* From days down: 10d reads better than 1w3d. */
+    for (size_t i = 1; i < G_N_ELEMENTS(units); i++) {
+        if (rest_us >= units[i].us)
+            used += (size_t)g_snprintf(result.text + used, sizeof result.text - used,
+                                       "%" PRId64 "%s", rest_us / units[i].us, units[i].name);
+        rest_us %= units[i].us;
+    }
+    return result;
+}

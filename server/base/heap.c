@@ -1,0 +1,122 @@
+#include "base/heap.h"
+
+#include <glib.h>
+
+enum {
+    ARITY = 4,
+    SMALLEST_CAPACITY = 4
+};
+
+static bool comes_before(const struct heap_entry *a, const struct heap_entry *b)
+{
+    if (G_UNLIKELY(a->key == b->key))
+        return a->node->serial < b->node->serial;
+    return a->key < b->key;
+}
+
+static void put(struct heap *heap, size_t index, struct heap_entry entry)
+{
+    heap->entries[index] = entry;
+    entry.node->place = (uint32_t)index + 1;
+}
+
+static size_t first_child(const struct heap *heap, size_t first)
+{
+    size_t end = MIN(first + ARITY, heap->count);
+    size_t best = first;
+
+    for (size_t i = first + 1; i < end; i++) {
+        if (comes_before(&heap->entries[i], &heap->entries[best]))
+            best = i;
+    }
+    return best;
+}
+
+/* Puts the entry where it belongs, starting from a hole at `index`. */
+static void sift(struct heap *heap, size_t index, struct heap_entry entry)
+{
+    while (index > 0 && comes_before(&entry, &heap->entries[(index - 1) / ARITY])) {
+        put(heap, index, heap->entries[(index - 1) / ARITY]);
+        index = (index - 1) / ARITY;
+    }
+    for (size_t first; (first = index * ARITY + 1) < heap->count;) {
+        size_t child = first_child(heap, first);
+
+        if (!comes_before(&heap->entries[child], &entry))
+            break;
+        put(heap, index, heap->entries[child]);
+        index = child;
+    }
+    put(heap, index, entry);
+}
+
+static void resize(struct heap *heap, uint32_t capacity)
+{
+    heap->entries = g_renew(struct heap_entry, heap->entries, capacity);
+    heap->capacity = capacity;
+}
+
+void heap_fini(struct heap *heap)
+{
+    g_free(heap->entries);
+    *heap = (struct heap){0};
+}
+
+void heap_set(struct heap *heap, struct heap_node *node, int64_t key)
+{
+    if (!node->place) {
+        if (heap->count == heap->capacity)
+            resize(heap, MAX(2 * heap->capacity, SMALLEST_CAPACITY));
+        node->place = ++heap->count;
+    }
+    sift(heap, node->place - 1, (struct heap_entry){key, node});
+}
+
+void heap_remove(struct heap *heap, struct heap_node *node)
+{
+    if (!node->place)
+        return;
+
+    size_t index = node->place - 1;
+
+    g_assert(index < heap->count && heap->entries[index].node == node);
+    node->place = 0;
+    if (index < --heap->count)
+        sift(heap, index, heap->entries[heap->count]);
+    if (heap->capacity > SMALLEST_CAPACITY && heap->count < heap->capacity / 4)
+        resize(heap, heap->capacity / 2);
+}
+
+static int compare_entries(const void *a, const void *b, void *unused)
+{
+    (void)unused;
+    return comes_before(a, b) ? -1 : 1;
+}
+
+void heap_walk_init(struct heap_walk *walk, const struct heap *heap)
+{
+    *walk = (struct heap_walk){heap, g_sequence_new(NULL)};
+    if (heap->count)
+        g_sequence_append(walk->frontier, heap->entries);
+}
+
+void heap_walk_fini(struct heap_walk *walk)
+{
+    g_sequence_free(walk->frontier);
+}
+
+struct heap_node *heap_walk_node(const struct heap_walk *walk)
+{
+    if (g_sequence_is_empty(walk->frontier))
+        return NULL;
+    return ((struct heap_entry *)g_sequence_get(g_sequence_get_begin_iter(walk->frontier)))->node;
+}
+
+void heap_walk_step(struct heap_walk *walk)
+{
+    size_t first = (size_t)(heap_walk_node(walk)->place - 1) * ARITY + 1;
+
+    g_sequence_remove(g_sequence_get_begin_iter(walk->frontier));
+    for (size_t i = first; i < first + ARITY && i < walk->heap->count; i++)
+        g_sequence_insert_sorted(walk->frontier, &walk->heap->entries[i], compare_entries, NULL);
+}

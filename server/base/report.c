@@ -1,0 +1,47 @@
+#include "base/report.h"
+
+#include <errno.h>
+#include <glib.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <time.h>
+
+static const char *const level_names[] = {"debug", "verbose", "notice", "warning"};
+
+static FILE *file;
+static _Atomic enum report_level least_level = REPORT_NOTICE;
+
+bool report_open(const char *path, struct failure *failure)
+{
+    if (path[0] == '\0')
+        return true;
+    file = fopen(path, "ae");
+    return file || fail(failure, "cannot open the logfile %s: %s", path, g_strerror(errno));
+}
+
+void report_set_level(enum report_level level)
+{
+    least_level = level;
+}
+
+void report(enum report_level level, const char *format, ...)
+{
+    if (level < least_level)
+        return;
+
+    FILE *stream = file ? file : stderr;
+    char text[1024];
+    char date[32];
+    struct timespec now;
+    struct tm parts;
+    va_list arguments;
+
+    va_start(arguments, format);
+    g_vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    clock_gettime(CLOCK_REALTIME, &now);
+    strftime(date, sizeof date, "%FT%T", gmtime_r(&now.tv_sec, &parts));
+    fprintf(stream, "%s.%03ldZ %s: %s\n", date, now.tv_nsec / 1000000, level_names[level],
+            g_strdelimit(text, "\r\n", ' '));
+    fflush(stream);
+}

@@ -1,0 +1,144 @@
+/* Reads settings from a file and from flags. */
+#include "config/settings.h"
+
+#include "base/words.h"
+
+#include <errno.h>
+#include <glib.h>
+
+enum {
+    FILE_MAX_BYTES = 1024 * 1024
+};
+
+static const char byte_order_mark[] = "\xef\xbb\xbf";
+
+static bool set_by_name(struct settings *settings, struct bytes name, struct bytes value,
+                        size_t words, struct failure *failure)
+{
+    const struct setting *setting = settings_find(name);
+
+    if (!setting)
+        return fail(failure, "unknown setting '%s'; --help lists them", printable(name).text);
+    if (words == 0)
+        return fail(failure, "%s needs a value", setting->name);
+    if (words > 1 && setting->kind == &setting_text)
+        return fail(failure, "%s takes one value; put it in quotes if it holds spaces",
+                    setting->name);
+    return settings_set(settings, setting, value, failure);
+}
+
+/* Joins the words after a setting's name with single spaces, up to a comment. */
+static bool read_value(struct bytes line, struct buffer *value, size_t *words,
+                       struct failure *failure)
+{
+    for (*words = 0; (line = bytes_trim(line)).size > 0; ++*words) {
+        /* A first word may start with #, as a password might. */
+        if (line.data[0] == '#' && (*words > 0 || line.size == 1 || g_ascii_isspace(line.data[1])))
+            break;
+        if (*words > 0)
+            buffer_append(value, " ", 1);
+        if (word_read(&line, value) == WORD_UNBALANCED)
+            return fail(failure, "unbalanced quotes");
+    }
+    return true;
+}
+
+static bool read_line(struct settings *settings, struct bytes line, struct failure *failure)
+{
+    line = bytes_trim(line);
+    if (line.size == 0 || line.data[0] == '#')
+        return true;
+
+    struct bytes name = {line.data, 0};
+    struct buffer value = {0};
+    size_t words;
+
+    while (name.size < line.size && !g_ascii_isspace(line.data[name.size]) &&
+           line.data[name.size] != '=')
+        name.size++;
+    line = bytes_trim(bytes_after(line, name.size));
+    if (line.size > 0 && line.data[0] == '=' &&
+        (line.data == name.data + name.size || (line.size > 1 && g_ascii_isspace(line.data[1]))))
+        return fail(failure, "write '%s VALUE', without '='", printable(name).text);
+
+    bool good = read_value(line, &value, &words, failure) &&
+                set_by_name(settings, name, buffer_bytes(&value), words, failure);
+
+    buffer_fini(&value);
+    return good;
+}
+
+static bool read_text(struct settings *settings, const char *path, const char *text,
+                      struct failure *failure)
+{
+    if (g_str_has_prefix(text, byte_order_mark))
+        text += strlen(byte_order_mark);
+    for (int number = 1; *text; number++) {
+        struct bytes line = {text, strcspn(text, "\r\n")};
+
+        if (!read_line(settings, line, failure))
+            return fail_within(failure, "%s:%d: ", path, number);
+        text += line.size;
+        text += g_str_has_prefix(text, "\r\n") ? 2 : *text != '\0';
+    }
+    return true;
+}
+
+static bool read_file(struct settings *settings, const char *path, struct failure *failure)
+{
+    g_autofree char *text = g_malloc0(FILE_MAX_BYTES + 2);
+    FILE *file = fopen(path, "re");
+    size_t size = file ? fread(text, 1, FILE_MAX_BYTES + 1, file) : 0;
+    int error = !file || ferror(file) ? errno : 0;
+
+    if (file)
+        fclose(file);
+    if (error)
+        return fail(failure, "cannot read the configuration file %s: %s", path, g_strerror(error));
+    if (size > FILE_MAX_BYTES)
+        return fail(failure, "%s is too large for a configuration file: over 1 MiB", path);
+    if (strlen(text) != size)
+        return fail(failure, "%s holds zero bytes, as UTF-16 does; save it as UTF-8", path);
+    settings->file = g_canonicalize_filename(path, NULL);
+    return read_text(settings, path, text, failure);
+}
+
+static bool is_flag(const char *argument)
+{
+    return g_str_has_prefix(argument, "--");
+}
+
+/* Reads `--name value ...` or `--name=value`, and says how many arguments that was. */
+static bool read_flag(struct settings *settings, int count, char **arguments, int *used,
+                      struct failure *failure)
+{
+    struct bytes name = {arguments[0] + 2, strcspn(arguments[0] + 2, "=")};
+    struct buffer value = {0};
+    size_t words = name.data[name.size] == '=';
+
+    if (words > 0)
+        buffer_printf(&value, "%s", name.data + name.size + 1);
+    for (*used = 1; *used < count && !is_flag(arguments[*used]); ++*used)
+        buffer_printf(&value, "%s%s", words++ > 0 ? " " : "", arguments[*used]);
+
+    bool good = set_by_name(settings, name, buffer_bytes(&value), words, failure);
+
+    buffer_fini(&value);
+    return good;
+}
+
+bool settings_load(struct settings *settings, int count, char **arguments, struct failure *failure)
+{
+    for (int i = 0, used = 1; i < count; i += used) {
+        if (is_flag(arguments[i])) {
+            if (!read_flag(settings, count - i, arguments + i, &used, failure))
+                return false;
+        } else if (i > 0 || arguments[i][0] == '-') {
+            return fail(failure, "unexpected argument '%s'; settings are given as --name value",
+                        printable(bytes_of(arguments[i])).text);
+        } else if (!read_file(settings, arguments[i], failure)) {
+            return false;
+        }
+    }
+    return true;
+}

@@ -1,0 +1,146 @@
+#include "resp/reply.h"
+
+#include <glib.h>
+
+enum {
+    HEADER_MAX_BYTES = sizeof ":-9223372036854775808\r\n"
+};
+
+static void put(struct reply *reply, const char *text)
+{
+    buffer_append(&reply->buffer, text, strlen(text));
+}
+
+static size_t format_header(char *out, char type, int64_t number)
+{
+    uint64_t rest = number < 0 ? -(uint64_t)number : (uint64_t)number;
+    char digits[HEADER_MAX_BYTES];
+    size_t count = 0;
+    size_t size = 0;
+
+    do {
+        digits[count++] = (char)('0' + rest % 10);
+        rest /= 10;
+    } while (rest > 0);
+    out[size++] = type;
+    if (number < 0)
+        out[size++] = '-';
+    while (count > 0)
+        out[size++] = digits[--count];
+    out[size++] = '\r';
+    out[size++] = '\n';
+    return size;
+}
+
+static void put_header(struct reply *reply, char type, int64_t number)
+{
+    char *out = buffer_reserve(&reply->buffer, HEADER_MAX_BYTES);
+
+    reply->buffer.size += format_header(out, type, number);
+}
+
+static void insert_header(struct reply *reply, size_t mark, char type, size_t count)
+{
+    char header[HEADER_MAX_BYTES];
+    size_t size = format_header(header, type, (int64_t)count);
+    struct buffer *buffer = &reply->buffer;
+
+    buffer_reserve(buffer, size);
+    memmove(buffer->data + mark + size, buffer->data + mark, buffer->size - mark);
+    memcpy(buffer->data + mark, header, size);
+    buffer->size += size;
+}
+
+void reply_status(struct reply *reply, const char *text)
+{
+    put(reply, "+");
+    put(reply, text);
+    put(reply, "\r\n");
+}
+
+void reply_error(struct reply *reply, const char *format, ...)
+{
+    char text[1024];
+    va_list arguments;
+
+    va_start(arguments, format);
+    g_vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    put(reply, "-");
+    put(reply, g_strdelimit(text, "\r\n", ' '));
+    put(reply, "\r\n");
+}
+
+void reply_integer(struct reply *reply, int64_t number)
+{
+    put_header(reply, ':', number);
+}
+
+void reply_bytes(struct reply *reply, struct bytes bytes)
+{
+    if (!bytes.data) {
+        reply_null(reply);
+        return;
+    }
+    buffer_reserve(&reply->buffer, HEADER_MAX_BYTES + bytes.size + 2);
+    put_header(reply, '$', (int64_t)bytes.size);
+    buffer_append(&reply->buffer, bytes.data, bytes.size);
+    put(reply, "\r\n");
+}
+
+void reply_text(struct reply *reply, const char *text)
+{
+    reply_bytes(reply, text ? bytes_of(text) : NO_BYTES);
+}
+
+void reply_verbatim(struct reply *reply, struct bytes text)
+{
+    if (!reply->resp3) {
+        reply_bytes(reply, text);
+        return;
+    }
+    put_header(reply, '=', (int64_t)(strlen("txt:") + text.size));
+    put(reply, "txt:");
+    buffer_append(&reply->buffer, text.data, text.size);
+    put(reply, "\r\n");
+}
+
+void reply_null(struct reply *reply)
+{
+    put(reply, reply->resp3 ? "_\r\n" : "$-1\r\n");
+}
+
+void reply_null_list(struct reply *reply)
+{
+    put(reply, reply->resp3 ? "_\r\n" : "*-1\r\n");
+}
+
+void reply_list(struct reply *reply, size_t items)
+{
+    put_header(reply, '*', (int64_t)items);
+}
+
+void reply_set(struct reply *reply, size_t items)
+{
+    put_header(reply, reply->resp3 ? '~' : '*', (int64_t)items);
+}
+
+void reply_map(struct reply *reply, size_t pairs)
+{
+    reply_close_map(reply, reply_mark(reply), pairs);
+}
+
+size_t reply_mark(const struct reply *reply)
+{
+    return reply->buffer.size;
+}
+
+void reply_close_list(struct reply *reply, size_t mark, size_t items)
+{
+    insert_header(reply, mark, '*', items);
+}
+
+void reply_close_map(struct reply *reply, size_t mark, size_t pairs)
+{
+    insert_header(reply, mark, reply->resp3 ? '%' : '*', reply->resp3 ? pairs : 2 * pairs);
+}
