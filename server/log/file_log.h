@@ -1,12 +1,25 @@
-/* The log kept in a directory of segment files, written by threads of its own. */
+/* The log kept in a directory of segment files. One thread commits, and another prepares files. */
 #pragma once
 
+#include "log/disk.h"
 #include "log/log.h"
 
 struct file_log_options {
-    const char *directory; /* created if it is missing, and locked */
     enum log_sync sync;
-    size_t segment_bytes; /* of a new log; an existing one keeps its own */
+    uint64_t segment_bytes; /* of a new log; an existing one keeps its own */
+    uint64_t seed;
+    bool stepwise; /* no threads: nothing happens but in file_log_step */
 };
 
-struct log *file_log_open(const struct file_log_options *options, struct failure *failure);
+/* The disk is borrowed until the log is closed. */
+struct log *file_log_new(struct disk *disk, const struct file_log_options *options,
+                         struct failure *failure);
+
+enum file_log_step {
+    FILE_LOG_COMMIT, /* the batch or trim that is waiting */
+    FILE_LOG_IDLE,   /* what is done after a pause */
+    FILE_LOG_CHORE
+};
+
+/* For simulations. Returns whether there was anything to do. */
+bool file_log_step(struct log *log, enum file_log_step step);

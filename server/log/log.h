@@ -34,7 +34,8 @@ struct log_status {
     uint64_t read_bytes; /* how much of that has been read, while reading */
     uint64_t held_bytes; /* all that the log occupies, spare space included */
     uint64_t room_bytes; /* what batches after `committed` can add up to with no new space */
-    bool full;           /* the latest attempt to get more space failed */
+    uint64_t segment_bytes; /* the unit in which space is taken and freed */
+    bool full;              /* the latest attempt to get more space failed */
 };
 
 struct log {
@@ -70,7 +71,7 @@ struct log_methods {
 
     void (*set_sync)(struct log *log, enum log_sync sync);
 
-    /* A descriptor that turns readable when the status has changed, until the next poll. */
+    /* A descriptor to watch edge-triggered, and never to read: an edge means a new status. */
     int (*descriptor)(struct log *log);
 
     /* Gets the status. False once a write or sync has failed: nothing more will be committed. */

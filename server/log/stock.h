@@ -1,0 +1,53 @@
+/*
+ * The log's files other than the one being written: sealed segments, and spares that hold space
+ * for the segments to come. A trimmed segment becomes a spare again, so a log that does not grow
+ * needs no new space. Any thread may call; one at a time may do chores.
+ */
+#pragma once
+
+#include "log/reader.h"
+
+struct stock;
+
+struct stock_status {
+    uint64_t sealed;
+    uint64_t spares;
+    uint64_t first_segment;
+    bool full; /* the latest attempt to make a spare failed */
+};
+
+enum chore {
+    CHORE_NONE,
+    CHORE_DONE,
+    CHORE_LATER, /* the disk is full or a backup is running: try again in a while */
+    CHORE_FAILED
+};
+
+/* Takes over the spares that the directory holds. */
+struct stock *stock_new(struct disk *disk, const struct log_survey *survey, uint64_t segment_bytes,
+                        struct failure *failure);
+void stock_free(struct stock *stock);
+
+struct stock_status stock_status(struct stock *stock);
+void stock_want_spares(struct stock *stock, uint64_t count);
+
+/* Hands over a spare, making one if there is none. */
+bool stock_take_spare(struct stock *stock, struct file_name *name, struct failure *failure);
+
+/* Turns a segment's file into a spare, or removes it if there are spares enough. */
+bool stock_recycle(struct stock *stock, uint64_t segment, struct failure *failure);
+
+/* Adds the segment after the last sealed one. */
+void stock_add_sealed(struct stock *stock, uint64_t newest_batch);
+
+/* As the log's trim_point, for `segments` segments. The batch `kept` is never trimmed. */
+uint64_t stock_trim_point(struct stock *stock, uint64_t segments, uint64_t kept);
+
+/* The oldest segment that is needed for the batches from this one on. */
+uint64_t stock_segment_of(struct stock *stock, uint64_t batch);
+
+/* Lets chores recycle the segments before this one. */
+void stock_release(struct stock *stock, uint64_t segment);
+
+/* Does one bounded piece of work: recycles a segment, makes a spare, or fills part of one. */
+enum chore stock_do_chore(struct stock *stock, struct failure *failure);

@@ -1,0 +1,246 @@
+#include "log/writer.h"
+
+#include "base/codec.h"
+
+static bool check(const struct writer *writer, int error, const char *verb, struct failure *failure)
+{
+    return error == 0 ||
+           disk_check(writer->disk, error, verb,
+                      file_name_of(SEGMENT_PREFIX, writer->segment.number).text, failure);
+}
+
+uint64_t writer_room_bytes(const struct writer *writer)
+{
+    uint64_t taken = writer->offset + FRAME_HEADER_BYTES + SEGMENT_END_BYTES;
+
+    return taken < writer->segment.size ? writer->segment.size - taken : 0;
+}
+
+/* Zeroes follow each frame, so that a clean end looks clean in a reused file too. */
+static bool write_frame(struct writer *writer, enum frame_kind kind, struct bytes body,
+                        struct failure *failure)
+{
+    static char zeroes[FRAME_ALIGNMENT + FRAME_HEADER_BYTES];
+    struct frame frame = {kind, writer->last_batch + (kind <= FRAME_LAST), writer->synced, body};
+    size_t size = frame_bytes(body.size);
+    char header[FRAME_HEADER_BYTES];
+    struct iovec parts[] = {
+        {header, sizeof header}, {(char *)body.data, body.size}, {zeroes, size - body.size}};
+
+    frame_encode_header(header, &writer->segment, writer->offset, &frame);
+
+    int error =
+        disk_write_all(writer->disk, writer->file, writer->offset, parts, G_N_ELEMENTS(parts));
+
+    writer->offset += size;
+    return check(writer, error, "write", failure);
+}
+
+static bool write_number(struct writer *writer, enum frame_kind kind, uint64_t number,
+                         struct failure *failure)
+{
+    char body[FRAME_NUMBER_BYTES];
+
+    store_u64(body, number);
+    return write_frame(writer, kind, (struct bytes){body, sizeof body}, failure);
+}
+
+bool writer_sync(struct writer *writer, struct failure *failure)
+{
+    uint64_t position = position_of(&writer->segment, writer->offset);
+
+    if (writer->synced == position)
+        return true;
+    writer->synced = position;
+    return check(writer, writer->disk->methods->sync(writer->disk, writer->file), "sync", failure);
+}
+
+/* Turns a spare into an empty segment. It gets its name only once its header is on disk. */
+static bool create_segment(struct writer *writer, const struct segment_header *header, int *file,
+                           struct failure *failure)
+{
+    struct disk *disk = writer->disk;
+    struct file_name name = file_name_of(SEGMENT_PREFIX, header->number);
+    struct file_name spare;
+    char start[SEGMENT_HEADER_BYTES + FRAME_HEADER_BYTES] = {0};
+    struct iovec part = {start, sizeof start};
+
+    if (!stock_take_spare(writer->stock, &spare, failure) ||
+        !disk_check(disk, disk->methods->open(disk, spare.text, false, file), "open", spare.text,
+                    failure))
+        return false;
+    segment_header_encode(start, header);
+
+    int error = disk_write_all(disk, *file, 0, &part, 1);
+
+    if (!error)
+        error = disk->methods->sync(disk, *file);
+    if (!error)
+        error = disk->methods->rename(disk, spare.text, name.text);
+    if (!error)
+        error = disk->methods->sync_directory(disk);
+    if (error)
+        disk->methods->close(disk, *file);
+    return disk_check(disk, error, "create", name.text, failure);
+}
+
+static void move_to(struct writer *writer, const struct segment_header *header, int file)
+{
+    writer_fini(writer);
+    writer->segment = *header;
+    writer->file = file;
+    writer->offset = SEGMENT_HEADER_BYTES;
+    writer->synced = position_of(header, SEGMENT_HEADER_BYTES);
+}
+
+/* The successor exists before the seal names it, and the seal is on disk before it is used. */
+static bool roll(struct writer *writer, struct failure *failure)
+{
+    struct segment_header next = writer->segment;
+    int file;
+
+    next.number++;
+    next.salt = random_next(&writer->random);
+    if (!create_segment(writer, &next, &file, failure))
+        return false;
+
+    bool sealed =
+        write_number(writer, FRAME_SEAL, next.number, failure) && writer_sync(writer, failure);
+
+    move_to(writer, &next, file);
+    stock_add_sealed(writer->stock, writer->newest_batch);
+    return sealed;
+}
+
+static bool make_room(struct writer *writer, struct failure *failure)
+{
+    return writer_room_bytes(writer) > 0 || roll(writer, failure);
+}
+
+bool writer_append(struct writer *writer, struct bytes batch, struct failure *failure)
+{
+    for (bool first = true; batch.size > 0; first = false) {
+        if (!make_room(writer, failure))
+            return false;
+
+        struct bytes part = {batch.data, MIN(batch.size, writer_room_bytes(writer))};
+        bool last = part.size == batch.size;
+        enum frame_kind kind =
+            first ? (last ? FRAME_WHOLE : FRAME_FIRST) : (last ? FRAME_LAST : FRAME_MIDDLE);
+
+        if (!write_frame(writer, kind, part, failure))
+            return false;
+        writer->newest_batch = writer->last_batch + 1;
+        batch = bytes_after(batch, part.size);
+    }
+    writer->last_batch++;
+    writer->vouched = false;
+    return true;
+}
+
+bool writer_vouch(struct writer *writer, struct failure *failure)
+{
+    if (!writer_sync(writer, failure))
+        return false;
+    if (writer->vouched ||
+        (writer_room_bytes(writer) == 0 && stock_status(writer->stock).spares == 0))
+        return true;
+    writer->vouched = true;
+    return make_room(writer, failure) && write_frame(writer, FRAME_MARK, bytes_of(""), failure) &&
+           writer_sync(writer, failure);
+}
+
+bool writer_trim(struct writer *writer, uint64_t needed_segment, struct failure *failure)
+{
+    return make_room(writer, failure) &&
+           write_number(writer, FRAME_TRIM, needed_segment, failure) &&
+           writer_sync(writer, failure);
+}
+
+/* After a failed sync the page cache can show bytes that the disk never got, and calls them clean.
+ */
+static int write_again(struct disk *disk, int file, uint64_t from, uint64_t to)
+{
+    if (from >= to)
+        return 0;
+
+    g_autofree char *bytes = g_malloc(to - from);
+    struct iovec part = {bytes, to - from};
+    int error = disk->methods->read(disk, file, from, bytes, to - from);
+
+    return error ? error : disk_write_all(disk, file, from, &part, 1);
+}
+
+/* Opens a segment as the current one, and makes its part of the unvouched tail durable. */
+static bool mend_segment(struct writer *writer, const struct log_survey *survey, uint64_t number,
+                         struct failure *failure)
+{
+    struct disk *disk = writer->disk;
+    struct segment_header header = survey->last;
+    bool is_last = number == survey->last.number;
+    int file = -1;
+
+    header.number = number;
+
+    uint64_t from =
+        MAX(survey->vouched, position_of(&header, SEGMENT_HEADER_BYTES)) - position_of(&header, 0);
+    int error = disk->methods->open(disk, file_name_of(SEGMENT_PREFIX, number).text, false, &file);
+
+    move_to(writer, &header, error ? -1 : file);
+    if (!error)
+        error = write_again(disk, file, from, is_last ? survey->end_offset : header.size);
+    if (!error && is_last)
+        error = disk_write_zeroes(disk, file, survey->end_offset, survey->torn_bytes);
+    if (!error)
+        error = disk->methods->sync(disk, file);
+    return check(writer, error, "recover", failure);
+}
+
+static bool recover(struct writer *writer, const struct log_survey *survey, struct failure *failure)
+{
+    struct disk *disk = writer->disk;
+    uint64_t unvouched = MAX(survey->vouched / survey->last.size, survey->first_segment);
+
+    for (uint64_t number = MIN(unvouched, survey->last.number); number <= survey->last.number;
+         number++) {
+        if (!mend_segment(writer, survey, number, failure))
+            return false;
+    }
+    writer->offset = survey->end_offset;
+    writer->synced = position_of(&survey->last, survey->end_offset);
+    writer->last_batch = survey->last_batch;
+    writer->newest_batch = survey->last_batch + 1;
+    if (survey->stillborn && !stock_recycle(writer->stock, survey->last.number + 1, failure))
+        return false;
+    return disk_check(disk, disk->methods->sync_directory(disk), "sync", "", failure);
+}
+
+bool writer_init(struct writer *writer, struct disk *disk, struct stock *stock,
+                 const struct log_survey *survey, uint64_t segment_bytes, uint64_t seed,
+                 struct failure *failure)
+{
+    *writer = (struct writer){.disk = disk,
+                              .stock = stock,
+                              .random = {seed},
+                              .file = -1,
+                              .vouched = survey->last_batch == 0};
+    if (survey->last.number)
+        return recover(writer, survey, failure);
+
+    struct segment_header first = {
+        .store_id = random_next(&writer->random), .number = 1, .size = segment_bytes};
+    int file;
+
+    first.salt = random_next(&writer->random);
+    if (!create_segment(writer, &first, &file, failure))
+        return false;
+    move_to(writer, &first, file);
+    return true;
+}
+
+void writer_fini(struct writer *writer)
+{
+    if (writer->file >= 0)
+        writer->disk->methods->close(writer->disk, writer->file);
+    writer->file = -1;
+}

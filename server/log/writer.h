@@ -1,0 +1,42 @@
+/*
+ * Writes frames to the end of the log. Each call waits for the disk. After a failure the writer
+ * must not be used again: a sync that is tried twice can succeed without the data.
+ */
+#pragma once
+
+#include "base/random.h"
+#include "log/stock.h"
+
+struct writer {
+    struct disk *disk;
+    struct stock *stock;
+    struct random random;
+    struct segment_header segment;
+    int file; /* -1 if none is open */
+    uint64_t offset;
+    uint64_t synced;       /* a position */
+    uint64_t last_batch;   /* that is whole */
+    uint64_t newest_batch; /* of which any part is written */
+    bool vouched;          /* a later frame vouches for the last batch */
+};
+
+/*
+ * Goes on where the survey ended: cuts a torn tail and makes the rest durable. In an empty
+ * directory, begins a log with segments of `segment_bytes`. Call writer_fini either way.
+ */
+bool writer_init(struct writer *writer, struct disk *disk, struct stock *stock,
+                 const struct log_survey *survey, uint64_t segment_bytes, uint64_t seed,
+                 struct failure *failure);
+void writer_fini(struct writer *writer);
+
+bool writer_append(struct writer *writer, struct bytes batch, struct failure *failure);
+bool writer_sync(struct writer *writer, struct failure *failure);
+
+/* Syncs, then records that it did, so that damage to the last batch cannot pass for a torn tail. */
+bool writer_vouch(struct writer *writer, struct failure *failure);
+
+/* Makes durable all so far, and a record that segments before this one are not needed. */
+bool writer_trim(struct writer *writer, uint64_t needed_segment, struct failure *failure);
+
+/* How much of a batch the current segment can still take. */
+uint64_t writer_room_bytes(const struct writer *writer);
