@@ -15,6 +15,9 @@ struct bytes {
     size_t size;
 };
 
+/* A list of words that ends with NULL. */
+#define CHOICES(...) ((const char *const[]){__VA_ARGS__, NULL})
+
 #define NO_BYTES ((struct bytes){NULL, 0})
 
 static inline struct bytes bytes_of(const char *text)

@@ -3,7 +3,6 @@
 #include <glib.h>
 
 #define FIELD(name) offsetof(struct settings, name)
-#define CHOICES(...) ((const char *const[]){__VA_ARGS__, NULL})
 #define HUGE_BYTES ((int64_t)1 << 50)
 
 static const struct setting table[] = {

@@ -362,7 +362,8 @@ static bool poll_status(struct log *log, struct log_status *status, struct failu
         const struct log_survey *survey = reader_survey(self->reader);
 
         *status = (struct log_status){.used_bytes = survey->total_bytes,
-                                      .read_bytes = survey->read_bytes};
+                                      .read_bytes = survey->read_bytes,
+                                      .segment_bytes = survey->last.size};
         return true;
     }
     lock(log);

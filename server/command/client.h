@@ -1,0 +1,7 @@
+/* The CLIENT subcommands. */
+#pragma once
+
+#include "command/command.h"
+
+/* Whether the text can stand in a line of CLIENT LIST. `what` starts the error. */
+bool client_check_name(struct call *call, const char *what, struct bytes name);

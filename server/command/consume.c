@@ -1,0 +1,282 @@
+/* What workers say, BTAKE to EXTEND, and BRESULT for those who wait on them. */
+#include "command/command.h"
+#include "command/job_map.h"
+
+enum {
+    TAKE_QUEUE,
+    TAKE_OR,
+    TAKE_COUNT,
+    TAKE_LEASE,
+    TAKE_NOACK,
+    TAKE_FAIR,
+    TAKE_TIMEOUT
+};
+
+enum {
+    TAKE_MAX_QUEUES = 10000,
+    TAKE_MAX_JOBS = 10000
+};
+
+#define TAKE_ARGS                                                                                  \
+    [TAKE_QUEUE] = {.name = "queue", .type = ARG_QUEUE, .flags = ARG_LISTED},                      \
+    [TAKE_OR] = {"OR", "queue", ARG_QUEUE, .flags = ARG_REPEATED},                                 \
+    [TAKE_COUNT] = {"COUNT", "n", ARG_INTEGER, .least = 1, .most = TAKE_MAX_JOBS},                 \
+    [TAKE_LEASE] = {"LEASE", "duration", ARG_DURATION, .flags = ARG_POSITIVE},                     \
+    [TAKE_NOACK] = {"NOACK", .type = ARG_FLAG, .excludes = BIT(TAKE_LEASE)},                       \
+    [TAKE_FAIR] = {"FAIR", .type = ARG_FLAG}
+
+static const struct arg take_args[] = {TAKE_ARGS, {0}};
+static const struct arg btake_args[] = {
+    TAKE_ARGS, [TAKE_TIMEOUT] = {"TIMEOUT", "duration", .type = ARG_DURATION}, {0}};
+
+static struct session *session_of(struct waiter *waiter)
+{
+    return CONTAINER_OF(waiter, struct session, waiter);
+}
+
+static void write_delivery(void *context, const struct delivery *delivery)
+{
+    struct session *session = context;
+    struct reply *reply = &session->reply;
+    struct token token;
+
+    reply_list(reply, 6);
+    reply_bytes(reply, delivery->queue);
+    reply_bytes(reply, delivery->id);
+    reply_bytes(reply, delivery->payload);
+    reply_bytes(reply,
+                delivery->receipt ? token_for_receipt(delivery->receipt, &token) : bytes_of(""));
+    reply_integer(reply, delivery->attempt);
+    reply_integer(reply, delivery->due_ms);
+}
+
+/* Replies only if there is a job. */
+static bool take_and_reply(struct session *session, const struct take *take)
+{
+    size_t mark = reply_mark(&session->reply);
+    size_t count = take_jobs(take, write_delivery, session);
+
+    if (count > 0 && session->wants_list)
+        reply_close_list(&session->reply, mark, count);
+    return count > 0;
+}
+
+static void end_wait(struct waiter *waiter)
+{
+    waiter_leave(waiter);
+    session_wake(session_of(waiter));
+}
+
+static void serve(struct waiter *waiter)
+{
+    struct session *session = session_of(waiter);
+
+    if (!session->methods->is_present(session)) {
+        session_close(session);
+        return;
+    }
+    take_and_reply(session, &waiter->take);
+    end_wait(waiter);
+}
+
+static void write_end(struct reply *reply, const struct job *job)
+{
+    reply_list(reply, 2);
+    reply_text(reply, job ? state_name(job->state) : "cancelled");
+    if (job && job->state == JOB_DEAD)
+        reply_bytes(reply, job_error(job));
+    else
+        reply_bytes(reply, job && job->state == JOB_DONE ? job->extra->notes.result : NO_BYTES);
+}
+
+static void tell(struct waiter *waiter, const struct job *job)
+{
+    write_end(&session_of(waiter)->reply, job);
+    end_wait(waiter);
+}
+
+static void time_out(struct waiter *waiter)
+{
+    reply_null_list(&session_of(waiter)->reply);
+    end_wait(waiter);
+}
+
+static const struct waiter_methods waiter_methods = {serve, tell, time_out};
+
+static bool check_take(struct call *call)
+{
+    return call_queue_count(call) <= TAKE_MAX_QUEUES ||
+           refuse(call, "ERR OR joins at most %d queues", TAKE_MAX_QUEUES);
+}
+
+static bool run_take(struct call *call)
+{
+    const struct args *args = &call->args;
+    struct session *session = call->session;
+    GPtrArray *queues = call->service->queues;
+
+    if (queues->len < call_queue_count(call))
+        g_ptr_array_set_size(queues, (int)call_queue_count(call));
+
+    struct take take = {.queues = (struct queue **)queues->pdata,
+                        .queue_count = call_queue_count(call),
+                        .count = (size_t)args_number(args, TAKE_COUNT, 1),
+                        .fair = args_has(args, TAKE_FAIR),
+                        .terms = {args_number(args, TAKE_LEASE, UNSET), args_has(args, TAKE_NOACK),
+                                  session->name ? session->name : session->address}};
+
+    take.queues[0] = call->queue;
+    for (size_t i = 1; i < take.queue_count; i++)
+        take.queues[i] = queue_find(call->core, call_queue_name(call, i));
+    session->wants_list = args_has(args, TAKE_COUNT);
+    if (take_and_reply(session, &take))
+        return true;
+    if (call->in_exec || !(call->command->flags & COMMAND_BLOCKS)) {
+        reply_null_list(call->reply);
+        return true;
+    }
+    for (size_t i = 0; i < take.queue_count; i++) {
+        if (!take.queues[i])
+            take.queues[i] = queue_open(call->core, call_queue_name(call, i));
+    }
+    waiter_await_take(&session->waiter, &waiter_methods, &take, args_number(args, TAKE_TIMEOUT, 0));
+    return true;
+}
+
+/* The arguments of ACK, NACK and EXTEND. */
+enum {
+    QUEUE,
+    RECEIPT,
+    ACK_RESULT = RECEIPT + 1,
+    EXTEND_DURATION = RECEIPT + 1,
+    NACK_DELAY = RECEIPT + 1,
+    NACK_ERROR,
+    NACK_DEAD,
+    NACK_SNOOZE
+};
+
+static const struct arg ack_args[] = {
+    QUEUE_ARG,
+    {.name = "receipt", .type = ARG_RECEIPT, .flags = ARG_REPEATED},
+    [ACK_RESULT] = {"RESULT", "value", .type = ARG_TEXT},
+    {0},
+};
+
+static bool run_ack_command(struct call *call)
+{
+    int64_t finished = 0;
+
+    for (size_t i = 0; i < call->args.listed->len; i++) {
+        struct job *job = job_by_receipt(
+            call->queue, token_read_receipt(bytes_trim(args_listed(&call->args, i))));
+
+        if (job)
+            run_ack(job, args_text(&call->args, ACK_RESULT));
+        finished += job != NULL;
+    }
+    reply_integer(call->reply, finished);
+    return true;
+}
+
+static const struct arg nack_args[] = {
+    QUEUE_ARG,
+    RECEIPT_ARG,
+    [NACK_DELAY] = {"DELAY", "duration", ARG_DURATION, .flags = ARG_SIGNED},
+    [NACK_ERROR] = {"ERROR", "text", .type = ARG_TEXT},
+    [NACK_DEAD] = {"DEAD", .type = ARG_FLAG, .excludes = BIT(NACK_DELAY)},
+    [NACK_SNOOZE] = {"SNOOZE", .type = ARG_FLAG, .excludes = BIT(NACK_DEAD)},
+    {0},
+};
+
+static bool run_nack_command(struct call *call)
+{
+    const struct args *args = &call->args;
+    struct job *job = call_job_by_receipt(call);
+    struct refusal refusal = {args_number(args, NACK_DELAY, UNSET),
+                              error_cut(args_text(args, NACK_ERROR)), args_has(args, NACK_DEAD),
+                              args_has(args, NACK_SNOOZE)};
+
+    reply_integer(call->reply, job && run_nack(job, &refusal));
+    return true;
+}
+
+static const struct arg extend_args[] = {
+    QUEUE_ARG,
+    RECEIPT_ARG,
+    [EXTEND_DURATION] = {.name = "duration",
+                         .type = ARG_DURATION,
+                         .flags = ARG_OPTIONAL | ARG_POSITIVE},
+    {0},
+};
+
+static bool run_extend_command(struct call *call)
+{
+    struct job *job = call_job_by_receipt(call);
+
+    reply_integer(call->reply,
+                  job && run_extend(job, args_number(&call->args, EXTEND_DURATION, UNSET)));
+    return true;
+}
+
+enum {
+    BRESULT_TIMEOUT = 2
+};
+
+static const struct arg bresult_args[] = {
+    QUEUE_ARG, ID_ARG, [BRESULT_TIMEOUT] = {"TIMEOUT", "duration", .type = ARG_DURATION}, {0}};
+
+static bool run_bresult(struct call *call)
+{
+    struct job *job = call_job_by_id(call);
+
+    if (!job)
+        return refuse(call, "NOJOB there is no job '%s' in that queue",
+                      printable(call->request.words[1]).text);
+    if (job_option(job_replacement(job) ? job_replacement(job) : job, OPTION_KEEP) == 0)
+        return refuse(call, "ERR BRESULT needs KEEP, the job's or the queue's, or a quick worker "
+                            "would beat the question");
+    if (state_has_ended(job->state))
+        write_end(call->reply, job);
+    else if (call->in_exec)
+        reply_null_list(call->reply);
+    else
+        waiter_await_end(&call->session->waiter, &waiter_methods, job,
+                         args_number(&call->args, BRESULT_TIMEOUT, 0));
+    return true;
+}
+
+const struct command consume_commands[] = {
+    {.name = "BTAKE",
+     .summary = "Wait until a job is due, and take it",
+     .args = btake_args,
+     .flags = COMMAND_WRITES | COMMAND_BLOCKS,
+     .check = check_take,
+     .run = run_take},
+    {.name = "ACK",
+     .summary = "Report that runs have succeeded",
+     .args = ack_args,
+     .flags = COMMAND_WRITES,
+     .run = run_ack_command},
+    {.name = "TAKE",
+     .summary = "Take a job that is due, without waiting",
+     .args = take_args,
+     .flags = COMMAND_WRITES,
+     .check = check_take,
+     .run = run_take},
+    {.name = "NACK",
+     .summary = "Report that an attempt has failed, or hand the job back",
+     .args = nack_args,
+     .flags = COMMAND_WRITES,
+     .run = run_nack_command},
+    {.name = "EXTEND",
+     .summary = "Keep a lease for longer",
+     .args = extend_args,
+     .flags = COMMAND_WRITES,
+     .run = run_extend_command},
+    {.name = "BRESULT",
+     .summary = "Wait for a job to end, and get its result",
+     .args = bresult_args,
+     .flags = COMMAND_BLOCKS,
+     .run = run_bresult},
+    {0},
+};

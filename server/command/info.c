@@ -1,0 +1,168 @@
+#include "command/info.h"
+
+#include "base/process.h"
+#include "command/job_map.h"
+
+#include <inttypes.h>
+
+static void put_number(struct buffer *text, const char *name, int64_t number)
+{
+    buffer_printf(text, "%s:%" PRId64 "\r\n", name, number);
+}
+
+static void put_text(struct buffer *text, const char *name, const char *value)
+{
+    buffer_printf(text, "%s:%s\r\n", name, printable(bytes_of(value)).text);
+}
+
+static void put_size(struct buffer *text, const char *name, int64_t bytes)
+{
+    put_number(text, name, bytes);
+    buffer_printf(text, "%s_human:%.2fM\r\n", name, (double)bytes / MIB);
+}
+
+static void write_server(struct buffer *text, const struct service *service)
+{
+    struct now now = service->store->core->now;
+    int64_t uptime_us = service->store->loading ? 0 : now.elapsed.us - service->started_at.us;
+
+    put_text(text, "redis_version", REDIS_VERSION);
+    put_text(text, "delayq_version", DELAYQ_VERSION);
+    put_text(text, "server_name", "delayq");
+    put_text(text, "redis_mode", "standalone");
+    put_number(text, "arch_bits", 8 * sizeof(void *));
+    put_number(text, "process_id", process_usage().id);
+    put_text(text, "run_id", service->run_id);
+    put_number(text, "tcp_port", service->settings->port);
+    put_number(text, "server_time_usec", now.wall.us);
+    put_number(text, "uptime_in_seconds", uptime_us / SECONDS(1));
+    put_number(text, "uptime_in_days", uptime_us / DAYS(1));
+    put_text(text, "config_file", service->settings->file ? service->settings->file : "");
+    put_number(text, "test_clock", service_has_test_clock(service));
+    put_number(text, "draining", service->stop != STOP_NO);
+}
+
+static void write_clients(struct buffer *text, const struct service *service)
+{
+    put_number(text, "connected_clients", service->sessions.length);
+    put_number(text, "maxclients", (int64_t)service_max_clients(service));
+    put_number(text, "blocked_clients", (int64_t)service->store->core->waiters);
+}
+
+static void write_memory(struct buffer *text, const struct service *service)
+{
+    put_size(text, "used_memory",
+             (int64_t)sizeof(struct core) + service->store->core->memory_bytes);
+    put_size(text, "used_memory_rss", process_usage().resident_bytes);
+    put_size(text, "maxmemory", service->settings->maxmemory_bytes);
+    put_text(text, "maxmemory_policy", "noeviction");
+}
+
+static void write_persistence(struct buffer *text, const struct service *service)
+{
+    const struct store *store = service->store;
+    const struct log_status *log = &store->space.log;
+
+    put_number(text, "loading", store->loading);
+    if (store->loading) {
+        put_number(text, "loading_total_bytes", (int64_t)log->used_bytes);
+        put_number(text, "loading_loaded_bytes", (int64_t)log->read_bytes);
+    }
+    put_number(text, "aof_enabled", 1);
+    put_number(text, "log_bytes", (int64_t)log->used_bytes);
+    put_number(text, "log_disk_bytes", (int64_t)log->held_bytes);
+    put_number(text, "log_live_bytes", store->core->live_bytes);
+    put_number(text, "log_batches", (int64_t)log->committed);
+    put_number(text, "log_disk_full", space_is_short(&store->space));
+    put_number(text, "log_compacting", store->compaction.phase != COMPACTION_IDLE);
+    put_number(text, "log_compactions", (int64_t)store->compaction.passes);
+}
+
+static void write_stats(struct buffer *text, const struct service *service)
+{
+    const struct counters *counters = &service->counters;
+
+    put_number(text, "total_connections_received", counters->connections);
+    put_number(text, "total_commands_processed", counters->commands);
+    put_number(text, "total_net_input_bytes", counters->input_bytes);
+    put_number(text, "total_net_output_bytes", counters->output_bytes);
+    put_number(text, "rejected_connections", counters->rejected_connections);
+    put_number(text, "total_error_replies", counters->errors);
+}
+
+static void write_replication(struct buffer *text, const struct service *service)
+{
+    (void)service;
+    put_text(text, "role", "master");
+    put_number(text, "connected_slaves", 0);
+}
+
+static void write_cpu(struct buffer *text, const struct service *service)
+{
+    struct process_usage usage = process_usage();
+
+    (void)service;
+    buffer_printf(text, "used_cpu_sys:%.6f\r\nused_cpu_user:%.6f\r\n",
+                  (double)usage.system_us / 1e6, (double)usage.user_us / 1e6);
+}
+
+static void write_jobs(struct buffer *text, const struct service *service)
+{
+    const struct core *core = service->store->core;
+
+    put_number(text, "queues", (int64_t)core->kept_queues);
+    for (enum job_state state = 0; state < JOB_STATES; state++)
+        buffer_printf(text, "jobs_%s:%" PRId64 "\r\n", state_name(state), core->jobs[state]);
+    for (enum total total = 0; total < TOTALS; total++)
+        buffer_printf(text, "total_%s:%" PRId64 "\r\n", total_name(total), core->totals[total]);
+}
+
+static void write_cluster(struct buffer *text, const struct service *service)
+{
+    (void)service;
+    put_number(text, "cluster_enabled", 0);
+}
+
+static void write_keyspace(struct buffer *text, const struct service *service)
+{
+    buffer_printf(text, "db0:keys=%" PRId64 ",expires=0,avg_ttl=0\r\n",
+                  core_job_count(service->store->core));
+}
+
+static const struct {
+    const char *name;
+    void (*write)(struct buffer *text, const struct service *service);
+} sections[] = {
+    {"Server", write_server},   {"Clients", write_clients},
+    {"Memory", write_memory},   {"Persistence", write_persistence},
+    {"Stats", write_stats},     {"Replication", write_replication},
+    {"CPU", write_cpu},         {"Jobs", write_jobs},
+    {"Cluster", write_cluster}, {"Keyspace", write_keyspace},
+};
+
+static bool is_asked_for(const struct request *request, const char *section)
+{
+    for (size_t i = 0; i < request->count; i++) {
+        struct bytes word = request->words[i];
+
+        if (bytes_is_word(word, section) || bytes_is_word(word, "all") ||
+            bytes_is_word(word, "default") || bytes_is_word(word, "everything"))
+            return true;
+    }
+    return request->count == 0;
+}
+
+bool info_run(struct call *call)
+{
+    struct buffer text = {0};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(sections); i++) {
+        if (!is_asked_for(&call->request, sections[i].name))
+            continue;
+        buffer_printf(&text, "%s# %s\r\n", text.size > 0 ? "\r\n" : "", sections[i].name);
+        sections[i].write(&text, call->service);
+    }
+    reply_verbatim(call->reply, buffer_bytes(&text));
+    buffer_fini(&text);
+    return true;
+}

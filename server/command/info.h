@@ -1,0 +1,6 @@
+/* INFO. */
+#pragma once
+
+#include "command/command.h"
+
+bool info_run(struct call *call);

@@ -1,0 +1,9 @@
+/* Reads a job's map back, for JOBLOAD. */
+#pragma once
+
+#include "command/command.h"
+
+extern const struct arg job_load_fields[];
+
+/* Makes the call's spec from its fields and values. */
+bool job_load_check(struct call *call);

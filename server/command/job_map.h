@@ -1,0 +1,21 @@
+/* A job as the map that JOB, PEEK and JOBS show, and that JOBLOAD reads. */
+#pragma once
+
+#include "core/job.h"
+#include "resp/reply.h"
+
+/* The fields of a replacement that waits for a delivery to end start with this. */
+#define REPLACEMENT_PREFIX "next-"
+
+#define STATE_NAMES "delayed", "ready", "leased", "dead", "done", "expired"
+#define FROM_NAMES "due", "take", "ack"
+#define CLOCK_NAMES "elapsed", "wall"
+
+const char *state_name(enum job_state state);
+const char *total_name(enum total total);
+
+/* The name of an option in a job's or queue's map, and its value there. */
+const char *option_name(enum option option);
+int64_t option_shown(enum option option, int64_t value);
+
+void job_map_write(struct reply *reply, const struct job *job, bool payload);

@@ -1,0 +1,172 @@
+/* ENQUEUE, CRONNEXT and JOBLOAD. */
+#include "command/intake.h"
+#include "command/job_load.h"
+#include "command/times.h"
+
+enum {
+    QUEUE,
+    PAYLOAD,
+    DELAY,
+    AT,
+    ID,
+    REPLACE,
+    TZ,
+    PRIORITY,
+    LEASE, /* these five are in the order of enum option */
+    ATTEMPTS,
+    BACKOFF,
+    KEEP,
+    MAXLATE,
+    EVERY,
+    FROM,
+    CRON,
+    CATCHUP,
+    TIMES,
+    UNTIL,
+    STOPONFAIL
+};
+
+#define SCHEDULE (BIT(EVERY) | BIT(CRON))
+
+static const struct arg enqueue_args[] = {
+    [QUEUE] = QUEUE_ARG,
+    [PAYLOAD] = {.name = "payload", .type = ARG_TEXT},
+    [DELAY] = {"DELAY", "duration", ARG_DURATION, .flags = ARG_SIGNED},
+    [AT] = {"AT", "time", ARG_TIME, .excludes = BIT(DELAY)},
+    [ID] = {"ID", "id", .type = ARG_ID},
+    [REPLACE] = {"REPLACE", .type = ARG_FLAG, .needs = BIT(ID)},
+    [TZ] = {"TZ", "zone", .type = ARG_TEXT},
+    [PRIORITY] = {"PRIORITY", "n", ARG_INTEGER, .least = -PRIORITY_MAX, .most = PRIORITY_MAX},
+    [LEASE] = {"LEASE", "duration", ARG_DURATION, .flags = ARG_POSITIVE},
+    [ATTEMPTS] = {"ATTEMPTS", "n|UNLIMITED", ARG_ATTEMPTS, .least = 1, .most = ATTEMPTS_MAX},
+    [BACKOFF] = {"BACKOFF", "duration", .type = ARG_DURATION},
+    [KEEP] = {"KEEP", "duration", .type = ARG_DURATION},
+    [MAXLATE] = {"MAXLATE", "duration", ARG_DURATION, .flags = ARG_POSITIVE},
+    [EVERY] = {"EVERY", "duration", ARG_DURATION, ARG_POSITIVE, .needs = BIT(ID)},
+    [FROM] = {"FROM", "from", ARG_CHOICE, .choices = CHOICES("DUE", "TAKE", "ACK"),
+              .needs = BIT(EVERY)},
+    [CRON] = {"CRON", "expression", ARG_TEXT, .needs = BIT(ID), .excludes = BIT(EVERY)},
+    [CATCHUP] = {"CATCHUP", .type = ARG_FLAG, .needs = SCHEDULE},
+    [TIMES] = {"TIMES", "n", ARG_INTEGER, .least = 1, .most = TALLY_MAX, .needs = SCHEDULE},
+    [UNTIL] = {"UNTIL", "time", ARG_TIME, .needs = SCHEDULE},
+    [STOPONFAIL] = {"STOPONFAIL", .type = ARG_FLAG, .needs = SCHEDULE},
+    {0},
+};
+
+static bool make_schedule(struct call *call, const struct zone *zone, struct instant *due)
+{
+    const struct args *args = &call->args;
+    struct schedule fields = {.every_us = args_number(args, EVERY, 0),
+                              .from = (enum period_from)args_number(args, FROM, FROM_DUE),
+                              .cron_text = args_text(args, CRON),
+                              .zone = zone,
+                              .at = {args_number(args, AT, NEVER_US)},
+                              .until = {args_number(args, UNTIL, NEVER_US)},
+                              .times = args_number(args, TIMES, 0),
+                              .catchup = args_has(args, CATCHUP),
+                              .stoponfail = args_has(args, STOPONFAIL)};
+
+    if (fields.catchup && !schedule_has_slots(&fields))
+        return refuse(
+            call, "ERR CATCHUP needs a schedule with slots, which FROM TAKE and FROM ACK have not");
+    call->spec.schedule = schedule_new(&fields, &call->failure);
+    if (!call->spec.schedule)
+        return fail_within(&call->failure, "ERR CRON: ");
+    *due = schedule_first_due(call->spec.schedule, *due, call->core->now);
+    return true;
+}
+
+static bool check_enqueue(struct call *call)
+{
+    const struct args *args = &call->args;
+    struct job_spec *spec = &call->spec;
+    const struct zone *zone;
+
+    if (!times_resolve(call, TZ, BIT(AT) | BIT(UNTIL), args_has(args, CRON), &zone))
+        return false;
+
+    struct instant due = times_due(call, DELAY, AT);
+
+    if (args->given & SCHEDULE && !make_schedule(call, zone, &due))
+        return false;
+    call->replace = args_has(args, REPLACE);
+    spec->id = args_text(args, ID);
+    spec->payload = args_text(args, PAYLOAD);
+    spec->created_ms = floor_ms(call->core->now.wall.us);
+    spec->options.priority = args_number(args, PRIORITY, 0);
+    for (enum option option = 0; option < OPTIONS; option++)
+        spec->options.values[option] = args_number(args, LEASE + option, UNSET);
+    spec->status = status_due_at(due);
+    spec->notes = NO_NOTES;
+    return true;
+}
+
+enum {
+    NEXT_EXPRESSION,
+    NEXT_TZ,
+    NEXT_AFTER,
+    NEXT_COUNT
+};
+
+static const struct arg cronnext_args[] = {
+    [NEXT_EXPRESSION] = {.name = "expression", .type = ARG_TEXT},
+    [NEXT_TZ] = {"TZ", "zone", .type = ARG_TEXT},
+    [NEXT_AFTER] = {"AFTER", "time", .type = ARG_TIME},
+    [NEXT_COUNT] = {"COUNT", "n", ARG_INTEGER, .least = 1, .most = 1000},
+    {0},
+};
+
+static bool check_cronnext(struct call *call)
+{
+    struct schedule fields = {.cron_text = args_text(&call->args, NEXT_EXPRESSION)};
+
+    if (!times_resolve(call, NEXT_TZ, BIT(NEXT_AFTER), true, &fields.zone))
+        return false;
+    call->spec.schedule = schedule_new(&fields, &call->failure);
+    return call->spec.schedule || refuse_as_error(call);
+}
+
+static bool run_cronnext(struct call *call)
+{
+    const struct schedule *schedule = call->spec.schedule;
+    struct wall slot = {args_number(&call->args, NEXT_AFTER, call->core->now.wall.us)};
+    size_t wanted = (size_t)args_number(&call->args, NEXT_COUNT, 1);
+    size_t mark = reply_mark(call->reply);
+    size_t count = 0;
+
+    for (;
+         count < wanted && (slot = cron_next(schedule->cron, schedule->zone, slot)).us != NEVER_US;
+         count++)
+        reply_integer(call->reply, floor_ms(slot.us));
+    if (count == 0 && args_number(&call->args, NEXT_AFTER, 0) < LAST_WALL_US - LONGEST_DURATION_US)
+        return refuse(call, "ERR the cron expression never matches in that zone");
+    reply_close_list(call->reply, mark, count);
+    return true;
+}
+
+static const struct arg jobload_args[] = {
+    QUEUE_ARG,
+    {.name = "field value", .type = ARG_TEXT, .flags = ARG_REPEATED},
+    {0},
+};
+
+const struct command produce_commands[] = {
+    {.name = "ENQUEUE",
+     .summary = "Add a delayed or periodic job",
+     .args = enqueue_args,
+     .flags = COMMAND_WRITES | COMMAND_GROWS | COMMAND_FRESH,
+     .check = check_enqueue,
+     .run = intake_run},
+    {.name = "JOBLOAD",
+     .summary = "Make a job again from its map",
+     .args = jobload_args,
+     .flags = COMMAND_WRITES | COMMAND_GROWS,
+     .check = job_load_check,
+     .run = intake_run},
+    {.name = "CRONNEXT",
+     .summary = "List the next slots of a cron expression",
+     .args = cronnext_args,
+     .check = check_cronnext,
+     .run = run_cronnext},
+    {0},
+};

@@ -1,0 +1,152 @@
+#include "command/service.h"
+
+#include "base/duration.h"
+#include "base/report.h"
+#include "command/session.h"
+#include "core/catch_up.h"
+
+#include <inttypes.h>
+
+/* Instants of the test clock that one turn may visit. */
+enum {
+    ADVANCE_SLICE_STEPS = 256
+};
+
+void service_init(struct service *service, struct settings *settings, struct store *store,
+                  uint64_t seed)
+{
+    struct random random = {seed};
+
+    *service = (struct service){.settings = settings,
+                                .store = store,
+                                .client_limit = SIZE_MAX,
+                                .advance_to_us = NEVER_US,
+                                .listed = g_array_new(false, false, sizeof(struct bytes)),
+                                .queues = g_ptr_array_new()};
+    for (size_t i = 0; i + 1 < sizeof service->run_id; i++)
+        service->run_id[i] = "0123456789abcdef"[random_below(&random, 16)];
+    store->simulated = service_has_test_clock(service);
+}
+
+void service_fini(struct service *service)
+{
+    g_array_unref(service->listed);
+    g_ptr_array_unref(service->queues);
+}
+
+void service_resume(struct service *service, struct clock_reading reading)
+{
+    if (service_has_test_clock(service))
+        reading = (struct clock_reading){.wall = {service->settings->test_clock_us}};
+    store_resume(service->store, reading);
+    service->started_at = service->store->core->now.elapsed;
+}
+
+static bool follows_the_machine(const struct service *service)
+{
+    return !service_has_test_clock(service) && !service->store->loading;
+}
+
+void service_set_uptime(struct service *service, int64_t uptime_us)
+{
+    if (follows_the_machine(service))
+        store_set_uptime(service->store, uptime_us);
+}
+
+void service_set_clocks(struct service *service, struct clock_reading reading)
+{
+    int64_t before_us = service->store->timeline.wall_offset_us;
+
+    if (!follows_the_machine(service) || !store_set_clocks(service->store, reading))
+        return;
+
+    int64_t step_us = service->store->timeline.wall_offset_us - before_us;
+
+    report(REPORT_NOTICE,
+           "the system clock was set %s by %s; AT, UNTIL and CRON follow it, and delays do not",
+           step_us > 0 ? "forward" : "back",
+           duration_format(MAX(ABS(step_us), MILLISECONDS(1))).text);
+}
+
+static bool is_settled(const struct core *core)
+{
+    return core_has_room(core) && catch_up_wait_us(core) > 0;
+}
+
+static void finish_advance(struct service *service)
+{
+    struct session *session = g_steal_pointer(&service->advancer);
+
+    service->advance_to_us = NEVER_US;
+    service->store->needs_stamp = true;
+    if (session) {
+        reply_integer(&session->reply, floor_ms(service->store->core->now.wall.us));
+        session_wake(session);
+    }
+}
+
+/* With nobody waiting, nothing depends on the instants in between, and the clock can leap. */
+static void advance_test_clock(struct service *service)
+{
+    struct core *core = service->store->core;
+
+    for (size_t i = 0; i < ADVANCE_SLICE_STEPS && is_settled(core); i++) {
+        int64_t left_us = service->advance_to_us - service->test_uptime_us;
+
+        if (left_us == 0) {
+            finish_advance(service);
+            return;
+        }
+        service->test_uptime_us +=
+            core->waiters > 0 ? MIN(left_us, catch_up_wait_us(core)) : left_us;
+        store_set_uptime(service->store, service->test_uptime_us);
+        catch_up_core(core);
+    }
+}
+
+static bool has_drained(const struct service *service)
+{
+    const struct core *core = service->store->core;
+
+    return service->stop == STOP_DRAINING && service->advance_to_us == NEVER_US &&
+           (core->jobs[JOB_LEASED] == 0 || core->now.elapsed.us >= service->drain_until.us);
+}
+
+void service_work(struct service *service)
+{
+    store_work(service->store);
+    if (service->advance_to_us != NEVER_US)
+        advance_test_clock(service);
+    if (has_drained(service)) {
+        report(REPORT_NOTICE, "stopping after the drain, with %" PRId64 " leases open",
+               service->store->core->jobs[JOB_LEASED]);
+        service->stop = STOP_NOW;
+    }
+}
+
+int64_t service_wait_us(const struct service *service)
+{
+    const struct core *core = service->store->core;
+    int64_t wait_us = store_wait_us(service->store);
+
+    if (has_drained(service) || (service->advance_to_us != NEVER_US && core_has_room(core)))
+        return 0;
+    if (service_has_test_clock(service))
+        return wait_us > 0 ? NEVER_US : 0;
+    if (service->stop == STOP_DRAINING && service->drain_until.us != NEVER_US)
+        return MIN(wait_us, service->drain_until.us - core->now.elapsed.us);
+    return wait_us;
+}
+
+void service_apply_settings(struct service *service)
+{
+    struct log *log = service->store->log;
+
+    report_set_level((enum report_level)service->settings->loglevel);
+    log->methods->set_sync(log, (enum log_sync)service->settings->appendfsync);
+}
+
+size_t service_max_clients(const struct service *service)
+{
+    return MIN((size_t)service->settings->maxclients, service->client_limit);
+}

@@ -1,0 +1,71 @@
+/* The service: what all sessions share, and the work that is no one command's. */
+#pragma once
+
+#include "config/settings.h"
+#include "store/store.h"
+
+/* Clients choose features by this version of Redis, whose shapes the replies have. */
+#define REDIS_VERSION "7.2.0"
+
+enum stop_state {
+    STOP_NO,
+    STOP_DRAINING, /* waiting for open leases */
+    STOP_NOW       /* no more commands run; what has been done is committed and answered */
+};
+
+struct counters {
+    int64_t connections;
+    int64_t rejected_connections;
+    int64_t commands;
+    int64_t errors;
+    int64_t input_bytes;
+    int64_t output_bytes;
+};
+
+struct service {
+    struct settings *settings; /* both borrowed */
+    struct store *store;
+    GQueue sessions;
+    int64_t last_session_id;
+    size_t client_limit; /* what the limit on open files allows */
+    struct counters counters;
+    struct elapsed started_at;
+    char run_id[41];
+
+    enum stop_state stop;
+    struct elapsed drain_until;
+
+    int64_t test_uptime_us;
+    struct session *advancer; /* that is blocked in CLOCK, if it is still there */
+    int64_t advance_to_us;    /* the uptime that CLOCK is heading for, or NEVER_US */
+
+    GArray *listed; /* room for the values of a repeated argument, as struct bytes */
+    GPtrArray *queues;
+};
+
+void service_init(struct service *service, struct settings *settings, struct store *store,
+                  uint64_t seed);
+void service_fini(struct service *service);
+
+/* Ends loading. Under the test clock the reading is not used. */
+void service_resume(struct service *service, struct clock_reading reading);
+
+/* Neither has an effect under the test clock or while loading. */
+void service_set_uptime(struct service *service, int64_t uptime_us);
+void service_set_clocks(struct service *service, struct clock_reading reading);
+
+/* One turn's slice of background work. */
+void service_work(struct service *service);
+
+/* How long until service_work has something to do: 0, a time, or NEVER_US. */
+int64_t service_wait_us(const struct service *service);
+
+/* Puts into force the settings that may change while the server runs. */
+void service_apply_settings(struct service *service);
+
+size_t service_max_clients(const struct service *service);
+
+static inline bool service_has_test_clock(const struct service *service)
+{
+    return service->settings->test_clock_us != NEVER_US;
+}

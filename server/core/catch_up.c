@@ -1,0 +1,286 @@
+#include "core/catch_up.h"
+
+#include "core/shelf.h"
+#include "core/waiter.h"
+
+enum {
+    QUEUE_SLICE_STEPS = 256,
+    CORE_SLICE_STEPS = 2048,
+    SERVE_SLICE_STEPS = 512
+};
+
+enum event_kind {
+    EVENT_LAPSE,
+    EVENT_ALARM,
+    EVENT_PROMOTION,
+    EVENT_DISCARD,
+    EVENT_REOPENING
+};
+
+struct event {
+    enum event_kind kind;
+    struct instant at;
+    struct heap_node *node;
+};
+
+/* The next thing to happen on each clock. */
+struct outlook {
+    struct event next[CLOCKS];
+};
+
+static void consider(struct outlook *outlook, enum event_kind kind, const struct heap *heap,
+                     enum clock clock, int64_t after_us)
+{
+    if (heap->count > 0 && after_us != UNSET &&
+        heap_first_key(heap) + after_us < outlook->next[clock].at.us)
+        outlook->next[clock] =
+            (struct event){kind, {heap_first_key(heap) + after_us, clock}, heap_first(heap)};
+}
+
+static struct outlook look_ahead(const struct queue *queue)
+{
+    struct outlook outlook = {
+        {{EVENT_REOPENING, take_reopens_at(queue), NULL}, {.at = {NEVER_US, WALL}}}};
+
+    consider(&outlook, EVENT_LAPSE, &queue->shelves[JOB_LEASED][0], ELAPSED, 0);
+    for (enum clock clock = 0; clock < CLOCKS; clock++) {
+        consider(&outlook, EVENT_ALARM, &queue->alarms[clock], clock, 0);
+        consider(&outlook, EVENT_PROMOTION, &queue->shelves[JOB_DELAYED][clock], clock, 0);
+    }
+    for (enum job_state state = JOB_DEAD; state < JOB_STATES; state++) {
+        for (size_t side = 0; side < 2 && queue_count(queue, state) > 0; side++)
+            consider(&outlook, EVENT_DISCARD, &queue->shelves[state][side], ELAPSED,
+                     shelf_stay_us(queue, state, side));
+    }
+    return outlook;
+}
+
+/* The earlier of the two, if it has come. */
+static const struct event *due_event(const struct outlook *outlook, struct now now)
+{
+    const struct event *elapsed = &outlook->next[ELAPSED];
+    const struct event *wall = &outlook->next[WALL];
+
+    if (wall->at.us > now.wall.us)
+        return elapsed->at.us <= now.elapsed.us ? elapsed : NULL;
+    return elapsed->at.us <= instant_on(wall->at, ELAPSED, now) ? elapsed : wall;
+}
+
+static void reshelve(struct job *job)
+{
+    shelf_set_timer(job, job->timer_us);
+}
+
+static void end_lease(struct queue *queue, struct job *job)
+{
+    struct core *core = queue->core;
+
+    /* The worker has not even been told yet. */
+    if (job->extra->lease_batch > core->committed)
+        shelf_set_timer(job, core->now.elapsed.us + job->extra->status.lease.length_us);
+    else
+        run_lapse(job, run_time_at(queue, job_timer(job)));
+}
+
+static void handle(struct queue *queue, const struct event *event)
+{
+    switch (event->kind) {
+    case EVENT_LAPSE:
+        end_lease(queue, job_of(event->node));
+        break;
+    case EVENT_ALARM:
+        run_alarm(CONTAINER_OF(event->node - event->at.clock, struct job_extra, alarms)->job,
+                  event->at);
+        break;
+    case EVENT_PROMOTION:
+        reshelve(job_of(event->node));
+        break;
+    case EVENT_DISCARD:
+        change_remove(job_of(event->node));
+        break;
+    case EVENT_REOPENING:
+        rate_window_forget(&queue->deliveries,
+                           (struct elapsed){event->at.us - queue_setting(queue, QUEUE_RATE_SPAN)});
+        break;
+    }
+}
+
+/*
+ * Looks at one ready job, from the back of the heap, after its clock was set back. Removing a job
+ * brings another to its index, which is then looked at too. False if there is nothing to do.
+ */
+static bool recall_step(struct queue *queue, enum clock clock)
+{
+    struct recall *recall = &queue->recalls[clock];
+    const struct heap *ready = &queue->shelves[JOB_READY][clock];
+    int64_t now_us = now_on(queue->core->now, clock);
+
+    if (recall->cursor == 0 && recall->latest_us <= now_us)
+        return false;
+    if (recall->cursor == 0 || now_us < recall->target_us) {
+        recall->target_us = now_us;
+        recall->cursor = ready->count;
+    }
+    recall->target_us = now_us;
+    if (recall->cursor > 0) {
+        struct job *job = job_of(ready->entries[recall->cursor - 1].node);
+
+        if (job->timer_us > now_us)
+            reshelve(job);
+        else
+            recall->cursor--;
+    }
+    recall->cursor = MIN(recall->cursor, ready->count);
+    if (recall->cursor == 0)
+        recall->latest_us = now_us;
+    return true;
+}
+
+static void join_behind(struct queue *queue)
+{
+    if (queue->behind_link.data)
+        g_queue_unlink(&queue->core->behind, &queue->behind_link);
+    queue->behind_link.data = queue;
+    g_queue_push_tail_link(&queue->core->behind, &queue->behind_link);
+    for (enum clock clock = 0; clock < CLOCKS; clock++)
+        queue_set_deadline(queue, clock, NEVER_US);
+}
+
+static void become_current(struct queue *queue, const struct outlook *outlook)
+{
+    if (queue->behind_link.data)
+        g_queue_unlink(&queue->core->behind, &queue->behind_link);
+    queue->behind_link.data = NULL;
+    for (enum clock clock = 0; clock < CLOCKS; clock++)
+        queue_set_deadline(queue, clock, outlook->next[clock].at.us);
+    queue->current_at = queue->core->now.elapsed;
+    waiters_stir(queue);
+}
+
+/* Does one thing, or finds that there is none and returns false. */
+static bool step(struct queue *queue)
+{
+    if (queue->sweep.kind) {
+        change_sweep_step(queue);
+        return true;
+    }
+    if (recall_step(queue, WALL))
+        return true;
+
+    struct outlook outlook = look_ahead(queue);
+    const struct event *event = due_event(&outlook, queue->core->now);
+
+    if (event)
+        handle(queue, event);
+    else
+        become_current(queue, &outlook);
+    return event != NULL;
+}
+
+/* Returns how many steps it took. A queue that is still behind goes to the back of the line. */
+static size_t slice(struct queue *queue)
+{
+    size_t steps = 0;
+
+    while (steps < QUEUE_SLICE_STEPS && core_has_room(queue->core)) {
+        steps++;
+        if (!step(queue))
+            return steps;
+    }
+    join_behind(queue);
+    return steps;
+}
+
+/* Queues whose deadline has come go before those that have had a slice already. */
+static struct queue *next_due_queue(struct core *core)
+{
+    for (enum clock clock = 0; clock < CLOCKS; clock++) {
+        if (heap_first_key(&core->deadlines[clock]) <= now_on(core->now, clock))
+            return CONTAINER_OF(heap_first(&core->deadlines[clock]) - clock, struct queue,
+                                deadline_nodes);
+    }
+    return NULL;
+}
+
+static void serve_slice(struct core *core)
+{
+    for (size_t i = 0; i < SERVE_SLICE_STEPS && core->stirred.count > 0 && core_has_room(core); i++)
+        waiters_serve_step(core);
+}
+
+static int64_t forget_at_us(const struct core *core)
+{
+    return core->idle.head ? ((struct queue *)core->idle.head->data)->forget_at.us : NEVER_US;
+}
+
+void catch_up_core(struct core *core)
+{
+    size_t steps = 0;
+
+    for (struct queue *queue;
+         steps < CORE_SLICE_STEPS && core_has_room(core) && (queue = next_due_queue(core));)
+        steps += slice(queue);
+
+    /* Whoever waits for a job that is due gets it before the long work goes on. */
+    for (steps = 0; core->stirred.count == 0 && steps < CORE_SLICE_STEPS && core_has_room(core) &&
+                    core->behind.head;)
+        steps += slice(core->behind.head->data);
+    if (steps == 0 && core_has_room(core) && core->behind.head)
+        slice(core->behind.head->data);
+    serve_slice(core);
+    for (steps = 0; steps < CORE_SLICE_STEPS && waiters_time_out_step(core);)
+        steps++;
+    for (steps = 0; steps < QUEUE_SLICE_STEPS && forget_at_us(core) <= core->now.elapsed.us;
+         steps++)
+        queue_free(core->idle.head->data);
+}
+
+bool catch_up_queue(struct queue *queue)
+{
+    if (!queue_is_current(queue) && !queue->behind_link.data)
+        slice(queue);
+    if (queue->stirred_node.place)
+        serve_slice(queue->core);
+    if (!queue_is_current(queue) || queue->stirred_node.place)
+        return false;
+    queue->current_at = queue->core->now.elapsed;
+    return true;
+}
+
+void catch_up_fully(struct queue *queue)
+{
+    while (step(queue))
+        continue;
+}
+
+void catch_up_promotions(struct queue *queue)
+{
+    for (enum clock clock = 0; clock < CLOCKS; clock++) {
+        const struct heap *delayed = &queue->shelves[JOB_DELAYED][clock];
+
+        while (recall_step(queue, clock))
+            continue;
+        while (heap_first_key(delayed) <= now_on(queue->core->now, clock))
+            reshelve(job_of(heap_first(delayed)));
+    }
+}
+
+static int64_t remaining_us(int64_t deadline_us, int64_t now_us)
+{
+    return deadline_us == NEVER_US ? NEVER_US : MAX(deadline_us - now_us, 0);
+}
+
+int64_t catch_up_wait_us(const struct core *core)
+{
+    int64_t elapsed_us = MIN(heap_first_key(&core->timeouts), forget_at_us(core));
+    int64_t wall_us = NEVER_US;
+
+    if (core_has_room(core)) {
+        if (core->behind.head || core->stirred.count > 0)
+            return 0;
+        elapsed_us = MIN(elapsed_us, heap_first_key(&core->deadlines[ELAPSED]));
+        wall_us = heap_first_key(&core->deadlines[WALL]);
+    }
+    return MIN(remaining_us(elapsed_us, core->now.elapsed.us),
+               remaining_us(wall_us, core->now.wall.us));
+}

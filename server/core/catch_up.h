@@ -1,0 +1,24 @@
+/*
+ * What the passing of time does: jobs fall due, leases run out, alarms ring, kept jobs go.
+ *
+ * All of it happens in bounded slices, and queues that are behind take turns, so that a million
+ * jobs falling due in one queue make no other queue's job late.
+ */
+#pragma once
+
+#include "core/queue.h"
+
+/* Does one slice of all that is due, and serves waiters. */
+void catch_up_core(struct core *core);
+
+/* Does one slice for a queue. True once it is current and no waiter has a claim on its jobs. */
+bool catch_up_queue(struct queue *queue);
+
+/* Makes the queue current however long that takes, and serves nobody. */
+void catch_up_fully(struct queue *queue);
+
+/* Makes the ready jobs those that are due by now, and does nothing else. */
+void catch_up_promotions(struct queue *queue);
+
+/* How long until catch_up_core has work: 0 if it has some now, NEVER_US if none is in sight. */
+int64_t catch_up_wait_us(const struct core *core);

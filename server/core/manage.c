@@ -1,0 +1,95 @@
+#include "core/manage.h"
+
+#include "core/run.h"
+
+enum enqueue_plan manage_plan(const struct job *old, const struct job_spec *spec, bool replace)
+{
+    if (old && !replace)
+        return old->state == JOB_DEAD ? ENQUEUE_DEAD : ENQUEUE_EXISTS;
+    if (!old || state_has_ended(old->state))
+        return ENQUEUE_ADD;
+    if (spec->schedule && job_schedule(old) &&
+        schedule_same_rhythm(spec->schedule, job_schedule(old)))
+        return ENQUEUE_REDECLARE;
+    return ENQUEUE_REDEFINE;
+}
+
+static uint64_t free_serial(struct queue *queue)
+{
+    struct token token;
+    uint64_t serial;
+
+    do
+        serial = core_next_serial(queue->core);
+    while (queue->lookalikes > 0 && queue_find_job(queue, token_for_id(serial, &token)));
+    return serial;
+}
+
+static void redeclare(struct queue *queue, struct job *old, const struct job_spec *declared)
+{
+    struct job_spec spec = job_spec(old);
+    struct now now = queue->core->now;
+
+    spec.status = run_merged_status(old);
+    spec.payload = declared->payload;
+    spec.options = declared->options;
+    spec.schedule = declared->schedule;
+
+    struct job *job = change_job(queue, old, &spec);
+
+    /* A new TIMES or UNTIL may leave no room for a run that has not begun. */
+    if (state_is_waiting(job->state) && spec.status.attempt == 0 &&
+        (!schedule_has_runs(spec.schedule, &spec.status.tally, 1) ||
+         !schedule_allows(spec.schedule, spec.status.due, now)))
+        run_end_job(job, &spec.status, JOB_DONE, now, NO_NOTES);
+}
+
+void manage_enqueue(struct queue *queue, struct job *old, struct job_spec *spec,
+                    enum enqueue_plan plan)
+{
+    if (plan == ENQUEUE_REDECLARE) {
+        redeclare(queue, old, spec);
+        return;
+    }
+    spec->serial = free_serial(queue);
+    if (old && old->state == JOB_LEASED)
+        change_replacement(old, spec);
+    else
+        change_job(queue, old, spec);
+    queue_add_total(queue, TOTAL_ENQUEUED, 1);
+}
+
+bool manage_reschedule(struct job *job, struct instant due)
+{
+    if (!job || !state_is_waiting(job->state))
+        return false;
+
+    struct status status = run_merged_status(job);
+
+    status_set_due(&status, due);
+    change_status(job, &status, NO_NOTES);
+    return true;
+}
+
+bool manage_retry(struct job *job)
+{
+    if (!job || job->state != JOB_DEAD)
+        return false;
+
+    struct status status = job_status(job);
+
+    status_begin_run(&status, instant_of(job_queue(job)->core->now.elapsed));
+    change_status(job, &status, NO_NOTES);
+    return true;
+}
+
+int64_t manage_sweep(struct queue *queue, enum sweep_kind kind, unsigned states)
+{
+    int64_t count = 0;
+
+    for (enum job_state state = 0; state < JOB_STATES; state++)
+        count += states >> state & 1 ? queue_count(queue, state) : 0;
+    if (count > 0 || (queue && kind == SWEEP_DELETE))
+        change_sweep(queue, kind, states);
+    return count;
+}

@@ -1,0 +1,28 @@
+/* What producers and operators do to jobs. The queue must be current. */
+#pragma once
+
+#include "core/queue.h"
+
+enum enqueue_plan {
+    ENQUEUE_ADD,       /* one more waiting job */
+    ENQUEUE_REDEFINE,  /* a waiting or leased job starts anew */
+    ENQUEUE_REDECLARE, /* a periodic job keeps its phase */
+    ENQUEUE_EXISTS,
+    ENQUEUE_DEAD
+};
+
+/* What an ENQUEUE would do about `old`, the job that has the id, or NULL. */
+enum enqueue_plan manage_plan(const struct job *old, const struct job_spec *spec, bool replace);
+
+/*
+ * Carries out a plan that changes something. Fills in the spec's serial, from which an id is made
+ * if it has none.
+ */
+void manage_enqueue(struct queue *queue, struct job *old, struct job_spec *spec,
+                    enum enqueue_plan plan);
+
+bool manage_reschedule(struct job *job, struct instant due);
+bool manage_retry(struct job *job);
+
+/* Starts a sweep, and says how many jobs it covers. The queue may be NULL. */
+int64_t manage_sweep(struct queue *queue, enum sweep_kind kind, unsigned states);

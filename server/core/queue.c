@@ -1,0 +1,216 @@
+#include "core/queue.h"
+
+#include <xxhash.h>
+
+enum {
+    /* Its tree node, its index, and the first few entries of its heaps. */
+    QUEUE_OVERHEAD_BYTES = 320,
+    SETTINGS_RECORD_BYTES = 80
+};
+
+static const int64_t defaults[QUEUE_WIDE_OPTIONS] = {[OPTION_LEASE] = SECONDS(30),
+                                                     [OPTION_ATTEMPTS] = 25,
+                                                     [OPTION_BACKOFF] = SECONDS(1),
+                                                     [OPTION_KEEP] = 0};
+
+static uint64_t hash_name(struct bytes name, uint64_t key)
+{
+    return XXH3_64bits_withSeed(name.data, name.size, key);
+}
+
+uint64_t queue_hash(const struct table_node *node, uint64_t key)
+{
+    return hash_name(CONTAINER_OF(node, struct queue, link)->name, key);
+}
+
+struct queue *queue_find(const struct core *core, struct bytes name)
+{
+    for (struct table_node *node = table_chain(&core->queues, hash_name(name, core->hash_key));
+         node; node = node->next) {
+        struct queue *queue = CONTAINER_OF(node, struct queue, link);
+
+        if (bytes_equal(queue->name, name))
+            return queue;
+    }
+    return NULL;
+}
+
+static int64_t memory_bytes(const struct queue *queue)
+{
+    return (int64_t)(sizeof *queue + queue->name.size + QUEUE_OVERHEAD_BYTES);
+}
+
+struct queue *queue_open(struct core *core, struct bytes name)
+{
+    struct queue *queue = queue_find(core, name);
+
+    if (queue)
+        return queue;
+    queue = g_malloc(sizeof *queue + name.size);
+    *queue = (struct queue){.core = core,
+                            .name = {memcpy(queue + 1, name.data, name.size), name.size},
+                            .settings = queue_no_settings(),
+                            .plain = {.queue = queue, .options = NO_OPTIONS},
+                            .recalls = {{.latest_us = INT64_MIN}, {.latest_us = INT64_MIN}},
+                            .deadline_us = {NEVER_US, NEVER_US},
+                            .current_at = core->now.elapsed};
+    table_init(&queue->jobs, job_hash, core->hash_key);
+    table_add(&core->queues, &queue->link);
+    g_tree_insert(core->queue_names, &queue->name, queue);
+    core->memory_bytes += memory_bytes(queue);
+    queue_review(queue);
+    return queue;
+}
+
+static void leave_idle_list(struct queue *queue)
+{
+    if (queue->idle_link.data)
+        g_queue_unlink(&queue->core->idle, &queue->idle_link);
+    queue->idle_link.data = NULL;
+}
+
+void queue_free(struct queue *queue)
+{
+    struct core *core = queue->core;
+
+    for (size_t side = 0; side < 2; side++) {
+        for (enum job_state state = 0; state < JOB_STATES; state++) {
+            struct heap *shelf = &queue->shelves[state][side];
+
+            for (size_t i = 0; i < shelf->count; i++)
+                job_free(job_of(shelf->entries[i].node));
+            heap_fini(shelf);
+        }
+        heap_fini(&queue->alarms[side]);
+        heap_remove(&core->deadlines[side], &queue->deadline_nodes[side]);
+    }
+    if (queue->behind_link.data)
+        g_queue_unlink(&core->behind, &queue->behind_link);
+    leave_idle_list(queue);
+    heap_remove(&core->stirred, &queue->stirred_node);
+    core->kept_queues -= queue->kept;
+    core->memory_bytes -= memory_bytes(queue);
+    g_tree_remove(core->queue_names, &queue->name);
+    table_remove(&core->queues, &queue->link);
+    table_fini(&queue->jobs);
+    rate_window_fini(&queue->deliveries);
+    g_free(queue);
+}
+
+bool queue_holds_a_place(const struct queue *queue)
+{
+    return queue && queue->kept && !queue->idle_link.data;
+}
+
+int64_t queue_places_left(const struct core *core, int64_t max_queues)
+{
+    int64_t idle = core->idle.length;
+
+    /* Those that are not kept come first in the list, and are gone within a turn. */
+    for (GList *link = core->idle.head; link && !((struct queue *)link->data)->kept;
+         link = link->next)
+        idle--;
+    return max_queues - (int64_t)core->kept_queues + idle;
+}
+
+void queue_make_place(struct core *core, int64_t max_queues)
+{
+    while ((int64_t)core->kept_queues >= max_queues && core->idle.head)
+        queue_free(core->idle.head->data);
+}
+
+void queue_set_kept(struct queue *queue, bool kept)
+{
+    queue->core->kept_queues += (size_t)(kept - queue->kept);
+    queue->kept = kept;
+    queue_review(queue);
+}
+
+void queue_review(struct queue *queue)
+{
+    struct core *core = queue->core;
+
+    leave_idle_list(queue);
+    if (queue->jobs.count > 0 || queue->configured || queue->waiters.length > 0 ||
+        queue->sweep.kind)
+        return;
+    queue->idle_link.data = queue;
+    queue->forget_at.us = core->now.elapsed.us + (queue->kept ? QUEUE_IDLE_US : 0);
+    if (queue->kept)
+        g_queue_push_tail_link(&core->idle, &queue->idle_link);
+    else
+        g_queue_push_head_link(&core->idle, &queue->idle_link);
+}
+
+struct queue_settings queue_no_settings(void)
+{
+    struct queue_settings settings;
+
+    for (size_t i = 0; i < QUEUE_SETTINGS; i++)
+        settings.values[i] = UNSET;
+    return settings;
+}
+
+void queue_set_settings(struct queue *queue, const struct queue_settings *settings)
+{
+    struct core *core = queue->core;
+    struct queue_settings none = queue_no_settings();
+    bool configured = memcmp(settings, &none, sizeof none) != 0;
+
+    core->live_bytes +=
+        (configured - queue->configured) * (int64_t)(SETTINGS_RECORD_BYTES + queue->name.size);
+    queue->settings = *settings;
+    queue->configured = configured;
+    queue->home = (uint32_t)core->batch;
+    if (queue_setting(queue, QUEUE_RATE) == UNSET)
+        rate_window_fini(&queue->deliveries);
+    queue_set_kept(queue, queue->kept || configured);
+    queue_expect(queue, instant_of(core->now.elapsed));
+}
+
+int64_t queue_option(const struct queue *queue, enum option option)
+{
+    int64_t value = queue_setting(queue, (enum queue_setting)option);
+
+    return value != UNSET ? value : defaults[option];
+}
+
+struct job *queue_find_job(const struct queue *queue, struct bytes id)
+{
+    if (!queue)
+        return NULL;
+
+    uint64_t serial = token_read_id(id);
+
+    for (struct table_node *node = table_chain(&queue->jobs, job_hash_id(id, queue->jobs.key));
+         node; node = node->next) {
+        struct job *job = CONTAINER_OF(node, struct job, link);
+
+        if (job->id_bytes ? bytes_equal(job_stored_id(job), id) : job->place.serial == serial)
+            return job;
+    }
+    return NULL;
+}
+
+void queue_set_deadline(struct queue *queue, enum clock clock, int64_t deadline_us)
+{
+    struct heap *deadlines = &queue->core->deadlines[clock];
+
+    queue->deadline_us[clock] = deadline_us;
+    if (deadline_us == NEVER_US)
+        heap_remove(deadlines, &queue->deadline_nodes[clock]);
+    else
+        heap_set(deadlines, &queue->deadline_nodes[clock], deadline_us);
+}
+
+void queue_expect(struct queue *queue, struct instant instant)
+{
+    if (instant.us < queue->deadline_us[instant.clock] && !queue->behind_link.data)
+        queue_set_deadline(queue, instant.clock, instant.us);
+}
+
+void queue_add_total(struct queue *queue, enum total total, int64_t amount)
+{
+    queue->totals[total] += amount;
+    queue->core->totals[total] += amount;
+}

@@ -1,0 +1,148 @@
+/* A queue: its settings, its index of jobs, and its place in the core. */
+#pragma once
+
+#include "core/job.h"
+#include "core/rate.h"
+
+#define QUEUE_IDLE_US HOURS(1)
+
+/* The first QUEUE_WIDE_OPTIONS are the options of the same number. */
+enum queue_setting {
+    QUEUE_MAXLEN = QUEUE_WIDE_OPTIONS,
+    QUEUE_CONCURRENCY,
+    QUEUE_RATE,
+    QUEUE_RATE_SPAN,
+    QUEUE_KEEPDEAD,
+    QUEUE_PAUSED,
+    QUEUE_SETTINGS
+};
+
+struct queue_settings {
+    int64_t values[QUEUE_SETTINGS]; /* UNSET for the default */
+};
+
+enum sweep_kind {
+    SWEEP_NONE,
+    SWEEP_PURGE,
+    SWEEP_RETRY,
+    SWEEP_DELETE
+};
+
+/* A change to many jobs, which is logged as one record and carried out in slices. */
+struct sweep {
+    enum sweep_kind kind;
+    unsigned states; /* bit n is the job state n */
+    struct now at;
+};
+
+#define ALL_STATES ((1u << JOB_STATES) - 1)
+
+/* A search of the ready jobs for those that are not due, after the clock was set back. */
+struct recall {
+    int64_t latest_us; /* no ready job's timer is later than this */
+    int64_t target_us; /* what the search under way compares with */
+    uint32_t cursor;   /* how many are still to be looked at */
+};
+
+struct queue {
+    struct table_node link;
+    struct core *core;
+    struct bytes name;
+    struct queue_settings settings;
+    uint32_t home; /* as a job's, for the record of its settings */
+    bool configured;
+    bool kept; /* false if it exists only for its waiters, or has been deleted */
+
+    struct table jobs;
+    size_t lookalikes; /* jobs whose given id could also be one that the server makes */
+    struct profile plain;
+
+    /* Waiting jobs are divided by their timer's clock; done and expired ones by whose KEEP holds.
+     */
+    struct heap shelves[JOB_STATES][2];
+    struct heap alarms[CLOCKS];
+    struct recall recalls[CLOCKS];
+    struct sweep sweep;
+    struct rate_window deliveries;
+
+    int64_t deadline_us[CLOCKS]; /* nothing happens before this; it may well be early */
+    struct heap_node deadline_nodes[CLOCKS];
+    struct elapsed current_at; /* when it was last known to have caught up */
+    GList behind_link;         /* each link's data is NULL while it is in no list */
+    GList idle_link;
+    struct elapsed forget_at;
+
+    GQueue waiters;
+    struct heap_node stirred_node;
+    uint64_t served; /* the core's sequence at its latest delivery */
+    int64_t totals[TOTALS];
+};
+
+table_hash_fn queue_hash;
+
+struct queue *queue_find(const struct core *core, struct bytes name);
+
+/* Finds the queue or makes it. A new one goes away again unless it gets a job, setting or waiter.
+ */
+struct queue *queue_open(struct core *core, struct bytes name);
+
+/* Frees its jobs too, and logs nothing. */
+void queue_free(struct queue *queue);
+
+/* Whether the queue holds one of the places that max-queues allows, and cannot be forgotten. */
+bool queue_holds_a_place(const struct queue *queue);
+
+/* How many more queues could hold a place, if idle ones were forgotten. May be negative. */
+int64_t queue_places_left(const struct core *core, int64_t max_queues);
+
+/* Forgets idle queues until one more would be within max-queues. */
+void queue_make_place(struct core *core, int64_t max_queues);
+
+void queue_set_kept(struct queue *queue, bool kept);
+
+/* Call when a queue gains or loses its last job, setting or waiter. */
+void queue_review(struct queue *queue);
+
+struct queue_settings queue_no_settings(void);
+void queue_set_settings(struct queue *queue, const struct queue_settings *settings);
+
+/* The value in force. The queue may be NULL. */
+int64_t queue_option(const struct queue *queue, enum option option);
+
+struct job *queue_find_job(const struct queue *queue, struct bytes id);
+
+/* Makes sure that the queue is looked at again by then. */
+void queue_expect(struct queue *queue, struct instant instant);
+void queue_set_deadline(struct queue *queue, enum clock clock, int64_t deadline_us);
+
+void queue_add_total(struct queue *queue, enum total total, int64_t amount);
+
+static inline int64_t queue_count(const struct queue *queue, enum job_state state)
+{
+    return queue ? (int64_t)queue->shelves[state][0].count + queue->shelves[state][1].count : 0;
+}
+
+static inline int64_t queue_length(const struct queue *queue)
+{
+    return queue_count(queue, JOB_DELAYED) + queue_count(queue, JOB_READY);
+}
+
+/* The queue may be NULL. */
+static inline int64_t queue_setting(const struct queue *queue, enum queue_setting setting)
+{
+    return queue ? queue->settings.values[setting] : UNSET;
+}
+
+static inline bool queue_is_listed(const struct queue *queue)
+{
+    return queue->kept || queue->waiters.length > 0;
+}
+
+/* Whether all that is due to happen in it has happened. Only then may it be read or changed. */
+static inline bool queue_is_current(const struct queue *queue)
+{
+    struct now now = queue->core->now;
+
+    return queue->deadline_us[ELAPSED] > now.elapsed.us && queue->deadline_us[WALL] > now.wall.us &&
+           queue->recalls[WALL].latest_us <= now.wall.us && !queue->behind_link.data;
+}

@@ -1,0 +1,25 @@
+/*
+ * The core's half of compaction: a pass that logs again, in full, every job and queue whose full
+ * record is in a batch before some number. Once it has ended, those batches are not needed.
+ */
+#pragma once
+
+#include "core/queue.h"
+
+struct relog {
+    uint64_t before;
+    struct buffer queue; /* the name of the queue that the pass has come to */
+    uint64_t cursor;     /* among its jobs */
+};
+
+enum relog_result {
+    RELOG_MORE,
+    RELOG_STUCK, /* the next record would take the core's records past the limit */
+    RELOG_DONE
+};
+
+void relog_begin(struct relog *relog, uint64_t before);
+void relog_fini(struct relog *relog);
+
+/* Does one slice. It stops once the core's records reach `enough`, and never passes `limit`. */
+enum relog_result relog_step(struct relog *relog, struct core *core, size_t enough, size_t limit);

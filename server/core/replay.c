@@ -1,0 +1,72 @@
+#include "core/replay.h"
+
+#include "core/catch_up.h"
+#include "core/change.h"
+#include "core/shelf.h"
+
+#define RECONNECT_US SECONDS(30)
+
+/* Promotion is not logged, so which jobs were ready is worked out again from the sweep's time. */
+static void replay_sweep(struct queue *queue, const struct record *record)
+{
+    struct now now = queue->core->now;
+
+    queue->core->now = record->sweep->at;
+    catch_up_promotions(queue);
+    change_apply(queue, record);
+    while (queue->sweep.kind)
+        change_sweep_step(queue);
+    queue->core->now = now;
+}
+
+bool replay_records(struct core *core, struct bytes records, struct failure *failure)
+{
+    struct decoder in = {records, false};
+    struct queue *queue = NULL;
+    bool good = true;
+
+    while (good && in.rest.size > 0) {
+        struct record record;
+        struct record_space space;
+
+        good = record_decode(&in, core->zones, &record, &space, failure);
+        if (good) {
+            if (!queue || !bytes_equal(queue->name, record.queue))
+                queue = queue_open(core, record.queue);
+            queue->current_at = core->now.elapsed;
+            if (record.type == RECORD_SWEEP)
+                replay_sweep(queue, &record);
+            else
+                change_apply(queue, &record);
+        }
+        schedule_release(space.job.schedule);
+    }
+    return good;
+}
+
+static gboolean extend_leases(void *name, void *value, void *unused)
+{
+    struct queue *queue = value;
+    const struct heap *leased = &queue->shelves[JOB_LEASED][0];
+
+    (void)name;
+    (void)unused;
+    if (leased->count == 0)
+        return false;
+
+    size_t count = leased->count;
+    g_autofree struct heap_entry *entries = g_memdup2(leased->entries, count * sizeof *entries);
+
+    for (size_t i = 0; i < count; i++) {
+        struct job *job = job_of(entries[i].node);
+        int64_t grace_us = MIN(job->extra->status.lease.length_us, RECONNECT_US);
+
+        shelf_set_timer(job, MAX(job->timer_us, queue->core->now.elapsed.us + grace_us));
+    }
+    return false;
+}
+
+void replay_finish(struct core *core)
+{
+    g_tree_foreach(core->queue_names, extend_leases, NULL);
+}

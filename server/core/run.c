@@ -1,0 +1,307 @@
+#include "core/run.h"
+
+#include "core/shelf.h"
+
+#define BACKOFF_CAP_US HOURS(1)
+
+enum outcome {
+    RUN_ACKED,
+    RUN_FAILED,
+    RUN_MISSED
+};
+
+static struct core *core_of(const struct job *job)
+{
+    return job_queue(job)->core;
+}
+
+struct now run_time_at(const struct queue *queue, struct instant instant)
+{
+    const struct core *core = queue->core;
+    int64_t earliest_us =
+        MAX(queue->current_at.us, instant.clock == WALL ? core->stepped_at.us : 0);
+    int64_t elapsed_us =
+        MIN(MAX(instant_on(instant, ELAPSED, core->now), earliest_us), core->now.elapsed.us);
+
+    return (struct now){{elapsed_us}, {core->now.wall.us - (core->now.elapsed.us - elapsed_us)}};
+}
+
+void run_end_job(struct job *job, struct status *status, enum job_state state, struct now at,
+                 struct notes notes)
+{
+    bool watched = job->has_extra && job->extra->watchers.length > 0;
+
+    if (state != JOB_DEAD && job_option(job, OPTION_KEEP) == 0 && !watched) {
+        change_remove(job);
+        return;
+    }
+    status->state = state;
+    status->timer = instant_of(at.elapsed);
+    status->backoff = false;
+    if (state != JOB_DEAD || job_schedule(job))
+        status->lease.receipt = 0;
+    change_status(job, status, notes);
+}
+
+static void count_run(struct job *job, struct tally *tally, enum outcome outcome, struct now at)
+{
+    if (outcome == RUN_ACKED) {
+        tally->runs++;
+        tally->last_success = at.wall;
+    } else if (outcome == RUN_FAILED) {
+        tally->failures++;
+        tally->last_failure = at.wall;
+    } else {
+        tally->missed++;
+        queue_add_total(job_queue(job), TOTAL_MISSED,
+                        tally->missed - job->extra->status.tally.missed);
+    }
+}
+
+/* `place` is where the next run stands among the ready jobs, if not at its due time. */
+static void end_periodic_run(struct job *job, struct status *status, enum outcome outcome,
+                             struct now at, struct notes notes, const struct instant *place)
+{
+    const struct schedule *schedule = job_schedule(job);
+    struct now now = core_of(job)->now;
+    struct instant next = schedule_next_due(schedule, status, at, now);
+
+    count_run(job, &status->tally, outcome, at);
+    if (outcome == RUN_FAILED && schedule->stoponfail) {
+        run_end_job(job, status, JOB_DEAD, at, notes);
+    } else if (!schedule_has_runs(schedule, &status->tally, 1) ||
+               !schedule_allows(schedule, next, now)) {
+        run_end_job(job, status, JOB_DONE, at, notes);
+    } else {
+        status_begin_run(status, next);
+        status->tally.slot = next;
+        status->timer = place ? *place : next;
+        change_status(job, status, notes);
+    }
+}
+
+static void end_run(struct job *job, struct status *status, enum outcome outcome, struct now at,
+                    struct notes notes)
+{
+    static const enum job_state states[] = {
+        [RUN_ACKED] = JOB_DONE, [RUN_FAILED] = JOB_DEAD, [RUN_MISSED] = JOB_EXPIRED};
+
+    if (job_replacement(job))
+        change_takeover(job);
+    else if (job_schedule(job))
+        end_periodic_run(job, status, outcome, at, notes, NULL);
+    else
+        run_end_job(job, status, states[outcome], at, notes);
+}
+
+struct status run_merged_status(struct job *job)
+{
+    struct status status = job_status(job);
+
+    if (job_schedule(job)) {
+        schedule_merge(job_schedule(job), &status, core_of(job)->now);
+        queue_add_total(job_queue(job), TOTAL_MISSED,
+                        status.tally.missed - job->extra->status.tally.missed);
+    }
+    return status;
+}
+
+static void grant_lease(struct job *job, struct status *status, int64_t length_us, char *worker)
+{
+    struct core *core = core_of(job);
+
+    status->state = JOB_LEASED;
+    status->timer = instant_after(instant_of(core->now.elapsed), length_us);
+    status->backoff = false;
+    change_status(job, status, NO_NOTES);
+    job->extra->lease_batch = core->batch;
+    if (worker) {
+        g_clear_pointer(&job->extra->worker, g_ref_string_release);
+        job->extra->worker = g_ref_string_acquire(worker);
+    }
+}
+
+void run_deliver(struct job *job, const struct terms *terms, deliver_fn *deliver, void *context)
+{
+    struct queue *queue = job_queue(job);
+    struct core *core = queue->core;
+    const struct schedule *schedule = job_schedule(job);
+    struct status status = run_merged_status(job);
+    int64_t length_us = terms->lease_us != UNSET ? terms->lease_us : job_option(job, OPTION_LEASE);
+    struct token token;
+
+    status.attempt += status.attempt < UINT32_MAX;
+    status.label = status_label(&status, core->now);
+    status.lapsed = false;
+    status.lease =
+        (struct lease){terms->noack ? 0 : MAX(random_next(&core->random), 1), core->now, length_us};
+    if (schedule && schedule_has_slots(schedule))
+        status.tally.slot = schedule_next_slot(schedule, &status, core->now);
+    deliver(context,
+            &(struct delivery){queue->name, job_id(job, &token), job_payload(job),
+                               status.lease.receipt, status.attempt, floor_ms(status.label.us),
+                               -instant_remaining_us(status.timer, core->now)});
+    queue_add_total(queue, TOTAL_DELIVERED, 1);
+    if (terms->noack) {
+        queue_add_total(queue, TOTAL_ACKED, 1);
+        end_run(job, &status, RUN_ACKED, core->now, NO_NOTES);
+    } else {
+        grant_lease(job, &status, length_us, terms->worker);
+    }
+}
+
+/* The status that an answer starts from: a late one undoes the lapse. */
+static struct status answered_status(const struct job *job)
+{
+    struct status status = job_status(job);
+
+    status.lapses -= status.lapsed && status.lapses > 0;
+    status.lapsed = false;
+    return status;
+}
+
+void run_ack(struct job *job, struct bytes result)
+{
+    struct status status = answered_status(job);
+
+    queue_add_total(job_queue(job), TOTAL_ACKED, 1);
+    end_run(job, &status, RUN_ACKED, core_of(job)->now, (struct notes){.result = result});
+}
+
+static int64_t backoff_us(const struct job *job, uint32_t failed_attempts)
+{
+    int64_t wait_us = job_option(job, OPTION_BACKOFF);
+    int64_t cap_us = MAX(wait_us, BACKOFF_CAP_US);
+
+    for (uint32_t i = 1; i < failed_attempts && wait_us > 0 && wait_us < cap_us; i++)
+        wait_us *= 2;
+    wait_us = MIN(wait_us, cap_us);
+    return wait_us +
+           MILLISECONDS(random_below(&core_of(job)->random, (uint64_t)wait_us / 10000 + 1));
+}
+
+static bool has_come(struct instant instant, struct now at)
+{
+    return instant.us <= now_on(at, instant.clock);
+}
+
+/* Whether MAXLATE or the next slot has ended the retries of a run with a failed attempt. */
+static bool is_too_late(const struct job *job, const struct status *status, struct now at)
+{
+    return has_come(shelf_late_at(job, status), at) ||
+           has_come(schedule_gives_way_at(job_schedule(job), status, core_of(job)->now), at);
+}
+
+static void wait_until(struct job *job, struct status *status, struct instant instant,
+                       struct notes notes)
+{
+    if (job_replacement(job)) {
+        change_takeover(job);
+        return;
+    }
+    status->state = JOB_DELAYED;
+    status->timer = instant;
+    change_status(job, status, notes);
+}
+
+static void fail_attempt(struct job *job, struct status *status, const struct refusal *refusal,
+                         struct now at)
+{
+    struct notes notes = {.error = refusal->error};
+    int64_t attempts = job_option(job, OPTION_ATTEMPTS);
+
+    if (refusal->dead || (attempts != UNLIMITED && status->attempt >= attempts) ||
+        is_too_late(job, status, at)) {
+        end_run(job, status, RUN_FAILED, at, notes);
+        return;
+    }
+
+    int64_t wait_us =
+        refusal->delay_us != UNSET ? refusal->delay_us : backoff_us(job, status->attempt);
+
+    status->backoff = true;
+    wait_until(job, status, instant_after(instant_of(at.elapsed), wait_us), notes);
+}
+
+bool run_nack(struct job *job, const struct refusal *refusal)
+{
+    if (job->state == JOB_DEAD)
+        return false;
+
+    struct status status = answered_status(job);
+    struct now now = core_of(job)->now;
+
+    status.lease.receipt = 0;
+    if (refusal->error.data)
+        status.lapses = 0;
+    if (refusal->snooze) {
+        status.attempt -= status.attempt > 0;
+        status.backoff = false;
+        wait_until(job, &status, instant_after(instant_of(now.elapsed), MAX(refusal->delay_us, 0)),
+                   (struct notes){.error = refusal->error});
+    } else {
+        queue_add_total(job_queue(job), TOTAL_FAILED, job->state == JOB_LEASED);
+        fail_attempt(job, &status, refusal, now);
+    }
+    return true;
+}
+
+bool run_extend(struct job *job, int64_t length_us)
+{
+    if (job->state == JOB_DEAD)
+        return false;
+
+    struct status status = answered_status(job);
+
+    grant_lease(job, &status, length_us != UNSET ? length_us : status.lease.length_us, NULL);
+    return true;
+}
+
+void run_lapse(struct job *job, struct now at)
+{
+    struct status status = job_status(job);
+
+    status.lapsed = true;
+    status.lapses += status.lapses < UINT32_MAX;
+    queue_add_total(job_queue(job), TOTAL_FAILED, 1);
+    fail_attempt(job, &status, &(struct refusal){.delay_us = UNSET}, at);
+}
+
+/* Drops an untried run of a periodic job, and at one stroke all that would follow it by now. */
+static void miss_runs(struct job *job, struct status *status)
+{
+    const struct schedule *schedule = job_schedule(job);
+    struct now now = core_of(job)->now;
+    struct instant place = status->timer;
+
+    schedule_skip_late_runs(schedule, status, job_option(job, OPTION_MAXLATE), now);
+
+    /* If the next slot came in time, the runs had merged, and they keep their place in line. */
+    struct instant late_at = shelf_late_at(job, status);
+    bool merged = schedule_has_slots(schedule) && !schedule->catchup &&
+                  status->state == JOB_READY &&
+                  schedule_next_slot(schedule, status, now).us <
+                      instant_on(late_at, status->tally.slot.clock, now);
+
+    end_periodic_run(job, status, RUN_MISSED, run_time_at(job_queue(job), late_at), NO_NOTES,
+                     merged ? &place : NULL);
+}
+
+void run_alarm(struct job *job, struct instant alarm)
+{
+    struct status status = job_status(job);
+    struct now at = run_time_at(job_queue(job), alarm);
+    struct instant late_at = shelf_late_at(job, &status);
+
+    status.lease.receipt = 0;
+    if (status.attempt > 0) {
+        end_run(job, &status, RUN_FAILED, at, NO_NOTES);
+    } else if (late_at.us != alarm.us || late_at.clock != alarm.clock) {
+        run_end_job(job, &status, JOB_DONE, at, NO_NOTES);
+    } else if (job_schedule(job)) {
+        miss_runs(job, &status);
+    } else {
+        queue_add_total(job_queue(job), TOTAL_EXPIRED, 1);
+        end_run(job, &status, RUN_MISSED, at, NO_NOTES);
+    }
+}

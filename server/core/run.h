@@ -1,0 +1,57 @@
+/*
+ * The life of a run: its deliveries, its retries and its end, and what comes after it.
+ *
+ * What time brings about is worked out from the instant `at` when it was due to happen, so the
+ * outcome is the same whether the server saw that instant or slept through it.
+ */
+#pragma once
+
+#include "core/change.h"
+
+struct delivery {
+    struct bytes queue;
+    struct bytes id;
+    struct bytes payload;
+    uint64_t receipt; /* 0 with NOACK */
+    uint32_t attempt;
+    int64_t due_ms;
+    int64_t late_us; /* since the job was ready */
+};
+
+/* The delivery is good only during the call. */
+typedef void deliver_fn(void *context, const struct delivery *delivery);
+
+struct terms {
+    int64_t lease_us; /* UNSET: the job's */
+    bool noack;
+    char *worker; /* a GRefString */
+};
+
+void run_deliver(struct job *job, const struct terms *terms, deliver_fn *deliver, void *context);
+
+struct refusal {
+    int64_t delay_us; /* UNSET: the backoff, or none for a snooze */
+    struct bytes error;
+    bool dead;
+    bool snooze;
+};
+
+/* A worker's answers, for the job that job_by_receipt gave. */
+void run_ack(struct job *job, struct bytes result);
+bool run_nack(struct job *job, const struct refusal *refusal);
+bool run_extend(struct job *job, int64_t length_us);
+
+void run_lapse(struct job *job, struct now at);
+
+/* One of the waiting job's alarms has rung: MAXLATE, the next slot, or UNTIL. */
+void run_alarm(struct job *job, struct instant alarm);
+
+/* Ends the job as dead, done or expired. It may be freed. */
+void run_end_job(struct job *job, struct status *status, enum job_state state, struct now at,
+                 struct notes notes);
+
+/* The job's status with the slots that have passed merged in. Counts them, so store it. */
+struct status run_merged_status(struct job *job);
+
+/* Both clocks at an instant that has passed, or at the queue's last change if that is later. */
+struct now run_time_at(const struct queue *queue, struct instant instant);

@@ -1,0 +1,77 @@
+/* Schedules, and the arithmetic of their slots. Nothing here costs more for more slots. */
+#pragma once
+
+#include "core/status.h"
+#include "cron/cron.h"
+
+enum period_from {
+    FROM_DUE,
+    FROM_TAKE,
+    FROM_ACK,
+    PERIOD_FROMS
+};
+
+/* Counted by reference, and never changed once made. */
+struct schedule {
+    int64_t every_us; /* 0 for cron */
+    enum period_from from;
+    struct bytes cron_text;
+    const struct zone *zone; /* NULL if none was given */
+    struct wall at;          /* the AT that it was declared with, or NEVER_US */
+    struct wall until;       /* or NEVER_US */
+    int64_t times;           /* 0: no limit */
+    bool catchup;
+    bool stoponfail;
+    struct cron *cron; /* made from the text by schedule_new */
+};
+
+/* NULL if the cron expression is bad. */
+struct schedule *schedule_new(const struct schedule *fields, struct failure *failure);
+struct schedule *schedule_retain(struct schedule *schedule);
+void schedule_release(struct schedule *schedule);
+
+static inline bool schedule_has_slots(const struct schedule *schedule)
+{
+    return schedule->from == FROM_DUE;
+}
+
+static inline enum clock schedule_slot_clock(const struct schedule *schedule)
+{
+    return schedule->cron || schedule->at.us != NEVER_US ? WALL : ELAPSED;
+}
+
+/* Whether declaring one over the other keeps the job's phase. */
+bool schedule_same_rhythm(const struct schedule *a, const struct schedule *b);
+
+/* For a job that is to start at `start`. NEVER_US if a cron expression has no slot left. */
+struct instant schedule_first_due(const struct schedule *schedule, struct instant start,
+                                  struct now now);
+
+/* Whether a run may be due then: it is not NEVER_US, nor after UNTIL. */
+bool schedule_allows(const struct schedule *schedule, struct instant due, struct now now);
+
+/* Whether TIMES leaves room for this many runs beyond those that have ended. */
+bool schedule_has_runs(const struct schedule *schedule, const struct tally *tally, int64_t runs);
+
+/* The slot after the current run, whatever UNTIL and TIMES say. */
+struct instant schedule_next_slot(const struct schedule *schedule, const struct status *status,
+                                  struct now now);
+
+/* When the run after one that ends at `ended` is due. */
+struct instant schedule_next_due(const struct schedule *schedule, const struct status *status,
+                                 struct now ended, struct now now);
+
+/* Makes the run that of the latest slot at least `age_us` old, and counts the others as missed. */
+void schedule_skip_slots(const struct schedule *schedule, struct status *status, int64_t age_us,
+                         struct now now);
+
+/* Merges the slots that have passed into a ready run that has not been tried, if they do merge. */
+void schedule_merge(const struct schedule *schedule, struct status *status, struct now now);
+
+/* Moves an untaken run on to the latest that MAXLATE has dropped by now, counting the others. */
+void schedule_skip_late_runs(const struct schedule *schedule, struct status *status,
+                             int64_t maxlate_us, struct now now);
+
+/* When a run that waits for a retry gives way to the next. NEVER_US if it does not. */
+struct instant schedule_gives_way_at(const struct schedule *schedule, const struct status *status,
+                                     struct now now);

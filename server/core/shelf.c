@@ -1,0 +1,157 @@
+#include "core/shelf.h"
+
+#include "core/waiter.h"
+
+static const struct instant never = {NEVER_US, ELAPSED};
+
+static int64_t own_keep_us(const struct job *job)
+{
+    return job->state > JOB_DEAD ? job_profile(job)->options.values[OPTION_KEEP] : UNSET;
+}
+
+static size_t side_of(const struct job *job)
+{
+    return state_is_waiting(job->state) ? job->timer_clock : own_keep_us(job) != UNSET;
+}
+
+/* Within a millisecond, which is all that clients see, the job enqueued first comes first. */
+static int64_t ready_key(const struct job *job, int64_t timer_us)
+{
+    return -job_profile(job)->options.priority * ((int64_t)1 << 52) + floor_ms(timer_us);
+}
+
+static int64_t key_of(const struct job *job)
+{
+    if (job->state == JOB_READY)
+        return ready_key(job, job->timer_us);
+    return job->timer_us + MAX(own_keep_us(job), 0);
+}
+
+int64_t shelf_stay_us(const struct queue *queue, enum job_state state, size_t side)
+{
+    if (state == JOB_DEAD)
+        return queue_setting(queue, QUEUE_KEEPDEAD);
+    return side ? 0 : queue_option(queue, OPTION_KEEP);
+}
+
+struct instant shelf_late_at(const struct job *job, const struct status *status)
+{
+    int64_t maxlate_us = job_option(job, OPTION_MAXLATE);
+
+    return maxlate_us == UNSET ? never : instant_after(status->due, maxlate_us);
+}
+
+/* A clock that is set forward can carry UNTIL past a run that was planned before it. */
+static struct instant overtaken_at(const struct job *job, const struct status *status)
+{
+    const struct schedule *schedule = job_schedule(job);
+
+    if (!schedule || schedule->until.us == NEVER_US || job->state != JOB_DELAYED ||
+        status->attempt > 0 || status->lease.length_us > 0)
+        return never;
+    return (struct instant){schedule->until.us + MILLISECONDS(1), WALL};
+}
+
+static void set_alarms(struct queue *queue, struct job *job)
+{
+    const struct status *status = &job->extra->status;
+    struct instant alarms[] = {shelf_late_at(job, status), overtaken_at(job, status),
+                               schedule_gives_way_at(job_schedule(job), status, queue->core->now)};
+    int64_t earliest_us[CLOCKS] = {NEVER_US, NEVER_US};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(alarms); i++)
+        earliest_us[alarms[i].clock] = MIN(earliest_us[alarms[i].clock], alarms[i].us);
+    for (enum clock clock = 0; clock < CLOCKS; clock++) {
+        if (earliest_us[clock] == NEVER_US)
+            continue;
+        heap_set(&queue->alarms[clock], &job->extra->alarms[clock], earliest_us[clock]);
+        queue_expect(queue, (struct instant){earliest_us[clock], clock});
+    }
+}
+
+static void expect_timer(struct queue *queue, const struct job *job)
+{
+    if (job->state == JOB_READY) {
+        struct recall *recall = &queue->recalls[job->timer_clock];
+
+        recall->latest_us = MAX(recall->latest_us, job->timer_us);
+        waiters_stir(queue);
+    } else if (!state_has_ended(job->state)) {
+        queue_expect(queue, job_timer(job));
+    } else if (shelf_stay_us(queue, job->state, side_of(job)) != UNSET) {
+        queue_expect(queue,
+                     (struct instant){key_of(job) + shelf_stay_us(queue, job->state, side_of(job)),
+                                      ELAPSED});
+    }
+}
+
+static void account(struct core *core, const struct job *job, int sign)
+{
+    core->jobs[job->state] += sign;
+    core->memory_bytes += sign * job_memory_bytes(job);
+    core->live_bytes += sign * job_live_bytes(job);
+}
+
+void shelf_put(struct job *job)
+{
+    struct queue *queue = job_queue(job);
+
+    if (state_is_waiting(job->state))
+        job->state = instant_has_come(job_timer(job), queue->core->now) ? JOB_READY : JOB_DELAYED;
+    heap_set(&queue->shelves[job->state][side_of(job)], &job->place, key_of(job));
+    expect_timer(queue, job);
+    account(queue->core, job, 1);
+    if (!job->has_extra)
+        return;
+    if (job->extra->status.lease.receipt)
+        table_add(&queue->core->receipts, &job->extra->receipt_link);
+    if (state_is_waiting(job->state))
+        set_alarms(queue, job);
+}
+
+void shelf_take(struct job *job)
+{
+    struct queue *queue = job_queue(job);
+
+    heap_remove(&queue->shelves[job->state][side_of(job)], &job->place);
+    account(queue->core, job, -1);
+    if (!job->has_extra)
+        return;
+    if (job->extra->status.lease.receipt)
+        table_remove(&queue->core->receipts, &job->extra->receipt_link);
+    for (enum clock clock = 0; clock < CLOCKS; clock++)
+        heap_remove(&queue->alarms[clock], &job->extra->alarms[clock]);
+    if (job->state == JOB_LEASED && queue_setting(queue, QUEUE_CONCURRENCY) != UNSET)
+        waiters_stir(queue);
+}
+
+void shelf_set_timer(struct job *job, int64_t timer_us)
+{
+    shelf_take(job);
+    job->timer_us = timer_us;
+    shelf_put(job);
+}
+
+static int64_t wall_key(const struct job *job)
+{
+    int64_t timer_us = instant_on(job_timer(job), WALL, job_queue(job)->core->now);
+
+    return job->state == JOB_READY ? ready_key(job, timer_us) : timer_us;
+}
+
+struct job *shelf_earlier(struct job *a, struct job *b)
+{
+    if (!a || !b)
+        return a ? a : b;
+    if (wall_key(a) != wall_key(b))
+        return wall_key(a) < wall_key(b) ? a : b;
+    return a->place.serial < b->place.serial ? a : b;
+}
+
+struct job *shelf_first(const struct queue *queue, enum job_state state)
+{
+    if (!queue)
+        return NULL;
+    return shelf_earlier(job_of(heap_first(&queue->shelves[state][ELAPSED])),
+                         job_of(heap_first(&queue->shelves[state][WALL])));
+}

@@ -1,0 +1,83 @@
+#include "core/take.h"
+
+#include "core/shelf.h"
+
+enum {
+    DELIVERY_BYTES = 128 /* the most that one adds to a list besides its texts */
+};
+
+struct instant take_reopens_at(const struct queue *queue)
+{
+    int64_t rate = queue_setting(queue, QUEUE_RATE);
+
+    if (rate == UNSET || queue->deliveries.count < rate)
+        return (struct instant){NEVER_US, ELAPSED};
+    return instant_after(instant_of(rate_window_latest(&queue->deliveries, (size_t)rate)),
+                         queue_setting(queue, QUEUE_RATE_SPAN));
+}
+
+enum hold take_hold(const struct queue *queue)
+{
+    int64_t concurrency = queue_setting(queue, QUEUE_CONCURRENCY);
+
+    if (queue_setting(queue, QUEUE_PAUSED) != UNSET || queue->core->draining)
+        return HOLD_PAUSED;
+    if (concurrency != UNSET && queue_count(queue, JOB_LEASED) >= concurrency)
+        return HOLD_CONCURRENCY;
+    return take_reopens_at(queue).us != NEVER_US ? HOLD_RATE : HOLD_NONE;
+}
+
+bool take_is_possible(const struct queue *queue)
+{
+    return queue_count(queue, JOB_READY) > 0 && queue_is_current(queue) &&
+           take_hold(queue) == HOLD_NONE;
+}
+
+static struct queue *choose_queue(const struct take *take)
+{
+    struct queue *best = NULL;
+
+    for (size_t i = 0; i < take->queue_count && (take->fair || !best); i++) {
+        struct queue *queue = take->queues[i];
+
+        if (take_is_possible(queue) && (!best || queue->served < best->served))
+            best = queue;
+    }
+    return best;
+}
+
+static void note_delivery(struct queue *queue)
+{
+    struct core *core = queue->core;
+
+    queue->served = ++core->sequence;
+    queue->current_at = core->now.elapsed;
+    if (queue_setting(queue, QUEUE_RATE) == UNSET)
+        return;
+    rate_window_forget(&queue->deliveries, (struct elapsed){core->now.elapsed.us -
+                                                            queue_setting(queue, QUEUE_RATE_SPAN)});
+    rate_window_add(&queue->deliveries, core->now.elapsed);
+    queue_expect(queue, take_reopens_at(queue));
+}
+
+size_t take_jobs(const struct take *take, deliver_fn *deliver, void *context)
+{
+    size_t taken = 0;
+    size_t bytes = 0;
+
+    for (struct queue *queue; taken < take->count && (queue = choose_queue(take));) {
+        struct job *job = shelf_first(queue, JOB_READY);
+        bool alone = job->has_extra && job->extra->status.lapsed;
+
+        bytes += DELIVERY_BYTES + queue->name.size + job->id_bytes + job->payload_bytes;
+        if (taken > 0 && (alone || bytes > LIST_MAX_BYTES ||
+                          queue->core->records.size >= queue->core->room_limit))
+            break;
+        note_delivery(queue);
+        run_deliver(job, &take->terms, deliver, context);
+        taken++;
+        if (alone)
+            break;
+    }
+    return taken;
+}

@@ -1,0 +1,125 @@
+#include "core/waiter.h"
+
+#include "core/shelf.h"
+
+static void arrive(struct waiter *waiter, const struct waiter_methods *methods, struct core *core,
+                   int64_t timeout_us)
+{
+    *waiter =
+        (struct waiter){.methods = methods, .core = core, .timeout = {.serial = ++core->sequence}};
+    core->waiters++;
+    if (timeout_us > 0)
+        heap_set(&core->timeouts, &waiter->timeout, core->now.elapsed.us + timeout_us);
+}
+
+void waiter_await_take(struct waiter *waiter, const struct waiter_methods *methods,
+                       const struct take *take, int64_t timeout_us)
+{
+    arrive(waiter, methods, take->queues[0]->core, timeout_us);
+    waiter->links = g_malloc(take->queue_count * (sizeof(GList) + sizeof(struct queue *)));
+    waiter->take = *take;
+    waiter->take.queues = (struct queue **)(waiter->links + take->queue_count);
+    waiter->take.queue_count = 0;
+    for (size_t i = 0; i < take->queue_count; i++) {
+        struct queue *queue = take->queues[i];
+        GList *link = &waiter->links[waiter->take.queue_count];
+
+        if (g_queue_peek_tail(&queue->waiters) == waiter)
+            continue;
+        waiter->take.queues[waiter->take.queue_count++] = queue;
+        *link = (GList){.data = waiter};
+        g_queue_push_tail_link(&queue->waiters, link);
+        queue_review(queue);
+    }
+}
+
+void waiter_await_end(struct waiter *waiter, const struct waiter_methods *methods, struct job *job,
+                      int64_t timeout_us)
+{
+    arrive(waiter, methods, job_queue(job)->core, timeout_us);
+    waiter->job = job;
+    waiter->job_link.data = waiter;
+    shelf_take(job);
+    g_queue_push_tail_link(&job_extend(job)->watchers, &waiter->job_link);
+    shelf_put(job);
+}
+
+void waiter_leave(struct waiter *waiter)
+{
+    if (!waiter->core)
+        return;
+    for (size_t i = 0; i < waiter->take.queue_count; i++) {
+        g_queue_unlink(&waiter->take.queues[i]->waiters, &waiter->links[i]);
+        queue_review(waiter->take.queues[i]);
+    }
+    if (waiter->job)
+        g_queue_unlink(&waiter->job->extra->watchers, &waiter->job_link);
+    heap_remove(&waiter->core->timeouts, &waiter->timeout);
+    waiter->core->waiters--;
+    g_free(waiter->links);
+    *waiter = (struct waiter){0};
+}
+
+static int64_t first_arrival(struct queue *queue)
+{
+    return (int64_t)((struct waiter *)queue->waiters.head->data)->timeout.serial;
+}
+
+void waiters_stir(struct queue *queue)
+{
+    if (queue->waiters.head && !queue->stirred_node.place)
+        heap_set(&queue->core->stirred, &queue->stirred_node, first_arrival(queue));
+}
+
+/* A queue that is behind drops out here, and is stirred again when it has caught up. */
+void waiters_serve_step(struct core *core)
+{
+    struct queue *queue = CONTAINER_OF(heap_first(&core->stirred), struct queue, stirred_node);
+    struct waiter *waiter = g_queue_peek_head(&queue->waiters);
+
+    if (waiter && !queue_is_current(queue))
+        queue_expect(queue, instant_of(core->now.elapsed));
+    if (!waiter || !take_is_possible(queue))
+        heap_remove(&core->stirred, &queue->stirred_node);
+    else if (heap_first_key(&core->stirred) != first_arrival(queue))
+        heap_set(&core->stirred, &queue->stirred_node, first_arrival(queue));
+    else
+        waiter->methods->serve(waiter);
+}
+
+bool waiters_time_out_step(struct core *core)
+{
+    if (heap_first_key(&core->timeouts) > core->now.elapsed.us)
+        return false;
+
+    struct waiter *waiter = CONTAINER_OF(heap_first(&core->timeouts), struct waiter, timeout);
+
+    waiter->methods->time_out(waiter);
+    return true;
+}
+
+static struct waiter *first_watcher(struct job *job)
+{
+    return job->has_extra && job->extra->watchers.head ? job->extra->watchers.head->data : NULL;
+}
+
+void waiters_tell_if_ended(struct job *job)
+{
+    for (struct waiter *waiter; state_has_ended(job->state) && (waiter = first_watcher(job));)
+        waiter->methods->tell(waiter, job);
+}
+
+void waiters_tell_removed(struct job *job)
+{
+    for (struct waiter *waiter; (waiter = first_watcher(job));)
+        waiter->methods->tell(waiter, NULL);
+}
+
+void waiters_move_watchers(struct job *from, struct job *to)
+{
+    for (struct waiter *waiter; (waiter = first_watcher(from));) {
+        g_queue_unlink(&from->extra->watchers, &waiter->job_link);
+        g_queue_push_tail_link(&job_extend(to)->watchers, &waiter->job_link);
+        waiter->job = to;
+    }
+}

@@ -1,0 +1,221 @@
+#include "store/store.h"
+
+#include "core/catch_up.h"
+#include "core/replay.h"
+
+#define BATCH_CAP_BYTES (2 * MIB)
+#define LOAD_SLICE_BYTES MIB
+
+/* While compaction is behind, writers get this part of their usual batch. */
+enum {
+    THROTTLE = 32
+};
+
+struct store *store_new(struct core *core, struct log *log)
+{
+    struct store *store = g_new(struct store, 1);
+
+    *store = (struct store){.core = core, .log = log, .loading = true};
+    return store;
+}
+
+void store_free(struct store *store)
+{
+    compaction_fini(&store->compaction);
+    space_fini(&store->space);
+    buffer_fini(&store->sealed);
+    core_free(store->core);
+    g_free(store);
+}
+
+static bool replay_batch(struct store *store, struct log_batch *batch, struct failure *failure)
+{
+    struct core *core = store->core;
+
+    space_note_batch(&store->space, batch->number, batch->body.size);
+    if (!stamp_decode(&batch->body, &store->stamp))
+        return fail(failure, "its stamp is malformed");
+    core->batch = batch->number;
+    core->now = store->stamp.now;
+    core->last_serial = store->stamp.last_serial;
+    return replay_records(core, batch->body, failure);
+}
+
+enum log_read store_load_step(struct store *store, struct failure *failure)
+{
+    struct log *log = store->log;
+    struct log_batch batch;
+
+    for (size_t bytes = 0; bytes < LOAD_SLICE_BYTES; bytes += batch.body.size + STAMP_BYTES) {
+        enum log_read result = log->methods->read(log, &batch, failure);
+
+        if (result != LOG_BATCH)
+            return result;
+        if (bytes == 0 && !log->methods->poll(log, &store->space.log, failure))
+            return LOG_DAMAGED;
+        if (!replay_batch(store, &batch, failure)) {
+            fail_within(failure, "cannot load the batch in %s: ", batch.where);
+            return LOG_DAMAGED;
+        }
+    }
+    return LOG_BATCH;
+}
+
+static bool can_gain(const struct store *store)
+{
+    return !store->space.log.full || compaction_can_gain(&store->compaction, &store->space);
+}
+
+static void set_limits(struct store *store)
+{
+    const struct space *space = &store->space;
+    struct core *core = store->core;
+    size_t cap = MIN(BATCH_CAP_BYTES, space->log.segment_bytes / 2);
+
+    if (compaction_is_behind(core, space) && store->compaction.phase != COMPACTION_IDLE)
+        cap /= THROTTLE;
+    core->room_limit =
+        (size_t)MAX(space_free_bytes(space) - space_work_floor_bytes(space, can_gain(store)), 0);
+    core->batch_limit = MIN(cap + store->compaction.copied_bytes, core->room_limit);
+}
+
+static void ask_for_room(struct store *store)
+{
+    int64_t wanted = space_wanted_bytes(&store->space);
+
+    /* A pass is stuck on a job that is larger than the room to spare. */
+    if (store->compaction.stuck)
+        store->asked_bytes = MAX(store->asked_bytes, wanted);
+    wanted += store->asked_bytes;
+    store->asked_bytes = 0;
+    if (wanted != store->wanted_bytes)
+        store->log->methods->keep_room(store->log, (uint64_t)wanted);
+    store->wanted_bytes = wanted;
+}
+
+bool store_start(struct store *store, struct failure *failure)
+{
+    return store->log->methods->start(store->log, failure) && store_poll(store, failure);
+}
+
+void store_resume(struct store *store, struct clock_reading reading)
+{
+    struct core *core = store->core;
+    const struct stamp *last = core->batch > 0 ? &store->stamp : NULL;
+
+    store->timeline = timeline_resume(last, reading);
+    store->needs_stamp =
+        last && (last->source != reading.source ||
+                 last->now.wall.us - last->uptime_us != store->timeline.wall_offset_us);
+    store->loading = false;
+    core->batch = store_committed(store) + 1;
+    store_set_uptime(store, reading.uptime_us);
+    replay_finish(core);
+    compaction_init(&store->compaction, core, &store->space);
+    set_limits(store);
+    ask_for_room(store);
+}
+
+void store_set_uptime(struct store *store, int64_t uptime_us)
+{
+    store->core->now = timeline_now(&store->timeline, uptime_us);
+}
+
+bool store_set_clocks(struct store *store, struct clock_reading reading)
+{
+    bool stepped = timeline_follow(&store->timeline, reading);
+
+    store_set_uptime(store, reading.uptime_us);
+    if (stepped) {
+        store->core->stepped_at = store->core->now.elapsed;
+        store->needs_stamp = true;
+    }
+    return stepped;
+}
+
+bool store_poll(struct store *store, struct failure *failure)
+{
+    if (!store->log->methods->poll(store->log, &store->space.log, failure))
+        return false;
+    if (store->space.in_flight_bytes > 0 && store_committed(store) == store->core->batch - 1) {
+        store->space.in_flight_bytes = 0;
+        buffer_clear(&store->sealed, 2 * BATCH_CAP_BYTES);
+    }
+    store->core->committed = store->simulated ? UINT64_MAX : store_committed(store);
+    store->compaction.stuck = false;
+    set_limits(store);
+    return true;
+}
+
+enum admission store_admit(struct store *store, enum write_kind kind, size_t bytes)
+{
+    const struct space *space = &store->space;
+    const struct core *core = store->core;
+
+    /* Compaction will need as much again to move a batch this large. */
+    int64_t needed = (int64_t)(bytes > space->log.segment_bytes / 2 ? 2 * bytes : bytes);
+    int64_t room = kind == WRITE_GROWTH ? space_free_bytes(space) - space_growth_floor_bytes(space)
+                                        : (int64_t)core->room_limit;
+
+    if ((int64_t)core->records.size + needed < room)
+        return core_has_room(core) ? ADMIT_NOW : ADMIT_LATER;
+    if (!space->log.full) {
+        store->asked_bytes = MAX(store->asked_bytes, needed);
+        return ADMIT_LATER;
+    }
+    if (kind == WRITE_GROWTH)
+        return ADMIT_FULL;
+    return can_gain(store) || store_horizon(store) > store_committed(store) ? ADMIT_LATER
+                                                                            : ADMIT_FULL;
+}
+
+void store_work(struct store *store)
+{
+    catch_up_core(store->core);
+    compaction_step(&store->compaction, store->core, store->log, &store->space,
+                    store_horizon(store));
+    set_limits(store);
+}
+
+static bool has_open_batch(const struct store *store)
+{
+    return store->core->records.size > 0 || (store->needs_stamp && store->core->room_limit > 0);
+}
+
+static void seal(struct store *store)
+{
+    struct core *core = store->core;
+    struct buffer spare = store->sealed;
+    struct stamp stamp = {core->now, store->timeline.source,
+                          core->now.elapsed.us - store->timeline.elapsed_offset_us,
+                          core->last_serial};
+
+    compaction_note_seal(&store->compaction, core);
+    stamp_encode(&core->records, &stamp);
+    store->sealed = core->records;
+    core->records = spare;
+    store->needs_stamp = false;
+    store->space.in_flight_bytes = store->sealed.size;
+    space_note_batch(&store->space, core->batch++, store->sealed.size);
+    store->log->methods->append(store->log, buffer_bytes(&store->sealed));
+    set_limits(store);
+}
+
+void store_flush(struct store *store)
+{
+    if (store->space.in_flight_bytes == 0 && has_open_batch(store))
+        seal(store);
+    ask_for_room(store);
+}
+
+int64_t store_wait_us(const struct store *store)
+{
+    return compaction_is_eager(&store->compaction, store->core, &store->space)
+               ? 0
+               : catch_up_wait_us(store->core);
+}
+
+uint64_t store_horizon(const struct store *store)
+{
+    return store->loading ? 0 : store->core->batch - !has_open_batch(store);
+}
