@@ -9,12 +9,14 @@
 # BUILD=DIR         where everything goes
 # CC, CFLAGS, CPPFLAGS, LDFLAGS
 # SANITIZE=LIST     for -fsanitize, such as address,undefined or thread
+# TLS=no            leaves out OpenSSL
 # WERROR=1          makes warnings errors
 # LTO=              turns off link-time optimisation
 # V=1               shows each command in full
 
 BUILD ?= build
 CFLAGS ?= -O2 -g
+TLS ?= yes
 PKG_CONFIG ?= pkg-config
 
 MAKEFLAGS += --no-builtin-rules --no-print-directory
@@ -29,7 +31,7 @@ files_under = $(sort $(shell find $(wildcard $(1)) -name '$(2)'))
 objects_of = $(patsubst %.c,$(BUILD)/%.o,$(1))
 step = $(if $(V),,@printf '  %-6s %s\n' $(1) $@;) mkdir -p $(@D);
 
-SERVER_PACKAGES := libevent_core glib-2.0 libxxhash
+SERVER_PACKAGES := libevent_core glib-2.0 libxxhash $(if $(filter no,$(TLS)),,openssl)
 SERVER_CPPFLAGS := -Iserver $(call package_cflags,$(SERVER_PACKAGES))
 SERVER_LIBS := $(call package_libs,$(SERVER_PACKAGES)) -lm
 
@@ -50,7 +52,8 @@ LINK = $(CC) -pthread $(GUARDS) $(CFLAGS) -pie -Wl,-z,relro,-z,now,--as-needed $
 
 SERVER := $(BUILD)/delayq-server
 SERVER_MAIN := $(BUILD)/server/main.o
-SERVER_SOURCES := $(filter-out server/main.c,$(call files_under,server,*.c))
+LEFT_OUT := server/main.c server/net/$(if $(filter no,$(TLS)),tls.c,no_tls.c)
+SERVER_SOURCES := $(filter-out $(LEFT_OUT),$(call files_under,server,*.c))
 SERVER_OBJECTS := $(call objects_of,$(SERVER_SOURCES))
 SERVER_ARCHIVE := $(BUILD)/server.a
 
@@ -71,7 +74,7 @@ $(BUILD)/%.a:
 	$(call step,AR) rm -f $@ && $(AR) qcs $@ $^
 
 # Rewritten only when the flags change, which then rebuilds everything.
-$(BUILD)/flags: export FLAGS = $(COMPILE) $(LINK) $(LTO)
+$(BUILD)/flags: export FLAGS = $(COMPILE) $(LINK) $(LTO) $(TLS)
 $(BUILD)/flags: FORCE
 	@mkdir -p $(@D); echo "$$FLAGS" | cmp -s - $@ || echo "$$FLAGS" >$@
 

@@ -82,6 +82,7 @@ bool call_catch_up(struct call *call)
 
         current &= !queue || catch_up_queue(queue);
     }
+    call->service->catching_up |= !current;
     return current;
 }
 

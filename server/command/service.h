@@ -32,6 +32,8 @@ struct service {
     struct elapsed started_at;
     char run_id[41];
 
+    bool catching_up; /* a request was deferred in this turn until its queue is current */
+
     enum stop_state stop;
     struct elapsed drain_until;
 

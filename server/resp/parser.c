@@ -285,3 +285,8 @@ enum parse_result parser_next(struct parser *parser, struct bytes input,
     *used = pass.used;
     return result;
 }
+
+bool parser_is_midway(const struct parser *parser)
+{
+    return parser->skipping || parser->words_left > 0;
+}

@@ -45,3 +45,6 @@ void parser_free(struct parser *parser);
 enum parse_result parser_next(struct parser *parser, struct bytes input,
                               const struct parser_limits *limits, struct request *request,
                               size_t *used, struct failure *failure);
+
+/* Whether a request has begun, even if none of its bytes has had to be kept. */
+bool parser_is_midway(const struct parser *parser);

@@ -1,0 +1,107 @@
+/* delayq-server: reads the settings and wires the parts together. */
+#include "base/report.h"
+#include "log/file_log.h"
+#include "net/loop.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/random.h>
+
+static const char usage[] =
+    "Usage: delayq-server [FILE] [--name value ...]\n"
+    "\n"
+    "A delayed-job server that speaks the Redis protocol. FILE holds one \"name value\"\n"
+    "on each line, and flags override it.\n"
+    "\n"
+    "  --help, --version\n";
+
+static uint64_t fresh_seed(void)
+{
+    uint64_t seed;
+
+    if (getentropy(&seed, sizeof seed) < 0)
+        g_error("the kernel gives no random numbers");
+    return seed;
+}
+
+static bool serve_log(struct settings *settings, struct log *log, const char *place,
+                      struct failure *failure)
+{
+    struct zones *zones = zones_new();
+    struct store *store = store_new(core_new(zones, fresh_seed(), fresh_seed()), log);
+    struct service service;
+    struct failure later;
+
+    service_init(&service, settings, store, fresh_seed());
+
+    bool served = loop_run(&service, place, failure);
+    bool closed = log->methods->close(log, served ? failure : &later);
+
+    service_fini(&service);
+    store_free(store);
+    zones_free(zones);
+    return served && closed;
+}
+
+static bool serve(struct settings *settings, struct failure *failure)
+{
+    struct file_log_options options = {.sync = (enum log_sync)settings->appendfsync,
+                                       .segment_bytes = (uint64_t)settings->segment_bytes,
+                                       .seed = fresh_seed()};
+    struct disk *disk = disk_open(settings->dir, DISK_WRITE, failure);
+
+    if (!disk)
+        return false;
+
+    struct log *log = file_log_new(disk, &options, failure);
+    bool good = log && serve_log(settings, log, disk->path, failure);
+
+    disk->methods->free(disk);
+    return good;
+}
+
+static bool has_argument(int count, char **arguments, const char *flag, const char *letter)
+{
+    for (int i = 1; i < count; i++) {
+        if (strcmp(arguments[i], flag) == 0 || (i == 1 && strcmp(arguments[i], letter) == 0))
+            return true;
+    }
+    return false;
+}
+
+int main(int count, char **arguments)
+{
+    struct settings settings;
+    struct failure failure;
+
+    if (has_argument(count, arguments, "--help", "-h")) {
+        fputs(usage, stdout);
+        settings_print_help(stdout);
+        return EXIT_SUCCESS;
+    }
+    if (has_argument(count, arguments, "--version", "-v")) {
+        puts("delayq-server " DELAYQ_VERSION);
+        return EXIT_SUCCESS;
+    }
+
+    /* Both then show as errors of the calls that meet them. */
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    settings_init(&settings);
+
+    bool configured = settings_load(&settings, count - 1, arguments + 1, &failure) &&
+                      report_open(settings.logfile, &failure);
+
+    report_set_level((enum report_level)settings.loglevel);
+
+    bool good = configured && serve(&settings, &failure);
+
+    if (good)
+        report(REPORT_NOTICE, "stopped, with everything on disk");
+    else if (configured && settings.logfile[0])
+        report(REPORT_WARNING, "%s", failure.text);
+    if (!good)
+        fprintf(stderr, "delayq-server: %s\n", failure.text);
+    settings_fini(&settings);
+    return good ? EXIT_SUCCESS : EXIT_FAILURE;
+}

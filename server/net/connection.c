@@ -1,0 +1,450 @@
+#include "net/connection.h"
+
+#include "base/report.h"
+#include "net/holds.h"
+#include "net/system_clock.h"
+
+#include <errno.h>
+#include <event2/event_struct.h>
+#include <poll.h>
+#include <unistd.h>
+
+/*
+ * Some clients write a whole pipeline before they read, so a lot may pile up for one of them. Once
+ * much has piled up in all, each gets only a little.
+ */
+#define UNSENT_MAX_BYTES (64 * MIB)
+#define UNSENT_TOTAL_BYTES (256 * MIB)
+#define UNSENT_SQUEEZED_BYTES (64 * KIB)
+
+#define READ_AHEAD_BYTES (64 * KIB) /* behind a request that cannot run yet */
+#define KEPT_BUFFER_BYTES (16 * KIB)
+#define SLICE_US 500
+
+enum {
+    REQUESTS_PER_CLOCK_READING = 8
+};
+
+enum pause {
+    PAUSE_NONE, /* all whole requests have run */
+    PAUSE_SLICE,
+    PAUSE_DEFERRED,
+    PAUSE_BLOCKED,
+    PAUSE_UNREAD
+};
+
+struct connection {
+    struct session session;
+    struct connections *all;
+    struct tls *tls;
+    struct parser *parser;
+    struct buffer input; /* what is left over from reads */
+    enum pause pause;
+    struct holds holds;
+    size_t sent;          /* of the reply buffer */
+    size_t counted_bytes; /* its part of unsent_bytes */
+
+    struct event reader;
+    struct event writer;
+    struct event stall_timer;
+    short reader_events; /* what each is added for, or 0 */
+    bool writer_added;
+    bool stall_added;
+    bool progressed; /* since the stall timer was set */
+
+    bool ended;  /* the peer will send no more */
+    bool broken; /* nothing more can be sent either */
+
+    /* Each link's data is NULL while it is in no list. */
+    GList runnable_link;
+    GList deferred_link;
+    GList unsettled_link;
+    GList held_link;
+};
+
+static void enlist(GQueue *list, GList *link, struct connection *connection)
+{
+    if (link->data)
+        return;
+    link->data = connection;
+    g_queue_push_tail_link(list, link);
+}
+
+static void delist(GQueue *list, GList *link)
+{
+    if (link->data)
+        g_queue_unlink(list, link);
+    link->data = NULL;
+}
+
+static struct connection *take_first(GQueue *list)
+{
+    struct connection *connection = list->head->data;
+
+    delist(list, list->head);
+    return connection;
+}
+
+static void unsettle(struct connection *connection)
+{
+    enlist(&connection->all->unsettled, &connection->unsettled_link, connection);
+}
+
+static void break_off(struct connection *connection)
+{
+    connection->broken = true;
+    session_close(&connection->session);
+}
+
+static bool has_too_much_unsent(const struct connection *connection)
+{
+    size_t unsent = connection->session.reply.buffer.size - connection->sent;
+
+    return unsent > (connection->all->unsent_bytes > UNSENT_TOTAL_BYTES ? UNSENT_SQUEEZED_BYTES
+                                                                        : UNSENT_MAX_BYTES);
+}
+
+static void refuse_request(struct session *session, struct failure *failure, bool fatal)
+{
+    fail_within(failure, "ERR ");
+    session_refuse(session, failure->text);
+    if (fatal) {
+        report(REPORT_VERBOSE, "closing %s: %s", session->address, failure->text);
+        session_close(session);
+    }
+}
+
+/* Runs one request from the input, and moves past it. False if there is none that can run. */
+static bool run_request(struct connection *connection, struct bytes *input)
+{
+    struct session *session = &connection->session;
+    struct parser_limits limits = session_limits(session);
+    struct request request;
+    struct failure failure;
+    size_t used;
+    enum parse_result result =
+        parser_next(connection->parser, *input, &limits, &request, &used, &failure);
+
+    if (result == PARSE_REQUEST && session_execute(session, &request) == DEFERRED) {
+        connection->pause = PAUSE_DEFERRED;
+        return false;
+    }
+    if (result == PARSE_REFUSED || result == PARSE_MALFORMED)
+        refuse_request(session, &failure, result == PARSE_MALFORMED);
+    *input = bytes_after(*input, used);
+    return result != PARSE_MORE;
+}
+
+/* Runs a slice of the requests, and returns what is left of them. */
+static struct bytes run_requests(struct connection *connection, struct bytes input)
+{
+    struct session *session = &connection->session;
+    int64_t started_us = system_clock_uptime_us();
+
+    service_set_uptime(session->service, started_us);
+    connection->pause = PAUSE_NONE;
+    for (size_t count = 1; !session->closing && session->service->stop != STOP_NOW; count++) {
+        if (session_is_blocked(session))
+            connection->pause = PAUSE_BLOCKED;
+        else if (input.size == 0)
+            break;
+        else if (has_too_much_unsent(connection))
+            connection->pause = PAUSE_UNREAD;
+        else if (count % REQUESTS_PER_CLOCK_READING == 0 &&
+                 system_clock_uptime_us() - started_us > SLICE_US)
+            connection->pause = PAUSE_SLICE;
+        if (connection->pause || !run_request(connection, &input))
+            break;
+    }
+    if (connection->pause == PAUSE_SLICE)
+        enlist(&connection->all->runnable, &connection->runnable_link, connection);
+    if (connection->pause == PAUSE_DEFERRED)
+        enlist(&connection->all->deferred, &connection->deferred_link, connection);
+    unsettle(connection);
+    return input;
+}
+
+static void run_leftovers(struct connection *connection)
+{
+    struct buffer *input = &connection->input;
+
+    buffer_drop(input, input->size - run_requests(connection, buffer_bytes(input)).size);
+    if (input->size == 0)
+        buffer_fini(input);
+}
+
+static void receive(struct connection *connection)
+{
+    struct buffer *input = &connection->input;
+    const size_t room = sizeof connection->all->scratch;
+    bool fresh = input->size == 0 && !connection->pause;
+    char *data = connection->all->scratch;
+    ssize_t size = connection->tls ? tls_read(connection->tls, data, room)
+                                   : read(connection->session.descriptor, data, room);
+
+    unsettle(connection);
+    connection->ended = size == 0;
+    if (size < 0 && errno != EAGAIN && errno != EINTR)
+        break_off(connection);
+    if (size <= 0)
+        return;
+
+    struct bytes received = {data, (size_t)size};
+
+    connection->progressed = true;
+    connection->all->service->counters.input_bytes += size;
+    if (fresh)
+        received = run_requests(connection, received);
+    buffer_append(input, received.data, received.size);
+    if (!fresh && !connection->pause)
+        run_leftovers(connection);
+}
+
+static void on_readable(evutil_socket_t descriptor, short what, void *context)
+{
+    struct connection *connection = context;
+
+    (void)descriptor;
+    if (what & EV_READ && !connection->session.closing)
+        receive(connection);
+    else
+        session_close(&connection->session);
+}
+
+static void on_writable(evutil_socket_t descriptor, short what, void *context)
+{
+    struct connection *connection = context;
+
+    (void)descriptor;
+    (void)what;
+    if (connection->tls && tls_read_needs_write(connection->tls))
+        receive(connection);
+    unsettle(connection);
+}
+
+static void on_stall(evutil_socket_t none, short what, void *context)
+{
+    struct connection *connection = context;
+
+    (void)none;
+    (void)what;
+    report(REPORT_VERBOSE, "closing %s, which has stalled for longer than client-timeout",
+           connection->session.address);
+    break_off(connection);
+}
+
+static bool is_present(struct session *session)
+{
+    struct pollfd socket = {.fd = session->descriptor, .events = POLLRDHUP};
+
+    return !CONTAINER_OF(session, struct connection, session)->ended && poll(&socket, 1, 0) <= 0;
+}
+
+static void wake(struct session *session)
+{
+    struct connection *connection = CONTAINER_OF(session, struct connection, session);
+
+    if (connection->input.size > 0)
+        enlist(&connection->all->runnable, &connection->runnable_link, connection);
+    else
+        connection->pause = PAUSE_NONE;
+    unsettle(connection);
+}
+
+static const struct session_methods session_methods = {is_present, wake};
+
+void connection_open(struct connections *all, int descriptor, const struct address *peer,
+                     struct tls *tls)
+{
+    struct connection *connection = g_new(struct connection, 1);
+    struct address local = address_of_socket(descriptor);
+    bool over_unix = local.storage.ss_family == AF_UNIX;
+    g_autofree char *own = g_strconcat(address_format(&local).text, over_unix ? ":0" : "", NULL);
+
+    *connection = (struct connection){.all = all, .tls = tls, .parser = parser_new()};
+    service_set_uptime(all->service, system_clock_uptime_us());
+    session_init(&connection->session, all->service, &session_methods,
+                 over_unix ? own : address_format(peer).text, own);
+    connection->session.descriptor = descriptor;
+    event_assign(&connection->writer, all->base, descriptor, EV_WRITE | EV_PERSIST, on_writable,
+                 connection);
+    evtimer_assign(&connection->stall_timer, all->base, on_stall, connection);
+    unsettle(connection);
+}
+
+static void watch_input(struct connection *connection, short events)
+{
+    if (events == connection->reader_events)
+        return;
+    if (connection->reader_events)
+        event_del(&connection->reader);
+    connection->reader_events = events;
+    if (!events)
+        return;
+    event_assign(&connection->reader, connection->all->base, connection->session.descriptor,
+                 (short)(events | EV_PERSIST), on_readable, connection);
+    event_add(&connection->reader, NULL);
+}
+
+static void connection_free(struct connection *connection)
+{
+    struct connections *all = connection->all;
+    int descriptor = connection->session.descriptor;
+
+    watch_input(connection, 0);
+    event_del(&connection->writer);
+    event_del(&connection->stall_timer);
+    delist(&all->runnable, &connection->runnable_link);
+    delist(&all->deferred, &connection->deferred_link);
+    delist(&all->unsettled, &connection->unsettled_link);
+    delist(&all->held, &connection->held_link);
+    all->unsent_bytes -= connection->counted_bytes;
+    session_fini(&connection->session);
+    g_clear_pointer(&connection->tls, tls_free);
+
+    /* Closing with input unread would reset the connection, and might lose the last replies. */
+    for (int i = 0;
+         i < 16 && !connection->ended && read(descriptor, all->scratch, sizeof all->scratch) > 0;
+         i++)
+        continue;
+    close(descriptor);
+    parser_free(connection->parser);
+    buffer_fini(&connection->input);
+    g_free(connection);
+}
+
+static void transmit(struct connection *connection)
+{
+    struct buffer *output = &connection->session.reply.buffer;
+
+    while (connection->sent < connection->holds.released) {
+        const char *data = output->data + connection->sent;
+        size_t size = connection->holds.released - connection->sent;
+        ssize_t written = connection->tls
+                              ? tls_write(connection->tls, data, size)
+                              : send(connection->session.descriptor, data, size, MSG_NOSIGNAL);
+
+        if (written < 0) {
+            connection->broken |= errno != EAGAIN && errno != EINTR;
+            break;
+        }
+        connection->sent += (size_t)written;
+        connection->progressed = true;
+        connection->all->service->counters.output_bytes += written;
+    }
+
+    /* Moving the rest down only once most has gone keeps the cost linear. */
+    if (connection->sent > output->size / 2) {
+        buffer_drop(output, connection->sent);
+        holds_shift(&connection->holds, connection->sent);
+        connection->sent = 0;
+    }
+    if (output->size == 0)
+        buffer_clear(output, KEPT_BUFFER_BYTES);
+}
+
+/* A blocked client that has sent a lot is still watched for leaving, so that it takes no job. */
+static short wanted_input(const struct connection *connection)
+{
+    if (connection->ended || connection->session.closing)
+        return 0;
+    if (!connection->pause || connection->input.size < READ_AHEAD_BYTES)
+        return EV_READ;
+    return connection->pause == PAUSE_BLOCKED ? EV_CLOSED : 0;
+}
+
+static void watch_output(struct connection *connection)
+{
+    bool wanted = connection->sent < connection->holds.released ||
+                  (connection->tls && tls_read_needs_write(connection->tls));
+
+    if (wanted && !connection->writer_added)
+        event_add(&connection->writer, NULL);
+    else if (!wanted && connection->writer_added)
+        event_del(&connection->writer);
+    connection->writer_added = wanted;
+}
+
+/* Sending a byte now and then puts off the deadline, but not for one that has yet to log in. */
+static void watch_for_stall(struct connection *connection)
+{
+    const struct session *session = &connection->session;
+    int64_t timeout_us = session->service->settings->client_timeout_us;
+    bool stranger = session_needs_login(session) || (connection->tls && !session->last_command);
+    bool unfinished =
+        !connection->pause && (connection->input.size > 0 || parser_is_midway(connection->parser));
+    bool wanted = timeout_us > 0 && (stranger || unfinished || connection->writer_added);
+
+    if (wanted && (!connection->stall_added || (connection->progressed && !stranger)))
+        event_add(&connection->stall_timer,
+                  &(struct timeval){timeout_us / SECONDS(1), timeout_us % SECONDS(1)});
+    else if (!wanted && connection->stall_added)
+        event_del(&connection->stall_timer);
+    connection->stall_added = wanted;
+    connection->progressed = false;
+}
+
+static void settle(struct connection *connection, uint64_t horizon)
+{
+    struct connections *all = connection->all;
+    struct session *session = &connection->session;
+
+    /* As in Redis, a client that hangs up while it is blocked has left. */
+    if (connection->ended && !session->closing && (!connection->pause || session->waiter.core))
+        session_close(session);
+    delist(&all->unsettled, &connection->unsettled_link);
+    holds_add(&connection->holds, horizon, session->reply.buffer.size, all->committed);
+    if (!connection->broken)
+        transmit(connection);
+    if (connection->broken || (session->closing && session->reply.buffer.size == 0)) {
+        connection_free(connection);
+        return;
+    }
+    all->unsent_bytes += session->reply.buffer.size - connection->counted_bytes;
+    connection->counted_bytes = session->reply.buffer.size;
+    if (connection->holds.count > 0)
+        enlist(&all->held, &connection->held_link, connection);
+    if (connection->pause == PAUSE_UNREAD && !has_too_much_unsent(connection))
+        enlist(&all->runnable, &connection->runnable_link, connection);
+    watch_input(connection, wanted_input(connection));
+    watch_output(connection);
+    watch_for_stall(connection);
+}
+
+static void resume_each(GQueue *list)
+{
+    for (unsigned count = list->length; count > 0 && list->head; count--)
+        run_leftovers(take_first(list));
+}
+
+void connections_resume(struct connections *all)
+{
+    resume_each(&all->deferred);
+    resume_each(&all->runnable);
+}
+
+void connections_settle(struct connections *all)
+{
+    const struct store *store = all->service->store;
+
+    if (all->committed != store_committed(store)) {
+        all->committed = store_committed(store);
+        for (unsigned count = all->held.length; count > 0; count--)
+            settle(take_first(&all->held), store_horizon(store));
+    }
+    while (all->unsettled.head)
+        settle(all->unsettled.head->data, store_horizon(store));
+}
+
+void connections_stop(struct connections *all)
+{
+    for (GList *link = all->service->sessions.head; link; link = link->next)
+        session_note_stop(link->data);
+}
+
+void connections_abort(struct connections *all)
+{
+    while (all->service->sessions.head)
+        connection_free(
+            CONTAINER_OF(all->service->sessions.head->data, struct connection, session));
+}

@@ -1,0 +1,285 @@
+#include "net/loop.h"
+
+#include "base/report.h"
+#include "net/listeners.h"
+#include "net/notify.h"
+#include "net/system_clock.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <sys/resource.h>
+#include <sys/timerfd.h>
+#include <unistd.h>
+
+#define PROGRESS_US SECONDS(1)
+#define FAREWELL_US SECONDS(2) /* for clients to read their last replies */
+
+enum {
+    OWN_DESCRIPTORS = 48 /* kept from clients, so that the log can always open a file */
+};
+
+struct loop {
+    struct service *service;
+    struct store *store;
+    struct connections connections;
+    struct listeners *listeners; /* NULL once stopping */
+    GPtrArray *events;
+    int timer;
+    int clock_watch;
+    int64_t timer_at_us; /* an uptime, as are the three below */
+    int64_t started_us;
+    int64_t progress_at_us;
+    int64_t farewell_until_us;
+    struct failure *failure;
+    bool failed;
+};
+
+/* A thread that is held up between two clocks would see a step that is none. */
+static struct clock_reading read_clocks(uint64_t source)
+{
+    struct clock_reading reading = {.source = source};
+
+    for (int64_t gap_us = INT64_MAX, tries = 0; gap_us > 20 && tries < 10; tries++) {
+        int64_t before_us = system_clock_uptime_us();
+
+        reading.wall = system_clock_wall();
+        reading.uptime_us = system_clock_uptime_us();
+        gap_us = reading.uptime_us - before_us;
+    }
+    return reading;
+}
+
+static void on_timer(evutil_socket_t descriptor, short what, void *context)
+{
+    (void)descriptor;
+    (void)what;
+    ((struct loop *)context)->timer_at_us = NEVER_US;
+}
+
+static void on_clock_step(evutil_socket_t descriptor, short what, void *context)
+{
+    struct loop *loop = context;
+
+    (void)what;
+    system_clock_rearm(descriptor);
+    service_set_clocks(loop->service, read_clocks(loop->store->timeline.source));
+}
+
+static void on_log_change(evutil_socket_t descriptor, short what, void *context)
+{
+    struct loop *loop = context;
+
+    (void)descriptor;
+    (void)what;
+    loop->failed = loop->failed || !store_poll(loop->store, loop->failure);
+}
+
+static void on_signal(evutil_socket_t number, short what, void *context)
+{
+    struct loop *loop = context;
+
+    (void)what;
+    report(REPORT_NOTICE, "stopping on %s", number == SIGINT ? "SIGINT" : "SIGTERM");
+    loop->service->stop = STOP_NOW;
+}
+
+static void watch(struct loop *loop, int descriptor, short what, event_callback_fn callback)
+{
+    struct event *event =
+        event_new(loop->connections.base, descriptor, (short)(what | EV_PERSIST), callback, loop);
+
+    event_add(event, NULL);
+    g_ptr_array_add(loop->events, event);
+}
+
+static void finish_loading(struct loop *loop)
+{
+    const struct core *core = loop->store->core;
+
+    loop->failed = !store_start(loop->store, loop->failure);
+    if (loop->failed)
+        return;
+    service_resume(loop->service, read_clocks(system_clock_boot_id()));
+    report(REPORT_NOTICE, "ready, with %" PRId64 " jobs in %zu queues loaded in %.2f s%s",
+           core_job_count(core), core->kept_queues,
+           (double)(system_clock_uptime_us() - loop->started_us) / 1e6,
+           service_has_test_clock(loop->service) ? "; time stands still on the test clock" : "");
+    notify_supervisor("READY=1");
+}
+
+static void load(struct loop *loop)
+{
+    enum log_read result = store_load_step(loop->store, loop->failure);
+    const struct log_status *status = &loop->store->space.log;
+
+    loop->failed = result == LOG_DAMAGED;
+    if (result == LOG_END) {
+        finish_loading(loop);
+    } else if (result == LOG_BATCH && system_clock_uptime_us() >= loop->progress_at_us) {
+        loop->progress_at_us = system_clock_uptime_us() + PROGRESS_US;
+        report(REPORT_NOTICE, "loading: %" PRIu64 " of %" PRIu64 " MiB", status->read_bytes / MIB,
+               status->used_bytes / MIB);
+        notify_supervisor("EXTEND_TIMEOUT_USEC=60000000");
+    }
+}
+
+/* A timer that is set too early only costs a turn, so it is moved only to make it earlier. */
+static void wake_by(struct loop *loop, int64_t uptime_us)
+{
+    struct itimerspec when = {.it_value = {uptime_us / SECONDS(1), uptime_us % SECONDS(1) * 1000}};
+
+    if (uptime_us >= loop->timer_at_us)
+        return;
+    loop->timer_at_us = uptime_us;
+    timerfd_settime(loop->timer, TFD_TIMER_ABSTIME, &when, NULL);
+}
+
+/* Returns whether the next turn has work already. */
+static bool serve(struct loop *loop)
+{
+    struct service *service = loop->service;
+    struct store *store = loop->store;
+
+    service_set_uptime(service, system_clock_uptime_us());
+    service_work(service);
+    connections_resume(&loop->connections);
+
+    /* A request that waited for the open batch to leave can run as soon as it has. */
+    bool was_crowded = !core_has_room(store->core);
+
+    store_flush(store);
+    connections_settle(&loop->connections);
+
+    int64_t wait_us = service_wait_us(service);
+
+    if (wait_us == 0 || loop->connections.runnable.head ||
+        (was_crowded && core_has_room(store->core)))
+        return true;
+    if (wait_us != NEVER_US)
+        wake_by(loop, store->core->now.elapsed.us + wait_us - store->timeline.elapsed_offset_us);
+    return service->stop == STOP_NOW;
+}
+
+static bool has_committed_all(const struct loop *loop)
+{
+    return store_horizon(loop->store) <= store_committed(loop->store);
+}
+
+/* Returns whether the server can now exit. */
+static bool wind_down(struct loop *loop)
+{
+    if (loop->listeners) {
+        notify_supervisor("STOPPING=1");
+        g_clear_pointer(&loop->listeners, listeners_free);
+        connections_stop(&loop->connections);
+    }
+    if (!loop->store->loading)
+        store_flush(loop->store);
+    connections_settle(&loop->connections);
+    if (!has_committed_all(loop))
+        return false;
+    loop->farewell_until_us = MIN(loop->farewell_until_us, system_clock_uptime_us() + FAREWELL_US);
+    wake_by(loop, loop->farewell_until_us);
+    return !loop->service->sessions.head || system_clock_uptime_us() >= loop->farewell_until_us;
+}
+
+static void turn_until_stopped(struct loop *loop)
+{
+    for (bool busy = true; !loop->failed;) {
+        if (loop->service->stop == STOP_NOW) {
+            if (wind_down(loop))
+                return;
+            busy = false;
+        } else if (loop->store->loading) {
+            load(loop);
+            connections_resume(&loop->connections);
+            connections_settle(&loop->connections);
+            busy = true;
+        } else {
+            busy = serve(loop);
+        }
+        if (!loop->failed)
+            event_base_loop(loop->connections.base,
+                            busy ? EVLOOP_ONCE | EVLOOP_NONBLOCK : EVLOOP_ONCE);
+    }
+}
+
+static void claim_descriptors(struct service *service)
+{
+    struct rlimit limit;
+
+    getrlimit(RLIMIT_NOFILE, &limit);
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &limit);
+    getrlimit(RLIMIT_NOFILE, &limit);
+    service->client_limit = MAX(limit.rlim_cur, OWN_DESCRIPTORS + 1) - OWN_DESCRIPTORS;
+    if (service->client_limit < (size_t)service->settings->maxclients)
+        report(REPORT_WARNING,
+               "serving at most %zu clients, not maxclients; raise the limit on open files (ulimit "
+               "-n) for more",
+               service->client_limit);
+}
+
+static struct event_base *new_base(void)
+{
+    struct event_config *config = event_config_new();
+
+    event_config_set_flag(config, EVENT_BASE_FLAG_NOLOCK | EVENT_BASE_FLAG_IGNORE_ENV);
+    event_config_require_features(config, EV_FEATURE_ET | EV_FEATURE_EARLY_CLOSE);
+
+    struct event_base *base = event_base_new_with_config(config);
+
+    event_config_free(config);
+    return base;
+}
+
+static bool set_up(struct loop *loop)
+{
+    struct log *log = loop->store->log;
+
+    if (!loop->connections.base || loop->timer < 0 || loop->clock_watch < 0)
+        return fail(loop->failure, "cannot set up the event loop: %s", g_strerror(errno));
+    watch(loop, loop->timer, EV_READ | EV_ET, on_timer);
+    watch(loop, log->methods->descriptor(log), EV_READ | EV_ET, on_log_change);
+    watch(loop, loop->clock_watch, EV_READ, on_clock_step);
+    watch(loop, SIGINT, EV_SIGNAL, on_signal);
+    watch(loop, SIGTERM, EV_SIGNAL, on_signal);
+    loop->listeners = listeners_new(&loop->connections, loop->failure);
+    return loop->listeners != NULL;
+}
+
+static void tear_down(struct loop *loop)
+{
+    g_clear_pointer(&loop->listeners, listeners_free);
+    connections_abort(&loop->connections);
+    g_ptr_array_unref(loop->events);
+    g_clear_pointer(&loop->connections.base, event_base_free);
+    close(loop->timer);
+    close(loop->clock_watch);
+}
+
+bool loop_run(struct service *service, const char *place, struct failure *failure)
+{
+    struct loop loop = {.service = service,
+                        .store = service->store,
+                        .connections = {.base = new_base(), .service = service},
+                        .events = g_ptr_array_new_with_free_func((GDestroyNotify)event_free),
+                        .timer = timerfd_create(CLOCK_BOOTTIME, TFD_NONBLOCK | TFD_CLOEXEC),
+                        .clock_watch = system_clock_watch(),
+                        .timer_at_us = NEVER_US,
+                        .started_us = system_clock_uptime_us(),
+                        .progress_at_us = system_clock_uptime_us() + PROGRESS_US,
+                        .farewell_until_us = NEVER_US,
+                        .failure = failure};
+
+    loop.failed = !set_up(&loop);
+    if (!loop.failed) {
+        report(REPORT_NOTICE, "delayq " DELAYQ_VERSION " is listening on %s, with its data in %s",
+               listeners_description(loop.listeners), place);
+        claim_descriptors(service);
+        turn_until_stopped(&loop);
+    }
+    tear_down(&loop);
+    return !loop.failed;
+}
