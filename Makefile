@@ -27,7 +27,7 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory
 # Libraries' headers count as system headers, so that warnings are about this project alone.
 package_cflags = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(1)))
 package_libs = $(shell $(PKG_CONFIG) --libs $(1))
-files_under = $(sort $(shell find $(wildcard $(1)) -name '$(2)'))
+files_under = $(sort $(shell find $(wildcard $(1)) -name node_modules -prune -o -name '$(2)' -print))
 objects_of = $(patsubst %.c,$(BUILD)/%.o,$(1))
 step = $(if $(V),,@printf '  %-6s %s\n' $(1) $@;) mkdir -p $(@D);
 
@@ -86,3 +86,19 @@ clean:
 include tests/tests.mk
 
 -include $(patsubst %.c,$(BUILD)/%.d,$(call files_under,server tests,*.c))
+
+C_FILES = $(call files_under,server client-lib tests,*.[ch])
+SHELL_FILES = .ci/run $(shell grep -rlI '^.!/usr/bin/env bash' scripts tests --exclude-dir=node_modules)
+TIDY_STAMPS = $(patsubst %.c,$(BUILD)/%.tidy,$(filter %.c,$(C_FILES)))
+
+.PHONY: lint format
+
+$(BUILD)/%.tidy: %.c .clang-tidy $(filter %.h,$(C_FILES))
+	$(call step,TIDY) clang-tidy --quiet $< -- $(LANGUAGE) $(TEST_CPPFLAGS) 2>$@.log && touch $@
+
+lint: $(TIDY_STAMPS)
+	@clang-format --dry-run --Werror $(C_FILES)
+	@shellcheck --external-sources $(SHELL_FILES)
+
+format:
+	@clang-format -i $(C_FILES)

@@ -1,21 +1,33 @@
-# The test programs. Each tests/unit/*_test.c and tests/e2e/*_test.c is one.
+# The test programs. Each tests/unit/*_test.c, tests/sim/*_test.c and tests/e2e/*_test.c is one.
 
 # Expanded on use, so that building the server needs none of these packages.
 TEST_PACKAGES := cmocka hiredis
 TEST_CPPFLAGS = $(SERVER_CPPFLAGS) -Itests $(call package_cflags,$(TEST_PACKAGES))
 TEST_LIBS = $(call package_libs,$(TEST_PACKAGES)) $(SERVER_LIBS)
 
-UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
-E2E_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/e2e/*_test.c))
+programs_of = $(patsubst %.c,$(BUILD)/%,$(wildcard $(1)))
+TESTS := $(call programs_of,tests/unit/*_test.c tests/sim/*_test.c tests/e2e/*_test.c)
+RUNNER := $(BUILD)/tests/runner/run-cases
 SUPPORT_ARCHIVE := $(BUILD)/tests/support.a
+
+# The server with its clock replaced by one that a test can set.
+STAND_IN_SERVER := $(BUILD)/tests/stand-in-server
 
 $(BUILD)/tests/%.o: PART_FLAGS = $(TEST_CPPFLAGS)
 
 $(SUPPORT_ARCHIVE): $(call objects_of,$(wildcard tests/support/*.c))
 
-$(UNIT_TESTS) $(E2E_TESTS): %: %.o $(SUPPORT_ARCHIVE) $(SERVER_ARCHIVE)
-	$(call step,LINK) $(LINK) -fno-lto -o $@ $^ $(TEST_LIBS)
+$(RUNNER): $(call objects_of,$(wildcard tests/runner/*.c))
+$(STAND_IN_SERVER): $(SERVER_MAIN) $(BUILD)/tests/e2e/stand_in_clock.o
+$(TESTS): %: %.o
 
-.PHONY: test
-test: $(SERVER) $(UNIT_TESTS) $(E2E_TESTS)
-	@set -e; for program in $(UNIT_TESTS) $(E2E_TESTS); do $$program; done
+$(TESTS) $(RUNNER) $(STAND_IN_SERVER): $(SUPPORT_ARCHIVE) $(SERVER_ARCHIVE)
+	$(call step,LINK) $(LINK) -fno-lto -o $@ $(filter %.o,$^) $(filter %.a,$^) $(TEST_LIBS)
+
+CASES = $(RUNNER) $(1) tests/cases/*.txt docs/recipes.md
+
+.PHONY: test test-programs
+test-programs: all $(TESTS) $(RUNNER) $(STAND_IN_SERVER)
+
+test: test-programs
+	@scripts/tally $(TESTS) '$(call CASES)' '$(call CASES,--resp3)' '$(call CASES,--crash)'

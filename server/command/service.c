@@ -130,7 +130,8 @@ int64_t service_wait_us(const struct service *service)
     const struct core *core = service->store->core;
     int64_t wait_us = store_wait_us(service->store);
 
-    if (has_drained(service) || ((service->catching_up || service->advance_to_us != NEVER_US) && core_has_room(core)))
+    if (has_drained(service) ||
+        ((service->catching_up || service->advance_to_us != NEVER_US) && core_has_room(core)))
         return 0;
     if (service_has_test_clock(service))
         return wait_us > 0 ? NEVER_US : 0;

@@ -259,6 +259,8 @@ static void start_threads(struct file_log *self)
     if (pthread_create(&self->committer, NULL, run_committer, self) ||
         pthread_create(&self->housekeeper, NULL, run_housekeeper, self))
         g_error("cannot start the log's threads");
+    pthread_setname_np(self->committer, "log-commit");
+    pthread_setname_np(self->housekeeper, "log-chores");
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     self->threads_run = true;
 }

@@ -44,7 +44,8 @@ static int64_t reserve_bytes(const struct space *space, int64_t half_units)
 
 int64_t space_free_bytes(const struct space *space)
 {
-    size_t taken = space->in_flight_bytes + (space->in_flight_bytes ? 2U : 1U) * BATCH_OVERHEAD_BYTES;
+    size_t taken =
+        space->in_flight_bytes + (space->in_flight_bytes ? 2U : 1U) * BATCH_OVERHEAD_BYTES;
 
     return (int64_t)space->log.room_bytes - (int64_t)taken;
 }

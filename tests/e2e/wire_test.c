@@ -1,0 +1,125 @@
+/* The very bytes on a connection. */
+#include "support/client.h"
+#include "support/wire.h"
+
+#include <sys/socket.h>
+#include <unistd.h>
+
+/* Sends the request, and expects these bytes and then the end of the connection. */
+static void assert_exchange(const struct server *server, const char *request, const char *expected)
+{
+    int socket = wire_connect(server->port);
+
+    wire_send(socket, bytes_of(request));
+
+    g_autofree char *replies = wire_receive_all(socket);
+
+    assert_string_equal(replies, expected);
+}
+
+static void nulls_have_the_shape_of_what_they_stand_for(void **state)
+{
+    require(server_start(*state, NULL));
+    assert_exchange(
+        *state, "TAKE q\nJOB q k\nPEEK q\nCANCEL q k\nBTAKE q TIMEOUT 1ms\nPEEK q COUNT 1\nQUIT\n",
+        "*-1\r\n*-1\r\n*-1\r\n$-1\r\n*-1\r\n*0\r\n+OK\r\n");
+}
+
+static void a_malformed_request_closes_after_the_replies_before_it(void **state)
+{
+    require(server_start(*state, NULL));
+    assert_exchange(*state, "ENQUEUE q x ID k\r\n*1\r\n+PING\r\nPING\r\n",
+                    "$1\r\nk\r\n-ERR Protocol error: expected '$', got '+'\r\n");
+}
+
+static void a_client_cannot_forge_a_reply(void **state)
+{
+    require(server_start(*state, NULL));
+    assert_exchange(*state, "\"X\\r\\n+OK\"\nQUIT\n",
+                    "-ERR unknown command 'X\\x0d\\x0a+OK'\r\n+OK\r\n");
+}
+
+static void a_web_page_cannot_post_commands(void **state)
+{
+    g_autoptr(redisContext) client = client_start(*state, NULL);
+
+    assert_exchange(*state, "POST / HTTP/1.1\r\n\r\nENQUEUE q x\r\n", "");
+    assert_exchange(*state, "PUT / HTTP/1.1\r\nHost: localhost\r\n\r\nENQUEUE q x\r\n",
+                    "-ERR unknown command 'PUT'; this is delayq, try ENQUEUE\r\n");
+    assert_string_equal(say(client, "QLEN q"), "0");
+}
+
+static void a_stranger_may_send_only_a_little(void **state)
+{
+    require(server_start(*state, FLAGS("--requirepass", "secret")));
+    assert_exchange(*state, "*11\r\n", "-ERR Protocol error: unauthenticated multibulk length\r\n");
+    assert_exchange(*state, "*2\r\n$4\r\nAUTH\r\n$16385\r\n",
+                    "-ERR Protocol error: unauthenticated bulk length\r\n");
+    assert_exchange(*state, "PING\nAUTH secret\nPING\nQUIT\n",
+                    "-NOAUTH Authentication required.\r\n+OK\r\n+PONG\r\n+OK\r\n");
+}
+
+static void a_half_close_gets_its_replies_but_no_job(void **state)
+{
+    g_autoptr(redisContext) client = client_start(*state, NULL);
+    int socket = wire_connect(((struct server *)*state)->port);
+
+    wire_send(socket, bytes_of("ENQUEUE other x ID k\r\nBTAKE q\r\n"));
+    shutdown(socket, SHUT_WR);
+
+    g_autofree char *replies = wire_receive_all(socket);
+
+    assert_string_equal(replies, "$1\r\nk\r\n");
+    say(client, "ENQUEUE q x");
+    assert_string_equal(say(client, "QLEN q"), "1");
+}
+
+static void any_bytes_make_a_queue_an_id_and_a_payload(void **state)
+{
+    const size_t size = 8 * MIB;
+    g_autofree char *bytes = g_malloc(size + 1);
+    g_autoptr(redisContext) client = client_start(*state, NULL);
+
+    for (size_t i = 0; i <= size; i++)
+        bytes[i] = (char)(i * 7);
+    assert_contains(say(client, "ENQUEUE q %b", bytes, size + 1), "max-payload");
+    assert_contains(say(client, "ENQUEUE %b x", bytes, (size_t)256), "1 to 255 bytes");
+    say(client, "ENQUEUE %b %b ID %b", bytes, (size_t)255, bytes, size, bytes + 1, (size_t)255);
+    server_stop(*state, SIGKILL);
+
+    g_autoptr(redisContext) again = client_start(*state, NULL);
+    g_autoptr(redisReply) job = redisCommand(again, "TAKE %b", bytes, (size_t)255);
+
+    require(job->elements == 6 && job->element[2]->len == size);
+    assert_memory_equal(job->element[1]->str, bytes + 1, 255);
+    assert_memory_equal(job->element[2]->str, bytes, size);
+}
+
+static void a_long_pipeline_can_be_written_before_any_is_read(void **state)
+{
+    const int count = 200000;
+    g_autoptr(redisContext) client = client_start(*state, NULL);
+
+    for (int i = 0; i < count; i++)
+        redisAppendCommand(client, "ENQUEUE q x ID %d", i);
+    for (int i = 0; i < count; i++)
+        assert_int_equal(g_ascii_strtoll(hear(client), NULL, 10), i);
+    assert_string_equal(say(client, "PURGE q ALL"), "200000");
+    assert_string_equal(say(client, "DBSIZE"), "0");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        server_test(nulls_have_the_shape_of_what_they_stand_for),
+        server_test(a_malformed_request_closes_after_the_replies_before_it),
+        server_test(a_client_cannot_forge_a_reply),
+        server_test(a_web_page_cannot_post_commands),
+        server_test(a_stranger_may_send_only_a_little),
+        server_test(a_half_close_gets_its_replies_but_no_job),
+        server_test(any_bytes_make_a_queue_an_id_and_a_payload),
+        server_test(a_long_pipeline_can_be_written_before_any_is_read),
+    };
+
+    return RUN_TESTS(tests);
+}

@@ -1,0 +1,14 @@
+/* One case being played: its server, its connections and the values that it has named. */
+#pragma once
+
+#include "base/failure.h"
+
+struct stage;
+
+struct stage *stage_new(bool resp3);
+void stage_free(struct stage *stage);
+
+/* Kills the server, if it runs, and starts it that much later. */
+bool stage_restart(struct stage *stage, long long downtime_ms, struct failure *failure);
+
+bool stage_play(struct stage *stage, const char *text, struct failure *failure);
