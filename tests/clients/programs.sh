@@ -16,7 +16,7 @@ cp "$top/tests/eslint.config.js" "$scratch/eslint.config.mjs"
 cd "$scratch" || exit
 
 check "the shell programs pass shellcheck" shellcheck producer.sh worker.sh
-check "the Python programs pass mypy" mypy --ignore-missing-imports --disallow-untyped-defs producer.py worker.py
+check "the Python programs pass mypy" mypy --disable-error-code import --disallow-untyped-defs producer.py worker.py
 check "the Node.js programs pass eslint" node_modules/.bin/eslint ./*.mjs
 
 try_pair() {
