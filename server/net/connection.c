@@ -200,14 +200,24 @@ static void receive(struct connection *connection)
         run_leftovers(connection);
 }
 
+static bool is_present(struct session *session)
+{
+    struct pollfd socket = {.fd = session->descriptor, .events = POLLRDHUP};
+
+    return !CONTAINER_OF(session, struct connection, session)->ended && poll(&socket, 1, 0) <= 0;
+}
+
 static void on_readable(evutil_socket_t descriptor, short what, void *context)
 {
     struct connection *connection = context;
 
     (void)descriptor;
-    if (what & EV_READ && !connection->session.closing)
+    (void)what;
+    if (connection->session.closing)
+        return;
+    if (connection->reader_events == EV_READ)
         receive(connection);
-    else
+    else if (!is_present(&connection->session))
         session_close(&connection->session);
 }
 
@@ -231,13 +241,6 @@ static void on_stall(evutil_socket_t none, short what, void *context)
     report(REPORT_VERBOSE, "closing %s, which has stalled for longer than client-timeout",
            connection->session.address);
     break_off(connection);
-}
-
-static bool is_present(struct session *session)
-{
-    struct pollfd socket = {.fd = session->descriptor, .events = POLLRDHUP};
-
-    return !CONTAINER_OF(session, struct connection, session)->ended && poll(&socket, 1, 0) <= 0;
 }
 
 static void wake(struct session *session)
@@ -343,26 +346,46 @@ static void transmit(struct connection *connection)
         buffer_clear(output, KEPT_BUFFER_BYTES);
 }
 
-/* A blocked client that has sent a lot is still watched for leaving, so that it takes no job. */
+static bool wants_output(const struct connection *connection)
+{
+    return connection->sent < connection->holds.released ||
+           (connection->tls && tls_read_needs_write(connection->tls));
+}
+
+/*
+ * A blocked client that has sent a lot is not read, but is still watched for leaving. That takes
+ * edges of EV_READ, since libevent does not report a reset as EV_CLOSED and would spin on it. A
+ * descriptor cannot have edges and levels at once, so while there is output the writer watches.
+ */
 static short wanted_input(const struct connection *connection)
 {
     if (connection->ended || connection->session.closing)
         return 0;
     if (!connection->pause || connection->input.size < READ_AHEAD_BYTES)
         return EV_READ;
-    return connection->pause == PAUSE_BLOCKED ? EV_CLOSED : 0;
+    return connection->pause == PAUSE_BLOCKED && !wants_output(connection) ? EV_READ | EV_ET : 0;
 }
 
 static void watch_output(struct connection *connection)
 {
-    bool wanted = connection->sent < connection->holds.released ||
-                  (connection->tls && tls_read_needs_write(connection->tls));
+    bool wanted = wants_output(connection);
 
     if (wanted && !connection->writer_added)
         event_add(&connection->writer, NULL);
     else if (!wanted && connection->writer_added)
         event_del(&connection->writer);
     connection->writer_added = wanted;
+}
+
+/* The reader goes first and comes last, so that its edges never meet the writer's levels. */
+static void watch_socket(struct connection *connection)
+{
+    short input = wanted_input(connection);
+
+    if (input != connection->reader_events)
+        watch_input(connection, 0);
+    watch_output(connection);
+    watch_input(connection, input);
 }
 
 /* Sending a byte now and then puts off the deadline, but not for one that has yet to log in. */
@@ -406,8 +429,7 @@ static void settle(struct connection *connection, uint64_t horizon)
         enlist(&all->held, &connection->held_link, connection);
     if (connection->pause == PAUSE_UNREAD && !has_too_much_unsent(connection))
         enlist(&all->runnable, &connection->runnable_link, connection);
-    watch_input(connection, wanted_input(connection));
-    watch_output(connection);
+    watch_socket(connection);
     watch_for_stall(connection);
 }
 

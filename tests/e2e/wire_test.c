@@ -74,6 +74,29 @@ static void a_half_close_gets_its_replies_but_no_job(void **state)
     assert_string_equal(say(client, "QLEN q"), "1");
 }
 
+static void a_blocked_client_is_seen_to_leave_however_much_it_has_sent(void **state)
+{
+    const size_t size = 80 * KIB;
+    g_autofree char *lines = g_strnfill(size, '\n');
+    g_autoptr(redisContext) client = client_start(*state, NULL);
+
+    for (int reset = 0; reset <= 1; reset++) {
+        int socket = wire_connect(((struct server *)*state)->port);
+
+        wire_send(socket, bytes_of("BTAKE q\r\n"));
+        await_info(client, "blocked_clients", 1);
+        wire_send(socket, (struct bytes){lines, size});
+
+        /* Each of these takes a turn, in which the server reads on. */
+        for (int i = 0; i < 10; i++)
+            assert_int_equal(info_number(client, "blocked_clients"), 1);
+        setsockopt(socket, SOL_SOCKET, SO_LINGER, &(struct linger){reset, 0},
+                   sizeof(struct linger));
+        close(socket);
+        await_info(client, "connected_clients", 1);
+    }
+}
+
 static void any_bytes_make_a_queue_an_id_and_a_payload(void **state)
 {
     const size_t size = 8 * MIB;
@@ -117,6 +140,7 @@ int main(void)
         server_test(a_web_page_cannot_post_commands),
         server_test(a_stranger_may_send_only_a_little),
         server_test(a_half_close_gets_its_replies_but_no_job),
+        server_test(a_blocked_client_is_seen_to_leave_however_much_it_has_sent),
         server_test(any_bytes_make_a_queue_an_id_and_a_payload),
         server_test(a_long_pipeline_can_be_written_before_any_is_read),
     };
