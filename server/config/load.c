@@ -84,9 +84,10 @@ static bool read_text(struct settings *settings, const char *path, const char *t
     return true;
 }
 
-static bool read_file(struct settings *settings, const char *path, struct failure *failure)
+/* `text` is zeroed room for the largest file, one byte too many, and an end. */
+static bool read_file_into(char *text, struct settings *settings, const char *path,
+                           struct failure *failure)
 {
-    g_autofree char *text = g_malloc0(FILE_MAX_BYTES + 2);
     FILE *file = fopen(path, "re");
     size_t size = file ? fread(text, 1, FILE_MAX_BYTES + 1, file) : 0;
     int error = !file || ferror(file) ? errno : 0;
@@ -101,6 +102,15 @@ static bool read_file(struct settings *settings, const char *path, struct failur
         return fail(failure, "%s holds zero bytes, as UTF-16 does; save it as UTF-8", path);
     settings->file = g_canonicalize_filename(path, NULL);
     return read_text(settings, path, text, failure);
+}
+
+static bool read_file(struct settings *settings, const char *path, struct failure *failure)
+{
+    char *text = g_malloc0(FILE_MAX_BYTES + 2);
+    bool good = read_file_into(text, settings, path, failure);
+
+    g_free(text);
+    return good;
 }
 
 static bool is_flag(const char *argument)

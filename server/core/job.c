@@ -192,12 +192,11 @@ struct bytes job_error(const struct job *job)
 
 static size_t text_bytes(const struct job *job)
 {
-    const struct job_extra *extra = job_extra(job);
     size_t bytes = (size_t)job->id_bytes + job->payload_bytes;
 
-    if (extra)
-        bytes += extra->notes.error.size + extra->notes.result.size;
-    return bytes + (job_schedule(job) ? extra->schedule->cron_text.size : 0);
+    if (job->has_extra)
+        bytes += job->extra->notes.error.size + job->extra->notes.result.size;
+    return bytes + (job_schedule(job) ? job_schedule(job)->cron_text.size : 0);
 }
 
 int64_t job_memory_bytes(const struct job *job)

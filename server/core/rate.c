@@ -4,7 +4,7 @@
 
 static struct elapsed *slot(const struct rate_window *window, size_t index)
 {
-    return &window->times[(window->first + index) % window->capacity];
+    return &window->times[(window->first + index) & (window->capacity - 1)];
 }
 
 void rate_window_fini(struct rate_window *window)
@@ -30,7 +30,7 @@ void rate_window_add(struct rate_window *window, struct elapsed time)
 void rate_window_forget(struct rate_window *window, struct elapsed time)
 {
     for (; window->count > 0 && slot(window, 0)->us <= time.us; window->count--)
-        window->first = (window->first + 1) % window->capacity;
+        window->first = (window->first + 1) & (window->capacity - 1);
 }
 
 struct elapsed rate_window_latest(const struct rate_window *window, size_t nth)

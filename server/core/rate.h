@@ -13,7 +13,7 @@ struct rate_window {
     struct elapsed *times; /* a ring, oldest first */
     uint32_t first;
     uint32_t count;
-    uint32_t capacity;
+    uint32_t capacity; /* a power of two, or 0 */
 };
 
 void rate_window_fini(struct rate_window *window);

@@ -86,7 +86,8 @@ static bool read_range(struct cron *cron, enum cron_field which, struct bytes te
         return false;
     if (!any && !last_text.data && !step_text.data)
         last = first;
-    if (which == CRON_WEEKDAY && first > 0 && last == 0 && g_ascii_isalpha(last_text.data[0]))
+    if (which == CRON_WEEKDAY && first > 0 && last == 0 && last_text.data &&
+        g_ascii_isalpha(last_text.data[0]))
         last = 7; /* fri-sun */
     if (last < first)
         return fail(failure, "the range %d-%d runs backwards; write it as two", first, last);
@@ -99,7 +100,7 @@ static bool read_weekday_item(struct cron *cron, struct bytes text, struct failu
 {
     struct bytes nth_text = cut(&text, '#');
     bool last = !nth_text.data && text.size > 1 && g_ascii_toupper(text.data[text.size - 1]) == 'L';
-    int weekday;
+    int weekday = 0;
     int nth;
 
     if (!nth_text.data && !last)

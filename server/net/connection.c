@@ -466,7 +466,8 @@ void connections_stop(struct connections *all)
 
 void connections_abort(struct connections *all)
 {
-    while (all->service->sessions.head)
-        connection_free(
-            CONTAINER_OF(all->service->sessions.head->data, struct connection, session));
+    for (GList *link = all->service->sessions.head, *next; link; link = next) {
+        next = link->next;
+        connection_free(CONTAINER_OF(link->data, struct connection, session));
+    }
 }
