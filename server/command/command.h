@@ -19,7 +19,8 @@ enum command_flag {
     COMMAND_NOT_IN_MULTI = 64,
     COMMAND_ONLY_IN_MULTI = 128,
     COMMAND_NOT_QUEUED = 256, /* runs at once inside MULTI */
-    COMMAND_FRESH = 512       /* the job that it adds has no past: MAXLEN and UNTIL can refuse it */
+    COMMAND_FRESH = 512,      /* the job that it adds has no past: MAXLEN and UNTIL can refuse it */
+    COMMAND_DELIVERS = 1024
 };
 
 struct call {

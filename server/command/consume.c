@@ -17,6 +17,8 @@ enum {
     TAKE_MAX_JOBS = 10000
 };
 
+#define RESULTS_MAX_BYTES (64 * MIB)
+
 #define TAKE_ARGS                                                                                  \
     [TAKE_QUEUE] = {.name = "queue", .type = ARG_QUEUE, .flags = ARG_LISTED},                      \
     [TAKE_OR] = {"OR", "queue", ARG_QUEUE, .flags = ARG_REPEATED},                                 \
@@ -162,6 +164,17 @@ static const struct arg ack_args[] = {
     {0},
 };
 
+/* Each run gets a copy of the result, so a small request could otherwise fill memory and disk. */
+static bool check_ack(struct call *call)
+{
+    size_t receipts = call->args.listed->len;
+
+    return receipts == 1 ||
+           receipts * args_text(&call->args, ACK_RESULT).size <= RESULTS_MAX_BYTES ||
+           refuse(call, "ERR RESULT is stored for each receipt, and may come to 64 MiB in all; "
+                        "give fewer receipts");
+}
+
 static bool run_ack_command(struct call *call)
 {
     int64_t finished = 0;
@@ -249,18 +262,19 @@ const struct command consume_commands[] = {
     {.name = "BTAKE",
      .summary = "Wait until a job is due, and take it",
      .args = btake_args,
-     .flags = COMMAND_WRITES | COMMAND_BLOCKS,
+     .flags = COMMAND_WRITES | COMMAND_DELIVERS | COMMAND_BLOCKS,
      .check = check_take,
      .run = run_take},
     {.name = "ACK",
      .summary = "Report that runs have succeeded",
      .args = ack_args,
      .flags = COMMAND_WRITES,
+     .check = check_ack,
      .run = run_ack_command},
     {.name = "TAKE",
      .summary = "Take a job that is due, without waiting",
      .args = take_args,
-     .flags = COMMAND_WRITES,
+     .flags = COMMAND_WRITES | COMMAND_DELIVERS,
      .check = check_take,
      .run = run_take},
     {.name = "NACK",

@@ -19,6 +19,7 @@ struct session_methods {
 struct transaction {
     bool open;
     bool guarded;
+    bool oversized; /* EXEC has found that it could log too much */
     size_t commands;
     struct buffer requests;
     char *spoiled; /* why one of them was refused, or NULL */

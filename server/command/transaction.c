@@ -5,6 +5,10 @@
 
 #define TRANSACTION_MAX_BYTES (64 * MIB)
 
+/* Small commands can log a lot and show a lot, and all of it is in memory until the commit. */
+#define LOGGED_MAX_BYTES (512 * MIB)
+#define REPLIES_MAX_BYTES (256 * MIB)
+
 enum {
     TRANSACTION_MAX_COMMANDS = 100000
 };
@@ -109,6 +113,10 @@ static bool exec_is_ready(struct call *exec)
         bytes[call->command->flags & COMMAND_GROWS ? WRITE_GROWTH : WRITE_WORK] +=
             call_log_bytes(call);
     }
+    exec->session->transaction.oversized =
+        bytes[WRITE_GROWTH] + bytes[WRITE_WORK] > LOGGED_MAX_BYTES;
+    if (exec->session->transaction.oversized)
+        return true;
 
     enum admission all = bytes[WRITE_GROWTH] ? store_admit(store, WRITE_GROWTH,
                                                            bytes[WRITE_GROWTH] + bytes[WRITE_WORK])
@@ -164,13 +172,24 @@ static void catch_up_within(struct call *call)
     }
 }
 
+/* Guards and changes whose replies are short always run, so that they happen together. */
+static bool has_room_to_reply(struct call *call, size_t replied_bytes)
+{
+    unsigned flags = call->command->flags;
+
+    return replied_bytes <= REPLIES_MAX_BYTES ||
+           (flags & (COMMAND_WRITES | COMMAND_ONLY_IN_MULTI) && !(flags & COMMAND_DELIVERS)) ||
+           refuse(call, "ERR the replies of this transaction (MULTI) are over 256 MiB already");
+}
+
 static void run_all(struct call *exec, const struct transaction *transaction)
 {
+    size_t mark = reply_mark(exec->reply);
     WALK(walk, exec, transaction);
 
     reply_list(exec->reply, transaction->commands);
     for (struct call *call; (call = walk_next(&walk));) {
-        bool good = call_parse(call);
+        bool good = call_parse(call) && has_room_to_reply(call, reply_mark(exec->reply) - mark);
 
         call->approved = transaction->guarded;
         call->disk_full = exec->disk_full;
@@ -187,6 +206,9 @@ static bool execute(struct call *exec, const struct transaction *transaction)
                       transaction->spoiled);
     if (transaction->spoiled)
         return refuse(exec, "EXECABORT Transaction discarded because of previous errors.");
+    if (transaction->oversized)
+        return refuse(exec, "EXECABORT Transaction discarded because its receipts and results "
+                            "could take over 512 MiB to log");
     if (!exec->approved) {
         refuse_as_disk_full(exec);
         return fail_within(&exec->failure, "EXECABORT Transaction discarded because of: ");

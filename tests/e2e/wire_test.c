@@ -131,6 +131,58 @@ static void a_long_pipeline_can_be_written_before_any_is_read(void **state)
     assert_string_equal(say(client, "DBSIZE"), "0");
 }
 
+static redisReply *ack_many(redisContext *client, const char *receipt, int count,
+                            const char *result)
+{
+    g_autoptr(GPtrArray) words = g_ptr_array_new();
+
+    g_ptr_array_add(words, "ACK");
+    g_ptr_array_add(words, "q");
+    for (int i = 0; i < count; i++)
+        g_ptr_array_add(words, (char *)receipt);
+    g_ptr_array_add(words, "RESULT");
+    g_ptr_array_add(words, (char *)result);
+    return redisCommandArgv(client, (int)words->len, (const char **)words->pdata, NULL);
+}
+
+static void copies_of_a_result_are_bounded(void **state)
+{
+    g_autofree char *result = g_strnfill(MIB, 'x');
+    g_autoptr(redisContext) client = client_start(*state, NULL);
+
+    say(client, "ENQUEUE q x ID k KEEP 1h LEASE 1h");
+
+    g_autofree char *receipt = take_receipt(client, "TAKE q");
+    g_autoptr(redisReply) refusal = ack_many(client, receipt, 65, result);
+
+    assert_contains(refusal->str, "ERR RESULT");
+    say(client, "MULTI");
+    for (int i = 0; i < 9; i++)
+        freeReplyObject(ack_many(client, receipt, 64, result));
+    assert_contains(say(client, "EXEC"), "-EXECABORT");
+    assert_string_equal(say(client, "ACK q %s %s RESULT %s", receipt, receipt, result), "1");
+}
+
+static void a_transaction_stops_showing_jobs_but_not_changing_them(void **state)
+{
+    g_autofree char *payload = g_strnfill(8 * MIB, 'x');
+    g_autoptr(redisContext) client = client_start(*state, NULL);
+
+    say(client, "ENQUEUE q %s ID k", payload);
+    say(client, "MULTI");
+    say_many(client, 33, "JOB q k");
+    say(client, "TAKE q");
+    say(client, "CANCEL q k");
+
+    g_autoptr(redisReply) replies = redisCommand(client, "EXEC");
+
+    require(replies->elements == 35);
+    assert_int_equal(replies->element[31]->type, REDIS_REPLY_ARRAY);
+    assert_contains(replies->element[32]->str, "256 MiB");
+    assert_contains(replies->element[33]->str, "256 MiB");
+    assert_string_equal(replies->element[34]->str, "ready");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -143,6 +195,8 @@ int main(void)
         server_test(a_blocked_client_is_seen_to_leave_however_much_it_has_sent),
         server_test(any_bytes_make_a_queue_an_id_and_a_payload),
         server_test(a_long_pipeline_can_be_written_before_any_is_read),
+        server_test(copies_of_a_result_are_bounded),
+        server_test(a_transaction_stops_showing_jobs_but_not_changing_them),
     };
 
     return RUN_TESTS(tests);
