@@ -84,6 +84,8 @@ static void end_lease(struct queue *queue, struct job *job)
 
 static void handle(struct queue *queue, const struct event *event)
 {
+    /* What this event brings about cannot have happened before it. */
+    queue->current_at = run_time_at(queue, event->at).elapsed;
     switch (event->kind) {
     case EVENT_LAPSE:
         end_lease(queue, job_of(event->node));

@@ -67,7 +67,7 @@ struct queue {
 
     int64_t deadline_us[CLOCKS]; /* nothing happens before this; it may well be early */
     struct heap_node deadline_nodes[CLOCKS];
-    struct elapsed current_at; /* when it was last known to have caught up */
+    struct elapsed current_at; /* how far it is known to have caught up */
     GList behind_link;         /* each link's data is NULL while it is in no list */
     GList idle_link;
     struct elapsed forget_at;

@@ -267,24 +267,35 @@ void run_lapse(struct job *job, struct now at)
     fail_attempt(job, &status, &(struct refusal){.delay_us = UNSET}, at);
 }
 
-/* Drops an untried run of a periodic job, and at one stroke all that would follow it by now. */
-static void miss_runs(struct job *job, struct status *status)
+/* Whether the next slot comes before MAXLATE drops this run, so that the two merge. */
+static bool merges_in_time(const struct job *job, const struct status *status)
 {
     const struct schedule *schedule = job_schedule(job);
     struct now now = core_of(job)->now;
+
+    return schedule_has_slots(schedule) && !schedule->catchup && status->state == JOB_READY &&
+           schedule_next_slot(schedule, status, now).us <
+               instant_on(shelf_late_at(job, status), status->tally.slot.clock, now);
+}
+
+/* Drops an untried run of a periodic job, and at one stroke all that would follow it by now. */
+static void miss_runs(struct job *job, struct status *status, struct now at)
+{
+    const struct schedule *schedule = job_schedule(job);
+    struct now now = core_of(job)->now;
+    struct instant late_at = shelf_late_at(job, status);
     struct instant place = status->timer;
 
-    schedule_skip_late_runs(schedule, status, job_option(job, OPTION_MAXLATE), now);
+    /* Runs that merge keep the place in line of the first of them. */
+    if (schedule_has_slots(schedule) && !merges_in_time(job, status))
+        place = schedule_next_slot(schedule, status, now);
 
-    /* If the next slot came in time, the runs had merged, and they keep their place in line. */
-    struct instant late_at = shelf_late_at(job, status);
-    bool merged = schedule_has_slots(schedule) && !schedule->catchup &&
-                  status->state == JOB_READY &&
-                  schedule_next_slot(schedule, status, now).us <
-                      instant_on(late_at, status->tally.slot.clock, now);
-
-    end_periodic_run(job, status, RUN_MISSED, run_time_at(job_queue(job), late_at), NO_NOTES,
-                     merged ? &place : NULL);
+    /* Without slots, a run that began too late sets a new phase for those after it. */
+    if (schedule_has_slots(schedule) || late_at.us == now_on(at, late_at.clock))
+        schedule_skip_late_runs(schedule, status, job_option(job, OPTION_MAXLATE), now);
+    end_periodic_run(job, status, RUN_MISSED,
+                     run_time_at(job_queue(job), shelf_late_at(job, status)), NO_NOTES,
+                     merges_in_time(job, status) ? &place : NULL);
 }
 
 void run_alarm(struct job *job, struct instant alarm)
@@ -299,7 +310,7 @@ void run_alarm(struct job *job, struct instant alarm)
     } else if (late_at.us != alarm.us || late_at.clock != alarm.clock) {
         run_end_job(job, &status, JOB_DONE, at, NO_NOTES);
     } else if (job_schedule(job)) {
-        miss_runs(job, &status);
+        miss_runs(job, &status, at);
     } else {
         queue_add_total(job_queue(job), TOTAL_EXPIRED, 1);
         end_run(job, &status, RUN_MISSED, at, NO_NOTES);
