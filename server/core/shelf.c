@@ -41,13 +41,20 @@ struct instant shelf_late_at(const struct job *job, const struct status *status)
     return maxlate_us == UNSET ? never : instant_after(status->due, maxlate_us);
 }
 
+/* A job that JOBLOAD made has no lease to show that its run was handed back. */
+static bool has_begun(const struct status *status)
+{
+    return status->attempt > 0 || status->lease.length_us > 0 ||
+           status->timer.clock != status->due.clock || status->timer.us > status->due.us;
+}
+
 /* A clock that is set forward can carry UNTIL past a run that was planned before it. */
 static struct instant overtaken_at(const struct job *job, const struct status *status)
 {
     const struct schedule *schedule = job_schedule(job);
 
     if (!schedule || schedule->until.us == NEVER_US || job->state != JOB_DELAYED ||
-        status->attempt > 0 || status->lease.length_us > 0)
+        has_begun(status))
         return never;
     return (struct instant){schedule->until.us + MILLISECONDS(1), WALL};
 }
