@@ -1,4 +1,5 @@
 #!/usr/bin/env bash
+# shellcheck disable=SC2119 # start_server takes flags for the server, and these tests need none
 # Runs the programs in docs/clients.md, as they stand there, through a restart of the server.
 set -u
 # shellcheck source=tests/support/harness.sh
