@@ -1,4 +1,4 @@
-# make              builds build/delayq-server
+# make              builds the server, the library and the delayq command, into build/
 # make test         builds and runs the tests
 # make lint         runs clang-format, clang-tidy and shellcheck
 # make format       rewrites the C files in the project's style
@@ -83,9 +83,10 @@ $(BUILD)/flags: FORCE
 clean:
 	rm -rf $(BUILD)
 
+include client-lib/client.mk
 include tests/tests.mk
 
--include $(patsubst %.c,$(BUILD)/%.d,$(call files_under,server tests,*.c))
+-include $(patsubst %.c,$(BUILD)/%.d,$(call files_under,server client-lib tests,*.c))
 
 C_FILES = $(call files_under,server client-lib tests,*.[ch])
 SHELL_FILES = .ci/run $(shell grep -rlI '^.!/usr/bin/env bash' scripts tests --exclude-dir=node_modules)

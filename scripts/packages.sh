@@ -2,7 +2,8 @@
 # Sourced by the other scripts: installs the Debian or Ubuntu packages that are missing.
 
 # shellcheck disable=SC2034
-BUILD_PACKAGES=(build-essential pkg-config libevent-dev libglib2.0-dev libxxhash-dev libssl-dev tzdata)
+BUILD_PACKAGES=(build-essential pkg-config libevent-dev libglib2.0-dev libxxhash-dev libssl-dev
+    libhiredis-dev libjansson-dev tzdata)
 
 is_installed() {
     [[ $(dpkg-query --show --showformat='${db:Status-Status}\n' "$1" 2>/dev/null) == installed* ]]

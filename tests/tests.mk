@@ -1,9 +1,9 @@
 # The test programs. Each tests/unit/*_test.c, tests/sim/*_test.c and tests/e2e/*_test.c is one.
 
 # Expanded on use, so that building the server needs none of these packages.
-TEST_PACKAGES := cmocka hiredis
-TEST_CPPFLAGS = $(SERVER_CPPFLAGS) -Itests $(call package_cflags,$(TEST_PACKAGES))
-TEST_LIBS = $(call package_libs,$(TEST_PACKAGES)) $(SERVER_LIBS)
+TEST_PACKAGES := cmocka jansson
+TEST_CPPFLAGS = $(SERVER_CPPFLAGS) $(CLIENT_CPPFLAGS) -Itests $(call package_cflags,$(TEST_PACKAGES))
+TEST_LIBS = $(call package_libs,$(TEST_PACKAGES)) $(CLIENT_LIBS) $(SERVER_LIBS)
 
 programs_of = $(patsubst %.c,$(BUILD)/%,$(wildcard $(1)))
 TESTS := $(call programs_of,tests/unit/*_test.c tests/sim/*_test.c tests/e2e/*_test.c)
@@ -21,7 +21,7 @@ $(RUNNER): $(call objects_of,$(wildcard tests/runner/*.c))
 $(STAND_IN_SERVER): $(SERVER_MAIN) $(BUILD)/tests/e2e/stand_in_clock.o
 $(TESTS): %: %.o
 
-$(TESTS) $(RUNNER) $(STAND_IN_SERVER): $(SUPPORT_ARCHIVE) $(SERVER_ARCHIVE)
+$(TESTS) $(RUNNER) $(STAND_IN_SERVER): $(SUPPORT_ARCHIVE) $(SERVER_ARCHIVE) $(STATIC_LIBRARY)
 	$(call step,LINK) $(LINK) -fno-lto -o $@ $(filter %.o,$^) $(filter %.a,$^) $(TEST_LIBS)
 
 CASES = $(RUNNER) $(1) tests/cases/*.txt docs/recipes.md

@@ -1,0 +1,163 @@
+/* delayq: the command for operators and shell scripts. */
+#include "cli.h"
+
+#include <errno.h>
+#include <locale.h>
+#include <unistd.h>
+
+static const struct subcommand *const subcommands[] = {
+    &add_command,    &ls_command,   &show_command,   &cancel_command, &retry_command,
+    &queues_command, &work_command, &export_command, &import_command};
+
+static char *url;
+static char *tls_files[3];
+static gboolean json;
+
+static const GOptionEntry connection_options[] = {
+    TEXT_OPTION("url", &url, "The server (default: $DELAYQ_URL, or " DELAYQ_DEFAULT_URL ")", "URL"),
+    TEXT_OPTION("cacert", &tls_files[0], "Authorities to trust, for rediss://", "FILE"),
+    TEXT_OPTION("cert", &tls_files[1], "This client's certificate", "FILE"),
+    TEXT_OPTION("key", &tls_files[2], "Its key", "FILE"),
+    {0},
+};
+
+static const GOptionEntry json_options[] = {FLAG_OPTION("json", &json, "Print JSON"), {0}};
+
+static const char exit_codes[] =
+    "Exit status: 0 done, 1 refused or bad input, 2 bad usage, 3 the server cannot be\n"
+    "reached, 4 no such job or the id is taken.\n";
+
+enum exit_code complain(enum exit_code code, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+
+    va_end(arguments);
+    fprintf(stderr, "delayq: %s\n", text);
+    return code;
+}
+
+enum exit_code complain_of(const delayq_client *client, delayq_status status)
+{
+    const char *error = delayq_error(client);
+    bool unreachable =
+        status == DELAYQ_E_CONNECTION || status == DELAYQ_E_UNKNOWN || status == DELAYQ_E_AUTH;
+
+    return complain(unreachable ? EXIT_UNREACHABLE : EXIT_REFUSED, "%s",
+                    error + (g_str_has_prefix(error, "ERR ") ? 4 : 0));
+}
+
+static enum exit_code print_usage(FILE *stream, enum exit_code code)
+{
+    fputs("Usage: delayq [--url URL] COMMAND [OPTION...] [ARGUMENT...]\n\n", stream);
+    for (size_t i = 0; i < G_N_ELEMENTS(subcommands); i++)
+        fprintf(stream, "  %-8s %s\n", subcommands[i]->name, subcommands[i]->summary);
+    fprintf(stream,
+            "\n'delayq COMMAND --help' says more. The server is --url, $DELAYQ_URL "
+            "or\n" DELAYQ_DEFAULT_URL ".\n\n%s",
+            exit_codes);
+    return code;
+}
+
+static enum exit_code connect_and_run(const struct subcommand *subcommand,
+                                      struct invocation *invocation)
+{
+    g_autofree char *name =
+        g_strdup_printf("delayq-%s@%s:%d", subcommand->name, g_get_host_name(), getpid());
+    delayq_client_options options = DELAYQ_CLIENT_OPTIONS_INIT;
+
+    options.name = g_strcanon(name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-.@:", '_');
+    options.tls_ca_file = tls_files[0];
+    options.tls_cert_file = tls_files[1];
+    options.tls_key_file = tls_files[2];
+
+    delayq_status status = delayq_connect(url, &options, &invocation->client);
+    enum exit_code code;
+
+    if (status == DELAYQ_OK || (status == DELAYQ_E_CONNECTION && subcommand->outlasts_outages))
+        code = subcommand->run(invocation);
+    else if (status == DELAYQ_E_INVALID)
+        code = complain(EXIT_USAGE, "%s", delayq_error(invocation->client));
+    else
+        code = complain_of(invocation->client, status);
+    delayq_close(invocation->client);
+    if (fflush(stdout) != 0 || ferror(stdout))
+        return complain(EXIT_REFUSED, "cannot write the output: %s", g_strerror(errno));
+    return code;
+}
+
+/* All after "--" are operands, whatever they look like. */
+static enum exit_code invoke(const struct subcommand *subcommand, int count, char **arguments)
+{
+    g_autofree char *program = g_strconcat("delayq ", subcommand->name, NULL);
+    g_autofree char *description = g_strconcat(subcommand->details ? subcommand->details : "",
+                                               subcommand->details ? "\n\n" : "", exit_codes, NULL);
+    g_autoptr(GOptionContext) context = g_option_context_new(subcommand->operands);
+    g_autoptr(GPtrArray) operands = g_ptr_array_new();
+    g_autoptr(GError) error = NULL;
+    int dashes = 1;
+
+    while (dashes < count && strcmp(arguments[dashes], "--") != 0)
+        dashes++;
+    g_set_prgname(program);
+    g_option_context_set_summary(context, subcommand->summary);
+    g_option_context_set_description(context, description);
+    if (subcommand->options)
+        g_option_context_add_main_entries(context, subcommand->options, NULL);
+    if (subcommand->has_json)
+        g_option_context_add_main_entries(context, json_options, NULL);
+    g_option_context_add_main_entries(context, connection_options, NULL);
+
+    int before = dashes;
+
+    if (!g_option_context_parse(context, &before, &arguments, &error))
+        return complain(EXIT_USAGE, "%s; see '%s --help'", error->message, program);
+    for (int i = 1; i < count; i++) {
+        if (i < before || i > dashes)
+            g_ptr_array_add(operands, arguments[i]);
+    }
+
+    struct invocation invocation = {.count = (int)operands->len, .json = json};
+
+    if (invocation.count < subcommand->least || invocation.count > subcommand->most)
+        return complain(EXIT_USAGE, "usage: %s [OPTION...] %s", program, subcommand->operands);
+    g_ptr_array_add(operands, NULL);
+    invocation.operands = (char **)operands->pdata;
+    return connect_and_run(subcommand, &invocation);
+}
+
+static bool is_any_of(const char *argument, const char *const *words)
+{
+    return g_strv_contains(words, argument);
+}
+
+int main(int count, char **arguments)
+{
+    int at = 1;
+
+    setlocale(LC_CTYPE, "");
+    while (at < count && arguments[at][0] == '-') {
+        if (is_any_of(arguments[at], (const char *[]){"--help", "-h", NULL}))
+            return print_usage(stdout, EXIT_OK);
+        if (is_any_of(arguments[at], (const char *[]){"--version", "-v", NULL}))
+            return printf("delayq %s\n", delayq_version()) < 0;
+        at +=
+            is_any_of(arguments[at], (const char *[]){"--url", "--cacert", "--cert", "--key", NULL})
+                ? 2
+                : 1;
+    }
+    if (at >= count)
+        return print_usage(stderr, EXIT_USAGE);
+    if (strcmp(arguments[at], "help") == 0)
+        return print_usage(stdout, EXIT_OK);
+    for (size_t i = 0; i < G_N_ELEMENTS(subcommands); i++) {
+        if (strcmp(arguments[at], subcommands[i]->name) != 0)
+            continue;
+        memmove(arguments + at, arguments + at + 1, (size_t)(count - at) * sizeof *arguments);
+        return invoke(subcommands[i], count - 1, arguments);
+    }
+    return complain(EXIT_USAGE, "unknown command '%s'; see 'delayq --help'", arguments[at]);
+}

@@ -1,0 +1,111 @@
+/* work: runs a command for each job. */
+#include "child.h"
+#include "human.h"
+
+#include <signal.h>
+
+static int jobs = 1;
+static char *timeout_text;
+static char *lease_text;
+
+static const GOptionEntry work_options[] = {
+    {"jobs", 'j', 0, G_OPTION_ARG_INT, &jobs, "Run this many at a time (default: 1)", "N"},
+    TEXT_OPTION("timeout", &timeout_text,
+                "Stop a command that runs this long, and fail the attempt", "DURATION"),
+    TEXT_OPTION("lease", &lease_text, "How soon jobs come again if this worker dies (default: 30s)",
+                "DURATION"),
+    {0},
+};
+
+struct task {
+    char **command;
+    int64_t timeout_ms;
+};
+
+static int handle(delayq_run *run, void *context)
+{
+    const struct task *task = context;
+
+    return child_run(run, task->command, task->timeout_ms);
+}
+
+static void tell_trouble(const char *message, void *context)
+{
+    (void)context;
+    complain(EXIT_OK, "%s", message);
+}
+
+static bool read_option(const char *name, const char *text, int64_t *ms)
+{
+    return !text || human_read_duration(text, ms) ||
+           complain(EXIT_OK, "%s needs a duration above zero with a unit, such as 30s or 1h30m",
+                    name);
+}
+
+static void await_end(delayq_executor *executor, const sigset_t *signals)
+{
+    int number;
+
+    sigwait(signals, &number);
+    delayq_executor_shutdown(executor);
+    for (bool told = false; !delayq_executor_await_termination(executor, 100); told = true) {
+        if (!told)
+            complain(EXIT_OK, "finishing the jobs that are running; a second signal stops them and "
+                              "hands them back");
+        if (sigtimedwait(signals, NULL, &(struct timespec){0}) > 0)
+            delayq_executor_shutdown_now(executor);
+    }
+}
+
+static enum exit_code run_work(const struct invocation *invocation)
+{
+    struct task task = {invocation->operands + 1, 0};
+    g_autofree char *program = g_find_program_in_path(task.command[0]);
+    delayq_executor_options options = DELAYQ_EXECUTOR_OPTIONS_INIT;
+    delayq_executor *executor;
+    sigset_t signals;
+
+    if (!read_option("--timeout", timeout_text, &task.timeout_ms) ||
+        !read_option("--lease", lease_text, &options.lease_ms))
+        return EXIT_USAGE;
+    if (jobs < 1 || jobs > 10000)
+        return complain(EXIT_USAGE, "-j must be from 1 to 10000");
+    if (!program)
+        return complain(EXIT_USAGE,
+                        "there is no program '%s'. No shell is used; for one, write -- sh -c '...'",
+                        task.command[0]);
+    options.threads = (size_t)jobs;
+    options.no_prefetch = true;
+    options.on_trouble = tell_trouble;
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGCHLD, SIG_DFL);
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGTERM);
+    sigaddset(&signals, SIGINT);
+    pthread_sigmask(SIG_BLOCK, &signals, NULL);
+
+    delayq_status status =
+        delayq_executor_start(invocation->client, delayq_str(invocation->operands[0]), handle,
+                              &task, &options, &executor);
+
+    if (status)
+        return complain_of(invocation->client, status);
+    await_end(executor, &signals);
+    delayq_executor_free(executor);
+    return EXIT_OK;
+}
+
+const struct subcommand work_command = {
+    .name = "work",
+    .operands = "QUEUE -- COMMAND [ARGUMENT...]",
+    .summary = "Run a command for each job, until stopped",
+    .details =
+        "The command gets the payload on standard input, and DELAYQ_QUEUE, DELAYQ_ID,\n"
+        "DELAYQ_ATTEMPT and DELAYQ_DUE (Unix milliseconds) in its environment. Exit 0\n"
+        "acknowledges the job, with standard output as its result. Anything else fails the\n"
+        "attempt, with the end of standard error. On SIGTERM or SIGINT, what runs is finished.",
+    .least = 2,
+    .most = INT_MAX,
+    .outlasts_outages = true,
+    .options = work_options,
+    .run = run_work};

@@ -1,0 +1,39 @@
+/* A blocking connection that reconnects, and sends again what is safe to. */
+#pragma once
+
+#include "endpoint.h"
+
+struct delayq_client {
+    struct endpoint *endpoint; /* NULL if the URL was bad */
+    int64_t retry_ms;
+    int64_t patience_ms; /* the timeout that the socket has now */
+    struct error error;
+
+    pthread_mutex_t lock; /* another thread may look at these two, to interrupt */
+    redisContext *context;
+    bool interrupted;
+};
+
+/* Not connected yet. NULL if memory is short. */
+delayq_client *client_new(struct endpoint *endpoint);
+
+/*
+ * Sends the requests whose status is DELAYQ_E_CONNECTION, and gives each its own. DELAYQ_OK if all
+ * were answered. With `together`, they go out on one connection or not at all.
+ */
+delayq_status client_exchange(delayq_client *client, struct request *requests, size_t count,
+                              bool together);
+
+/* Sends one request and frees it. `*reply` gets its reply after DELAYQ_OK, if `reply` is not NULL.
+ */
+delayq_status client_call(delayq_client *client, struct request request, delayq_reply **reply);
+
+/* As client_call, for a request that waits until a deadline even if it has to be sent again. */
+delayq_status client_call_waiting(delayq_client *client, struct request request, int64_t timeout_ms,
+                                  delayq_reply **reply);
+
+/*
+ * From any thread: ends a wait for good. It closes only the sending side, so a job that the server
+ * has leased already still arrives.
+ */
+void client_interrupt(delayq_client *client);

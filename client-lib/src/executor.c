@@ -1,0 +1,357 @@
+/* An executor's life, its taker and its workers. */
+#include "executor.h"
+
+#include "verbs.h"
+
+#include <stdlib.h>
+
+enum {
+    LEASE_MS = 30000,
+    EXTEND_EVERY_MS = 1000, /* which is also how soon a cancellation is seen */
+    MOST_THREADS = 10000,
+
+    /* Jobs are taken ahead by as many as ended in one such span, and wait no longer than this. */
+    PACE_SPAN_MS = 4,
+    MOST_PREFETCHED = 512,
+    LONGEST_WAIT_MS = 100
+};
+
+void runs_add(struct runs *runs, delayq_run *run)
+{
+    TAILQ_INSERT_TAIL(&runs->list, run, link);
+    runs->count++;
+}
+
+void runs_remove(struct runs *runs, delayq_run *run)
+{
+    TAILQ_REMOVE(&runs->list, run, link);
+    runs->count--;
+}
+
+void executor_complain(delayq_executor *executor, const char *message)
+{
+    if (executor->options.on_trouble)
+        executor->options.on_trouble(message, executor->context);
+}
+
+int64_t executor_next_extension_ms(const delayq_executor *executor)
+{
+    return clock_ms() + GREATEST(LEAST(executor->options.lease_ms / 3, EXTEND_EVERY_MS), 1);
+}
+
+void executor_hand_back(delayq_executor *executor, delayq_run *run)
+{
+    runs_remove(&executor->waiting, run);
+    run->verdict = VERDICT_HANDED_BACK;
+    runs_add(&executor->finished, run);
+    pthread_cond_signal(&executor->has_chore);
+}
+
+static void attend_at(delayq_executor *executor, delayq_run *run, int64_t time_ms)
+{
+    run->attend_at_ms = time_ms;
+    if (time_ms < executor->keeper_wakes_at_ms)
+        pthread_cond_signal(&executor->has_chore);
+}
+
+static void update_pace(delayq_executor *executor)
+{
+    int64_t age_ms = clock_ms() - executor->pace_since_ms;
+
+    if (age_ms < PACE_SPAN_MS)
+        return;
+    executor->earlier_runs = age_ms < 2 * PACE_SPAN_MS ? executor->recent_runs : 0;
+    executor->recent_runs = 0;
+    executor->pace_since_ms += age_ms;
+}
+
+/* Only threads that get through several jobs in a span count as quick. */
+static size_t room_for_jobs(delayq_executor *executor)
+{
+    size_t threads = executor->options.threads;
+    size_t held = executor->waiting.count + executor->running.count;
+
+    update_pace(executor);
+
+    size_t pace = GREATEST(executor->recent_runs, executor->earlier_runs);
+    size_t ahead =
+        executor->options.no_prefetch || pace < 2 * threads ? 0 : LEAST(pace, MOST_PREFETCHED);
+
+    if (executor->finished.count > threads + 4 * MOST_PREFETCHED)
+        return 0;
+    return threads + ahead > held ? threads + ahead - held : 0;
+}
+
+static void accept_jobs(delayq_executor *executor, redisReply *deliveries)
+{
+    int64_t limit_ms = LEAST(clock_ms() + LONGEST_WAIT_MS, executor_next_extension_ms(executor));
+
+    for (size_t i = 0; i < deliveries->elements; i++) {
+        delayq_run *run = calloc(1, sizeof *run);
+
+        /* The rest come again when their leases end. */
+        if (!run)
+            return;
+        run->executor = executor;
+        run->delivery = (delayq_delivery *)reply_detach(deliveries, i);
+        runs_add(&executor->waiting, run);
+        attend_at(executor, run, limit_ms);
+        if (executor->stopping)
+            executor_hand_back(executor, run);
+        else
+            pthread_cond_signal(&executor->has_job);
+    }
+}
+
+/* A job that comes after a quiet time must find a free thread, so only a quick take asks for more.
+ */
+static delayq_status take(delayq_executor *executor, size_t count, size_t free_threads,
+                          delayq_reply **deliveries)
+{
+    struct request request = request_copy(&executor->take);
+
+    request_add_number(&request, "COUNT", (int64_t)count, "");
+    request_add_timeout(&request, count > free_threads ? PACE_SPAN_MS : DELAYQ_FOREVER);
+    return client_call(executor->taker_client, request, deliveries);
+}
+
+static void *run_taker(void *argument)
+{
+    delayq_executor *executor = argument;
+    unsigned failures = 0;
+
+    pthread_mutex_lock(&executor->lock);
+    while (!executor->stopping) {
+        size_t count = room_for_jobs(executor);
+        size_t held =
+            LEAST(executor->waiting.count + executor->running.count, executor->options.threads);
+        delayq_reply *deliveries;
+
+        if (count == 0) {
+            pthread_cond_wait(&executor->has_room, &executor->lock);
+            continue;
+        }
+        pthread_mutex_unlock(&executor->lock);
+
+        delayq_status status = take(executor, LEAST(count, TAKE_MAX_JOBS),
+                                    executor->options.threads - held, &deliveries);
+
+        /* One lost connection is no trouble yet: it may be the shutdown, or mend at once. */
+        failures = status < DELAYQ_OK ? failures + 1 : 0;
+        if (failures == 2)
+            executor_complain(executor, delayq_error(executor->taker_client));
+        pthread_mutex_lock(&executor->lock);
+        if (deliveries)
+            accept_jobs(executor, (redisReply *)deliveries);
+        delayq_reply_free(deliveries);
+        for (int64_t until_ms = clock_ms() + backoff_ms(failures);
+             failures > 0 && !executor->stopping &&
+             wait_until(&executor->has_changed, &executor->lock, until_ms);)
+            continue;
+    }
+    executor->taking = false;
+    pthread_cond_signal(&executor->has_chore);
+    pthread_mutex_unlock(&executor->lock);
+    return NULL;
+}
+
+static void work_on(delayq_executor *executor, delayq_run *run)
+{
+    runs_remove(&executor->waiting, run);
+    runs_add(&executor->running, run);
+    attend_at(executor, run, executor_next_extension_ms(executor));
+    pthread_mutex_unlock(&executor->lock);
+
+    bool failed = executor->handler(run, executor->context) != 0;
+
+    pthread_mutex_lock(&executor->lock);
+    run->verdict = !failed                ? VERDICT_DONE
+                   : executor->abandoning ? VERDICT_HANDED_BACK
+                                          : VERDICT_FAILED;
+    runs_remove(&executor->running, run);
+    runs_add(&executor->finished, run);
+    update_pace(executor);
+    executor->recent_runs++;
+    pthread_cond_signal(&executor->has_chore);
+    pthread_cond_signal(&executor->has_room);
+}
+
+static void *run_worker(void *argument)
+{
+    delayq_executor *executor = argument;
+
+    pthread_mutex_lock(&executor->lock);
+    while (!executor->stopping) {
+        if (executor->waiting.count > 0)
+            work_on(executor, TAILQ_FIRST(&executor->waiting.list));
+        else
+            pthread_cond_wait(&executor->has_job, &executor->lock);
+    }
+    pthread_mutex_unlock(&executor->lock);
+    return NULL;
+}
+
+static bool start_thread(delayq_executor *executor, void *(*run)(void *))
+{
+    bool started =
+        pthread_create(&executor->threads[executor->thread_count], NULL, run, executor) == 0;
+
+    executor->thread_count += started;
+    return started;
+}
+
+/* The taker comes last, so that no job is taken by an executor that fails to start. */
+static bool start_threads(delayq_executor *executor)
+{
+    sigset_t all;
+    sigset_t before;
+
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    pthread_mutex_lock(&executor->lock);
+
+    bool good = start_thread(executor, keeper_run);
+
+    for (size_t i = 0; good && i < executor->options.threads; i++)
+        good = start_thread(executor, run_worker);
+    good = executor->taking = good && start_thread(executor, run_taker);
+    pthread_mutex_unlock(&executor->lock);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return good;
+}
+
+static delayq_executor *executor_new(delayq_client *client, delayq_bytes queue,
+                                     const delayq_executor_options *options)
+{
+    delayq_executor *executor = malloc(sizeof *executor);
+    delayq_take_options take_options = {sizeof take_options, options->other_queues,
+                                        options->other_queue_count, options->lease_ms,
+                                        .fair = options->fair};
+
+    if (!executor)
+        return NULL;
+    *executor = (delayq_executor){.options = *options,
+                                  .take = verb_take(true, queue, &take_options),
+                                  .taker_client = client_new(client->endpoint),
+                                  .keeper_client = client_new(client->endpoint),
+                                  .threads = calloc(options->threads + 2, sizeof(pthread_t)),
+                                  .lock = PTHREAD_MUTEX_INITIALIZER,
+                                  .has_room = PTHREAD_COND_INITIALIZER,
+                                  .has_job = PTHREAD_COND_INITIALIZER,
+                                  .has_chore = PTHREAD_COND_INITIALIZER,
+                                  .has_changed = PTHREAD_COND_INITIALIZER};
+    TAILQ_INIT(&executor->waiting.list);
+    TAILQ_INIT(&executor->running.list);
+    TAILQ_INIT(&executor->finished.list);
+    return executor;
+}
+
+static bool names_are_sound(delayq_bytes queue, const delayq_executor_options *options)
+{
+    for (size_t i = 0; i <= options->other_queue_count; i++) {
+        delayq_bytes name = i == 0                  ? queue
+                            : options->other_queues ? options->other_queues[i - 1]
+                                                    : NO_BYTES;
+
+        if (!name.data || name.size < 1 || name.size > 255)
+            return false;
+    }
+    return true;
+}
+
+delayq_status delayq_executor_start(delayq_client *client, delayq_bytes queue,
+                                    delayq_handler *handler, void *context,
+                                    const delayq_executor_options *given, delayq_executor **started)
+{
+    delayq_executor_options options;
+
+    if (started)
+        *started = NULL;
+    if (!client || !client->endpoint)
+        return DELAYQ_E_INVALID;
+    options_copy(&options, sizeof options, given);
+    options.threads = GREATEST(options.threads, 1);
+    options.lease_ms = options.lease_ms > 0 ? LEAST(options.lease_ms, LONGEST_MS) : LEASE_MS;
+    if (!started || !handler || !options_are_sound(given) || options.threads > MOST_THREADS)
+        return fail(&client->error, DELAYQ_E_INVALID,
+                    "an executor needs a handler, a place for its handle, at most 10000 "
+                    "threads, and options started from DELAYQ_EXECUTOR_OPTIONS_INIT");
+    if (!names_are_sound(queue, &options))
+        return fail(&client->error, DELAYQ_E_INVALID, "a queue's name must have 1 to 255 bytes");
+
+    delayq_executor *executor = executor_new(client, queue, &options);
+
+    if (executor && !executor->take.flaw && executor->taker_client && executor->keeper_client &&
+        executor->threads) {
+        executor->handler = handler;
+        executor->context = context;
+        if (start_threads(executor)) {
+            *started = executor;
+            return DELAYQ_OK;
+        }
+    }
+    delayq_executor_free(executor);
+    return fail(&client->error, DELAYQ_E_MEMORY, "out of memory or threads");
+}
+
+static void stop(delayq_executor *executor, bool abandon)
+{
+    if (!executor)
+        return;
+    pthread_mutex_lock(&executor->lock);
+    executor->stopping = true;
+    executor->abandoning |= abandon;
+    while (executor->waiting.count > 0)
+        executor_hand_back(executor, TAILQ_FIRST(&executor->waiting.list));
+    for (delayq_run *run = TAILQ_FIRST(&executor->running.list); run && abandon;
+         run = TAILQ_NEXT(run, link))
+        run->cancelled = true;
+    if (executor->taker_client)
+        client_interrupt(executor->taker_client);
+    pthread_cond_broadcast(&executor->has_room);
+    pthread_cond_broadcast(&executor->has_job);
+    pthread_cond_broadcast(&executor->has_chore);
+    pthread_cond_broadcast(&executor->has_changed);
+    pthread_mutex_unlock(&executor->lock);
+}
+
+void delayq_executor_shutdown(delayq_executor *executor)
+{
+    stop(executor, false);
+}
+
+void delayq_executor_shutdown_now(delayq_executor *executor)
+{
+    stop(executor, true);
+}
+
+bool delayq_executor_await_termination(delayq_executor *executor, int64_t timeout_ms)
+{
+    int64_t deadline_ms = deadline_after(timeout_ms);
+
+    if (!executor)
+        return true;
+    pthread_mutex_lock(&executor->lock);
+    while (!executor->terminated &&
+           wait_until(&executor->has_changed, &executor->lock, deadline_ms))
+        continue;
+
+    bool terminated = executor->terminated;
+
+    pthread_mutex_unlock(&executor->lock);
+    return terminated;
+}
+
+void delayq_executor_free(delayq_executor *executor)
+{
+    if (!executor)
+        return;
+    stop(executor, false);
+    for (size_t i = 0; i < executor->thread_count; i++)
+        pthread_join(executor->threads[i], NULL);
+    delayq_close(executor->taker_client);
+    delayq_close(executor->keeper_client);
+    request_fini(&executor->take);
+    free(executor->threads);
+    free(executor);
+}

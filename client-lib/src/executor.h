@@ -1,0 +1,79 @@
+/*
+ * An executor's state. Three kinds of thread share it, under its one lock:
+ *
+ *   the taker    blocks in BTAKE for as many jobs as there is room for, and puts them in `waiting`
+ *   workers      move each to `running`, call the handler, and put it in `finished`
+ *   the keeper   sends the answers of those, and extends the leases of the running, in pipelines
+ *
+ * Only the keeper frees a run, so it can use one without the lock.
+ */
+#pragma once
+
+#include "client.h"
+
+#include <sys/queue.h>
+
+enum verdict {
+    VERDICT_DONE,
+    VERDICT_FAILED,
+    VERDICT_HANDED_BACK
+};
+
+struct delayq_run {
+    TAILQ_ENTRY(delayq_run) link;
+    delayq_executor *executor;
+    delayq_delivery *delivery;
+    int64_t attend_at_ms; /* when to hand it back if it waits, or extend its lease if it runs */
+    atomic_bool cancelled;
+
+    enum verdict verdict;
+    delayq_bytes result;
+    delayq_bytes error;
+    int64_t retry_ms; /* as in delayq_nack_options, or DELAYQ_FOREVER */
+};
+
+struct runs {
+    TAILQ_HEAD(, delayq_run) list;
+    size_t count;
+};
+
+struct delayq_executor {
+    delayq_executor_options options;
+    delayq_handler *handler;
+    void *context;
+    struct request take;
+    delayq_client *taker_client;
+    delayq_client *keeper_client;
+    pthread_t *threads;
+    size_t thread_count; /* that have been started */
+
+    pthread_mutex_t lock;
+    pthread_cond_t has_room;    /* for the taker */
+    pthread_cond_t has_job;     /* for workers */
+    pthread_cond_t has_chore;   /* for the keeper */
+    pthread_cond_t has_changed; /* for handlers that sleep, and await_termination */
+    struct runs waiting;
+    struct runs running;
+    struct runs finished;
+    size_t recent_runs;  /* that ended since pace_since_ms */
+    size_t earlier_runs; /* in the span before that */
+    int64_t pace_since_ms;
+    int64_t keeper_wakes_at_ms;
+    bool taking; /* the taker may still bring jobs */
+    bool stopping;
+    bool abandoning; /* shutdown_now */
+    bool terminated;
+};
+
+void runs_add(struct runs *runs, delayq_run *run);
+void runs_remove(struct runs *runs, delayq_run *run);
+void run_free(delayq_run *run);
+
+/* Call these two with the lock. */
+void executor_hand_back(delayq_executor *executor, delayq_run *run);
+int64_t executor_next_extension_ms(const delayq_executor *executor);
+
+/* Call without it. */
+void executor_complain(delayq_executor *executor, const char *message);
+
+void *keeper_run(void *executor);

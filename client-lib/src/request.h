@@ -1,0 +1,52 @@
+/* A request: its bytes, whether it may be sent twice, and in the end its reply. */
+#pragma once
+
+#include "reply.h"
+
+struct request {
+    char *data; /* the words, after room for the header */
+    size_t size;
+    size_t capacity;
+    size_t words;
+    delayq_status flaw; /* DELAYQ_OK, or why it cannot be sent */
+
+    enum shape shape;
+    bool resendable;
+    int64_t waits_ms; /* how long the server may take on purpose */
+
+    delayq_status status; /* DELAYQ_E_CONNECTION while it is still to be sent */
+    bool was_sent;
+    redisReply *reply;
+};
+
+struct request request_of(const char *name, enum shape shape, bool resendable);
+void request_fini(struct request *request);
+
+/* The same words, not yet sent. */
+struct request request_copy(const struct request *request);
+
+void request_add(struct request *request, delayq_bytes word);
+void request_add_text(struct request *request, const char *word);
+
+/* Adds the token, unless it is NULL, and then the number with the unit after it. */
+void request_add_number(struct request *request, const char *token, int64_t number,
+                        const char *unit);
+
+/* As that, for a field of an options struct: nothing for 0, and the DELAYQ_* values by name. */
+void request_add_option(struct request *request, const char *token, int64_t value,
+                        const char *unit);
+
+/* Makes it wait that long, at least a millisecond. */
+void request_add_timeout(struct request *request, int64_t timeout_ms);
+
+/* Copies a caller's options, as options_copy does, and notes a flaw in them. */
+void request_read_options(struct request *request, void *options, size_t size, const void *given);
+
+/* Its flaw, with the cause. */
+delayq_status request_check(const struct request *request, struct error *error);
+
+/* It must have no flaw. False if memory is short. */
+bool request_append_to(struct request *request, redisContext *context);
+
+/* Takes over the reply, and sets the status by it. */
+void request_answer(struct request *request, redisReply *reply, struct error *error);

@@ -1,0 +1,27 @@
+/* The requests that single calls, batches, executors and the asynchronous side all make. */
+#pragma once
+
+#include "request.h"
+
+enum {
+    TAKE_MAX_JOBS = 10000
+};
+
+/* A command whose first argument is a queue, and one whose second is an id or a receipt. */
+struct request verb_on_queue(const char *name, enum shape shape, bool resendable,
+                             delayq_bytes queue);
+struct request verb_on_job(const char *name, enum shape shape, bool resendable, delayq_bytes queue,
+                           delayq_bytes job);
+
+struct request verb_command(size_t count, const delayq_bytes *words);
+struct request verb_enqueue(delayq_bytes queue, delayq_bytes payload,
+                            const delayq_job_options *given);
+
+/* TAKE or BTAKE, without its COUNT and TIMEOUT. */
+struct request verb_take(bool blocking, delayq_bytes queue, const delayq_take_options *given);
+
+struct request verb_ack(delayq_bytes queue, delayq_bytes receipt, delayq_bytes result);
+struct request verb_nack(delayq_bytes queue, delayq_bytes receipt,
+                         const delayq_nack_options *given);
+struct request verb_extend(delayq_bytes queue, delayq_bytes receipt, int64_t lease_ms);
+struct request verb_cancel(delayq_bytes queue, delayq_bytes id);
