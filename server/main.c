@@ -84,7 +84,10 @@ int main(int count, char **arguments)
         return EXIT_SUCCESS;
     }
 
-    /* Both then show as errors of the calls that meet them. */
+    /* As in Redis, a terminal that closes does not stop the server. */
+    signal(SIGHUP, SIG_IGN);
+
+    /* These then show as errors of the calls that meet them. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     settings_init(&settings);

@@ -107,7 +107,7 @@ struct request verb_ack(delayq_bytes queue, delayq_bytes receipt, delayq_bytes r
 
 struct request verb_nack(delayq_bytes queue, delayq_bytes receipt, const delayq_nack_options *given)
 {
-    const size_t kept_error_bytes = 4096;
+    const size_t kept_error_bytes = 4096 + 1; /* one more shows the server where a character ends */
     struct request request = verb_on_job("NACK", SHAPE_YES_OR_NO, true, queue, receipt);
     delayq_nack_options options;
 

@@ -39,6 +39,13 @@ void buffer_drop(struct buffer *buffer, size_t size)
         memmove(buffer->data, buffer->data + size, buffer->size);
 }
 
+size_t buffer_drop_if_most(struct buffer *buffer, size_t size)
+{
+    size = size > buffer->size / 2 ? size : 0;
+    buffer_drop(buffer, size);
+    return size;
+}
+
 void buffer_clear(struct buffer *buffer, size_t keep_bytes)
 {
     if (buffer->capacity > keep_bytes)

@@ -36,6 +36,9 @@ __attribute__((format(printf, 2, 3))) void buffer_printf(struct buffer *buffer, 
 /* Removes the first `size` bytes. */
 void buffer_drop(struct buffer *buffer, size_t size);
 
+/* Removes them only if they are over half, which keeps the cost linear. Returns how many went. */
+size_t buffer_drop_if_most(struct buffer *buffer, size_t size);
+
 /* Empties the buffer, and frees its memory if that has grown past `keep_bytes`. */
 void buffer_clear(struct buffer *buffer, size_t keep_bytes);
 

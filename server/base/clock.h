@@ -64,6 +64,11 @@ static inline struct instant instant_after(struct instant instant, int64_t durat
     return (struct instant){instant.us + duration_us, instant.clock};
 }
 
+static inline bool instant_equal(struct instant a, struct instant b)
+{
+    return a.us == b.us && a.clock == b.clock;
+}
+
 static inline struct instant instant_of(struct elapsed elapsed)
 {
     return (struct instant){elapsed.us, ELAPSED};

@@ -127,19 +127,27 @@ static size_t find_option(const struct arg *table, size_t index, struct bytes wo
     return index;
 }
 
+static bool has_option(const struct arg *table, const char *token)
+{
+    return table[find_option(table, 0, bytes_of(token))].type != ARG_END;
+}
+
 static bool fail_as_unknown(const struct arg *table, struct bytes word, struct failure *failure)
 {
-    const struct arg *timeout = &table[find_option(table, 0, bytes_of("TIMEOUT"))];
+    bool is_number = word.size > 0 && g_ascii_isdigit(word.data[0]);
+    const char *hint = "";
     struct failure no_duration;
     int64_t us;
 
-    if (!timeout->type || word.size == 0 || !g_ascii_isdigit(word.data[0]))
-        return fail(failure, "unknown option '%s'%s", printable(word).text,
-                    table[find_option(table, 0, bytes_of("OR"))].type ? "; put OR between queues"
-                                                                      : "");
-    return fail(failure, "unknown option '%s'; to limit the wait, write TIMEOUT %s%s",
-                printable(word).text, printable(word).text,
-                duration_parse(word, &us, &no_duration) ? "" : "s");
+    if (is_number && has_option(table, "TIMEOUT"))
+        return fail(failure, "unknown option '%s'; to limit the wait, write TIMEOUT %s%s",
+                    printable(word).text, printable(word).text,
+                    duration_parse(word, &us, &no_duration) ? "" : "s");
+    if (has_option(table, "OR"))
+        hint = bytes_is_word(word, "TIMEOUT") ? "; only BTAKE waits" : "; put OR between queues";
+    else if (has_option(table, "TZ") && (is_number || (word.size > 0 && word.data[0] == '*')))
+        hint = "; put a value that holds spaces in quotes";
+    return fail(failure, "unknown option '%s'%s", printable(word).text, hint);
 }
 
 static bool fail_as_pointless(const struct arg *table, const struct arg *arg,

@@ -69,12 +69,12 @@ static bool is_within_limits(struct call *call, const struct job *old, bool adds
     return coming.jobs > 0 || intake_has_place(call, coming.queues);
 }
 
-static bool has_a_run(struct call *call)
+static bool has_a_run(struct call *call, struct instant due)
 {
     const struct job_spec *spec = &call->spec;
 
     if (!spec->schedule || !(call->command->flags & COMMAND_FRESH) ||
-        schedule_allows(spec->schedule, spec->status.due, call->core->now))
+        schedule_allows(spec->schedule, due, call->core->now))
         return true;
     if (spec->schedule->until.us != NEVER_US)
         return refuse(call, "ERR the job has no run by UNTIL");
@@ -88,7 +88,8 @@ static bool accepts(struct call *call, const struct job *old, enum enqueue_plan 
         return refuse(call,
                       "DEAD job '%s' is dead; RETRY runs it again, and REPLACE defines it anew",
                       printable(call->spec.id).text);
-    return (plan == ENQUEUE_REDECLARE || has_a_run(call)) &&
+    return has_a_run(call,
+                     plan == ENQUEUE_REDECLARE ? job_status(old).due : call->spec.status.due) &&
            (call->approved || is_within_limits(call, old, plan == ENQUEUE_ADD, coming));
 }
 

@@ -204,6 +204,10 @@ static void load_state(const struct args *fields, struct status *status, struct 
     int64_t due_us = instant_on(status->due, WALL, now);
     int64_t ready_us = args_number(fields, READY_AT, due_us);
 
+    /* Only merged slots are ready from before their due time, and that has passed. */
+    if (due_us > now.wall.us && args_number(fields, ATTEMPT, 0) == 0)
+        ready_us = MAX(ready_us, due_us);
+
     status->attempt = (uint32_t)args_number(fields, ATTEMPT, 0);
     if (status->attempt > 0 || state_has_ended(state))
         status->label.us = due_us;
@@ -233,7 +237,8 @@ static bool load(struct call *call, const struct args *fields)
     spec->options.priority = args_number(fields, PRIORITY, 0);
     for (enum option option = 0; option < OPTIONS; option++)
         spec->options.values[option] = args_number(fields, LEASE + option, UNSET);
-    spec->notes = (struct notes){error_cut(args_text(fields, ERROR)), args_text(fields, RESULT)};
+    spec->notes = (struct notes){.error = error_cut(args_text(fields, ERROR)),
+                                 .result = args_text(fields, RESULT)};
     spec->status = status_due_at(load_due(fields, spec->schedule, now));
     if (spec->status.due.us == NEVER_US)
         return refuse(call, "cron never matches from now on");

@@ -22,7 +22,9 @@ static bool set_by_name(struct settings *settings, struct bytes name, struct byt
     if (words == 0)
         return fail(failure, "%s needs a value", setting->name);
     if (words > 1 && setting->kind == &setting_text)
-        return fail(failure, "%s takes one value; put it in quotes if it holds spaces",
+        return fail(failure,
+                    "%s takes one value; quote one that holds spaces, and give a configuration "
+                    "file before any flag",
                     setting->name);
     return settings_set(settings, setting, value, failure);
 }

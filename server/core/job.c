@@ -119,10 +119,9 @@ struct job_extra *job_extend(struct job *job)
 /* Whether the job's header can hold all of it. */
 static bool is_plain(const struct status *status)
 {
-    return state_is_waiting(status->state) && status->due.us == status->timer.us &&
-           status->due.clock == status->timer.clock && status->label.us == NEVER_US &&
-           status->attempt == 0 && status->lapses == 0 && !status->lapsed && !status->backoff &&
-           status->lease.length_us == 0;
+    return state_is_waiting(status->state) && instant_equal(status->due, status->timer) &&
+           status->label.us == NEVER_US && status->attempt == 0 && status->lapses == 0 &&
+           !status->lapsed && !status->backoff && status->lease.length_us == 0;
 }
 
 static void set_note(struct bytes *note, struct bytes text)
@@ -140,6 +139,8 @@ void job_set_status(struct job *job, const struct status *status, struct notes n
 
         extra->status = *status;
         set_note(&extra->notes.error, notes.error);
+        if (notes.drops_result)
+            bytes_free(&extra->notes.result);
         set_note(&extra->notes.result, notes.result);
     }
     job->state = status->state & 7;

@@ -37,10 +37,9 @@ static void redeclare(struct queue *queue, struct job *old, const struct job_spe
 
     struct job *job = change_job(queue, old, &spec);
 
-    /* A new TIMES or UNTIL may leave no room for a run that has not begun. */
+    /* A new TIMES may leave no room for a run that has not begun. */
     if (state_is_waiting(job->state) && spec.status.attempt == 0 &&
-        (!schedule_has_runs(spec.schedule, &spec.status.tally, 1) ||
-         !schedule_allows(spec.schedule, spec.status.due, now)))
+        !schedule_has_runs(spec.schedule, &spec.status.tally, 1))
         run_end_job(job, &spec.status, JOB_DONE, now, NO_NOTES);
 }
 

@@ -13,7 +13,8 @@ enum status_flag {
     HAS_RESULT = 1 << 10,
     IS_LAPSED = 1 << 11,
     IS_BACKOFF = 1 << 12,
-    STATUS_FLAGS = (1 << 13) - 1
+    DROPS_RESULT = 1 << 13,
+    STATUS_FLAGS = (1 << 14) - 1
 };
 
 /* The low bits of a job's flags say which options follow. */
@@ -130,11 +131,10 @@ static uint64_t status_flags(const struct job_spec *job)
            flag_if(status->label.us != NEVER_US, HAS_LABEL) |
            flag_if(status->attempt || status->lapses, HAS_ATTEMPTS) |
            flag_if(status->lease.length_us, HAS_LEASE) |
-           flag_if(status->due.us != status->timer.us || status->due.clock != status->timer.clock,
-                   HAS_DUE) |
+           flag_if(!instant_equal(status->due, status->timer), HAS_DUE) |
            flag_if(job->schedule, HAS_TALLY) | flag_if(job->notes.error.data, HAS_ERROR) |
            flag_if(job->notes.result.data, HAS_RESULT) | flag_if(status->lapsed, IS_LAPSED) |
-           flag_if(status->backoff, IS_BACKOFF);
+           flag_if(status->backoff, IS_BACKOFF) | flag_if(job->notes.drops_result, DROPS_RESULT);
 }
 
 static void encode_status(struct buffer *out, const struct job_spec *job)
@@ -194,6 +194,7 @@ static void decode_status(struct decoder *in, struct job_spec *job)
     }
     if (flags & HAS_TALLY)
         decode_tally(in, &status->tally);
+    job->notes.drops_result = flags & DROPS_RESULT;
     job->notes.error = flags & HAS_ERROR ? decode_bytes(in, ERROR_MAX_BYTES) : NO_BYTES;
     job->notes.result = flags & HAS_RESULT ? decode_bytes(in, TEXT_MAX_BYTES) : NO_BYTES;
     in->bad |=

@@ -144,7 +144,7 @@ void run_deliver(struct job *job, const struct terms *terms, deliver_fn *deliver
     queue_add_total(queue, TOTAL_DELIVERED, 1);
     if (terms->noack) {
         queue_add_total(queue, TOTAL_ACKED, 1);
-        end_run(job, &status, RUN_ACKED, core->now, NO_NOTES);
+        end_run(job, &status, RUN_ACKED, core->now, (struct notes){.drops_result = true});
     } else {
         grant_lease(job, &status, length_us, terms->worker);
     }
@@ -165,7 +165,8 @@ void run_ack(struct job *job, struct bytes result)
     struct status status = answered_status(job);
 
     queue_add_total(job_queue(job), TOTAL_ACKED, 1);
-    end_run(job, &status, RUN_ACKED, core_of(job)->now, (struct notes){.result = result});
+    end_run(job, &status, RUN_ACKED, core_of(job)->now,
+            (struct notes){.result = result, .drops_result = !result.data});
 }
 
 static int64_t backoff_us(const struct job *job, uint32_t failed_attempts)
@@ -307,7 +308,7 @@ void run_alarm(struct job *job, struct instant alarm)
     status.lease.receipt = 0;
     if (status.attempt > 0) {
         end_run(job, &status, RUN_FAILED, at, NO_NOTES);
-    } else if (late_at.us != alarm.us || late_at.clock != alarm.clock) {
+    } else if (!instant_equal(late_at, alarm)) {
         run_end_job(job, &status, JOB_DONE, at, NO_NOTES);
     } else if (job_schedule(job)) {
         miss_runs(job, &status, at);

@@ -41,11 +41,12 @@ struct instant shelf_late_at(const struct job *job, const struct status *status)
     return maxlate_us == UNSET ? never : instant_after(status->due, maxlate_us);
 }
 
-/* A job that JOBLOAD made has no lease to show that its run was handed back. */
-static bool has_begun(const struct status *status)
+/* Whether the run still stands where its schedule put it: not tried, handed back or rescheduled. */
+static bool is_as_planned(const struct status *status)
 {
-    return status->attempt > 0 || status->lease.length_us > 0 ||
-           status->timer.clock != status->due.clock || status->timer.us > status->due.us;
+    return status->attempt == 0 && status->lease.length_us == 0 &&
+           instant_equal(status->timer, status->due) &&
+           instant_equal(status->due, status->tally.slot);
 }
 
 /* A clock that is set forward can carry UNTIL past a run that was planned before it. */
@@ -54,7 +55,7 @@ static struct instant overtaken_at(const struct job *job, const struct status *s
     const struct schedule *schedule = job_schedule(job);
 
     if (!schedule || schedule->until.us == NEVER_US || job->state != JOB_DELAYED ||
-        has_begun(status))
+        !is_as_planned(status))
         return never;
     return (struct instant){schedule->until.us + MILLISECONDS(1), WALL};
 }

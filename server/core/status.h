@@ -124,14 +124,20 @@ static inline struct wall status_label(const struct status *status, struct now n
 struct notes {
     struct bytes error;
     struct bytes result;
+    bool drops_result; /* in a change: an earlier run's result goes */
 };
 
+/* The cut does not split a UTF-8 character, which some clients would refuse to read. */
 static inline struct bytes error_cut(struct bytes error)
 {
-    return (struct bytes){error.data, error.size < ERROR_MAX_BYTES ? error.size : ERROR_MAX_BYTES};
+    size_t size = error.size < ERROR_MAX_BYTES ? error.size : ERROR_MAX_BYTES;
+
+    while (size < error.size && size > ERROR_MAX_BYTES - 3 && (error.data[size] & 0xc0) == 0x80)
+        size--;
+    return (struct bytes){error.data, size};
 }
 
-#define NO_NOTES ((struct notes){NO_BYTES, NO_BYTES})
+#define NO_NOTES ((struct notes){.error = NO_BYTES})
 
 /* All of a job, as a record or a command gives it. Everything is borrowed. */
 struct job_spec {

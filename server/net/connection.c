@@ -18,6 +18,7 @@
 #define UNSENT_SQUEEZED_BYTES (64 * KIB)
 
 #define READ_AHEAD_BYTES (64 * KIB) /* behind a request that cannot run yet */
+#define BEHIND_BLOCKED_BYTES (128 * MIB)
 #define KEPT_BUFFER_BYTES (16 * KIB)
 #define SLICE_US 500
 
@@ -39,6 +40,7 @@ struct connection {
     struct tls *tls;
     struct parser *parser;
     struct buffer input; /* what is left over from reads */
+    size_t consumed;     /* of that */
     enum pause pause;
     struct holds holds;
     size_t sent;          /* of the reply buffer */
@@ -47,7 +49,7 @@ struct connection {
     struct event reader;
     struct event writer;
     struct event stall_timer;
-    short reader_events; /* what each is added for, or 0 */
+    bool reader_added;
     bool writer_added;
     bool stall_added;
     bool progressed; /* since the stall timer was set */
@@ -164,11 +166,17 @@ static struct bytes run_requests(struct connection *connection, struct bytes inp
     return input;
 }
 
+static struct bytes leftovers(const struct connection *connection)
+{
+    return bytes_after(buffer_bytes(&connection->input), connection->consumed);
+}
+
 static void run_leftovers(struct connection *connection)
 {
     struct buffer *input = &connection->input;
 
-    buffer_drop(input, input->size - run_requests(connection, buffer_bytes(input)).size);
+    connection->consumed = input->size - run_requests(connection, leftovers(connection)).size;
+    connection->consumed -= buffer_drop_if_most(input, connection->consumed);
     if (input->size == 0)
         buffer_fini(input);
 }
@@ -198,6 +206,11 @@ static void receive(struct connection *connection)
     buffer_append(input, received.data, received.size);
     if (!fresh && !connection->pause)
         run_leftovers(connection);
+    if (connection->pause == PAUSE_BLOCKED && leftovers(connection).size > BEHIND_BLOCKED_BYTES) {
+        session_refuse(&connection->session,
+                       "ERR more than 128 MiB of requests wait behind a blocked one");
+        session_close(&connection->session);
+    }
 }
 
 static bool is_present(struct session *session)
@@ -213,12 +226,8 @@ static void on_readable(evutil_socket_t descriptor, short what, void *context)
 
     (void)descriptor;
     (void)what;
-    if (connection->session.closing)
-        return;
-    if (connection->reader_events == EV_READ)
+    if (!connection->session.closing)
         receive(connection);
-    else if (!is_present(&connection->session))
-        session_close(&connection->session);
 }
 
 static void on_writable(evutil_socket_t descriptor, short what, void *context)
@@ -269,24 +278,12 @@ void connection_open(struct connections *all, int descriptor, const struct addre
     session_init(&connection->session, all->service, &session_methods,
                  over_unix ? own : address_format(peer).text, own);
     connection->session.descriptor = descriptor;
+    event_assign(&connection->reader, all->base, descriptor, EV_READ | EV_PERSIST, on_readable,
+                 connection);
     event_assign(&connection->writer, all->base, descriptor, EV_WRITE | EV_PERSIST, on_writable,
                  connection);
     evtimer_assign(&connection->stall_timer, all->base, on_stall, connection);
     unsettle(connection);
-}
-
-static void watch_input(struct connection *connection, short events)
-{
-    if (events == connection->reader_events)
-        return;
-    if (connection->reader_events)
-        event_del(&connection->reader);
-    connection->reader_events = events;
-    if (!events)
-        return;
-    event_assign(&connection->reader, connection->all->base, connection->session.descriptor,
-                 (short)(events | EV_PERSIST), on_readable, connection);
-    event_add(&connection->reader, NULL);
 }
 
 static void connection_free(struct connection *connection)
@@ -294,7 +291,7 @@ static void connection_free(struct connection *connection)
     struct connections *all = connection->all;
     int descriptor = connection->session.descriptor;
 
-    watch_input(connection, 0);
+    event_del(&connection->reader);
     event_del(&connection->writer);
     event_del(&connection->stall_timer);
     delist(&all->runnable, &connection->runnable_link);
@@ -336,12 +333,10 @@ static void transmit(struct connection *connection)
         connection->all->service->counters.output_bytes += written;
     }
 
-    /* Moving the rest down only once most has gone keeps the cost linear. */
-    if (connection->sent > output->size / 2) {
-        buffer_drop(output, connection->sent);
-        holds_shift(&connection->holds, connection->sent);
-        connection->sent = 0;
-    }
+    size_t dropped = buffer_drop_if_most(output, connection->sent);
+
+    holds_shift(&connection->holds, dropped);
+    connection->sent -= dropped;
     if (output->size == 0)
         buffer_clear(output, KEPT_BUFFER_BYTES);
 }
@@ -352,40 +347,21 @@ static bool wants_output(const struct connection *connection)
            (connection->tls && tls_read_needs_write(connection->tls));
 }
 
-/*
- * A blocked client that has sent a lot is not read, but is still watched for leaving. That takes
- * edges of EV_READ, since libevent does not report a reset as EV_CLOSED and would spin on it. A
- * descriptor cannot have edges and levels at once, so while there is output the writer watches.
- */
-static short wanted_input(const struct connection *connection)
+/* A blocked client is always read, since its leaving comes behind all that it has sent. */
+static bool wants_input(const struct connection *connection)
 {
-    if (connection->ended || connection->session.closing)
-        return 0;
-    if (!connection->pause || connection->input.size < READ_AHEAD_BYTES)
-        return EV_READ;
-    return connection->pause == PAUSE_BLOCKED && !wants_output(connection) ? EV_READ | EV_ET : 0;
+    return !connection->ended && !connection->session.closing &&
+           (!connection->pause || connection->pause == PAUSE_BLOCKED ||
+            leftovers(connection).size < READ_AHEAD_BYTES);
 }
 
-static void watch_output(struct connection *connection)
+static void watch(struct event *event, bool *added, bool wanted)
 {
-    bool wanted = wants_output(connection);
-
-    if (wanted && !connection->writer_added)
-        event_add(&connection->writer, NULL);
-    else if (!wanted && connection->writer_added)
-        event_del(&connection->writer);
-    connection->writer_added = wanted;
-}
-
-/* The reader goes first and comes last, so that its edges never meet the writer's levels. */
-static void watch_socket(struct connection *connection)
-{
-    short input = wanted_input(connection);
-
-    if (input != connection->reader_events)
-        watch_input(connection, 0);
-    watch_output(connection);
-    watch_input(connection, input);
+    if (wanted && !*added)
+        event_add(event, NULL);
+    else if (!wanted && *added)
+        event_del(event);
+    *added = wanted;
 }
 
 /* Sending a byte now and then puts off the deadline, but not for one that has yet to log in. */
@@ -429,7 +405,8 @@ static void settle(struct connection *connection, uint64_t horizon)
         enlist(&all->held, &connection->held_link, connection);
     if (connection->pause == PAUSE_UNREAD && !has_too_much_unsent(connection))
         enlist(&all->runnable, &connection->runnable_link, connection);
-    watch_socket(connection);
+    watch(&connection->reader, &connection->reader_added, wants_input(connection));
+    watch(&connection->writer, &connection->writer_added, wants_output(connection));
     watch_for_stall(connection);
 }
 

@@ -101,6 +101,8 @@ bool sockets_listen_unix(const char *path, int64_t mode, GArray *descriptors,
                     path);
     if (is_abandoned(&address))
         unlink(path);
+    if (g_file_test(path, G_FILE_TEST_IS_REGULAR | G_FILE_TEST_IS_DIR))
+        return fail(failure, "the unixsocket %s exists, and is not a socket", path);
 
     /* The socket has its permissions from the moment that it exists. */
     mode_t mask = umask(~(mode_t)mode & 0777);

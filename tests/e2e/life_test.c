@@ -70,6 +70,7 @@ static void each_way_of_stopping_commits_answers_and_exits_0(void **state)
         g_autoptr(redisContext) worker = client_of(*state);
 
         assert_int_equal(info_number(client, "jobs_ready"), i);
+        kill(((struct server *)*state)->pid, SIGHUP);
         send_only(worker, "BTAKE idle");
         redisAppendCommand(client, "ENQUEUE q x");
         if (!signals[i])

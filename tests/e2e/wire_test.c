@@ -97,6 +97,34 @@ static void a_blocked_client_is_seen_to_leave_however_much_it_has_sent(void **st
     }
 }
 
+static void a_waiter_that_leaves_behind_a_long_pipeline_takes_nothing(void **state)
+{
+    g_autoptr(redisContext) client = client_start(*state, NULL);
+    g_autofree char *blank_lines = g_strnfill(4 * MIB, '\n');
+    int socket = wire_connect(((struct server *)*state)->port);
+
+    wire_send(socket, bytes_of("BTAKE q NOACK\r\n"));
+    wire_send(socket, bytes_of(blank_lines));
+    close(socket);
+    await_info(client, "connected_clients", 1);
+    say(client, "ENQUEUE q x");
+    assert_string_equal(say(client, "QLEN q"), "1");
+}
+
+static void an_error_is_cut_between_characters(void **state)
+{
+    g_autoptr(redisContext) client = client_start(*state, NULL);
+    g_autofree char *start = g_strnfill(4095, 'x');
+    g_autofree char *kept = g_strconcat("error ", start, " result", NULL);
+
+    say(client, "ENQUEUE q x ID k");
+
+    g_autofree char *receipt = take_receipt(client, "TAKE q");
+
+    say(client, "NACK q %s ERROR %s\xc3\xa9", receipt, start);
+    assert_contains(say(client, "JOB q k"), kept);
+}
+
 static void any_bytes_make_a_queue_an_id_and_a_payload(void **state)
 {
     const size_t size = 8 * MIB;
@@ -193,6 +221,8 @@ int main(void)
         server_test(a_stranger_may_send_only_a_little),
         server_test(a_half_close_gets_its_replies_but_no_job),
         server_test(a_blocked_client_is_seen_to_leave_however_much_it_has_sent),
+        server_test(a_waiter_that_leaves_behind_a_long_pipeline_takes_nothing),
+        server_test(an_error_is_cut_between_characters),
         server_test(any_bytes_make_a_queue_an_id_and_a_payload),
         server_test(a_long_pipeline_can_be_written_before_any_is_read),
         server_test(copies_of_a_result_are_bounded),
