@@ -2,6 +2,8 @@
 # make test         builds and runs the tests
 # make lint         runs clang-format, clang-tidy and shellcheck
 # make format       rewrites the C files in the project's style
+# make install      installs under PREFIX (/usr/local), within DESTDIR; make uninstall undoes it
+# make deb          builds a Debian package
 # make clean        removes what was built
 #
 # These can be set on the command line:
@@ -84,12 +86,13 @@ clean:
 	rm -rf $(BUILD)
 
 include client-lib/client.mk
+include scripts/install.mk
 include tests/tests.mk
 
 -include $(patsubst %.c,$(BUILD)/%.d,$(call files_under,server client-lib tests,*.c))
 
 C_FILES = $(call files_under,server client-lib tests,*.[ch])
-SHELL_FILES = .ci/run $(shell grep -rlI '^.!/usr/bin/env bash' scripts tests --exclude-dir=node_modules)
+SHELL_FILES = .ci/run $(wildcard conf/debian/*) $(shell grep -rlI '^.!/usr/bin/env bash' scripts tests --exclude-dir=node_modules)
 TIDY_STAMPS = $(patsubst %.c,$(BUILD)/%.tidy,$(filter %.c,$(C_FILES)))
 
 .PHONY: lint format

@@ -30,4 +30,4 @@ CASES = $(RUNNER) $(1) tests/cases/*.txt docs/recipes.md
 test-programs: all $(TESTS) $(RUNNER) $(STAND_IN_SERVER)
 
 test: test-programs
-	@scripts/tally $(TESTS) '$(call CASES)' '$(call CASES,--resp3)' '$(call CASES,--crash)'
+	@BUILD=$(BUILD) scripts/tally $(TESTS) tests/e2e/*_test.sh '$(call CASES)' '$(call CASES,--resp3)' '$(call CASES,--crash)'

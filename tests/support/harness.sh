@@ -71,7 +71,7 @@ export DELAYQ_URL=redis://127.0.0.1:$port
 
 start_server() {
     : >"$scratch/log"
-    "${SERVER:-$top/build/delayq-server}" --port "$port" --dir "$scratch/data" --segment-size 256kb "$@" \
+    "${SERVER:-$top/${BUILD:-build}/delayq-server}" --port "$port" --dir "$scratch/data" --segment-size 256kb "$@" \
         2>"$scratch/log" &
     server=$!
     eventually grep -q ': ready, ' "$scratch/log" || { cat "$scratch/log" && failures=1 && exit; }

@@ -1,0 +1,44 @@
+# make install, uninstall and deb.
+
+PREFIX ?= /usr/local
+BINDIR ?= $(PREFIX)/bin
+LIBDIR ?= $(PREFIX)/lib
+SYSCONFDIR ?= $(if $(filter /usr,$(PREFIX)),/etc,$(PREFIX)/etc)
+UNITDIR ?= $(PREFIX)/lib/systemd/system
+DOCDIR ?= $(PREFIX)/share/doc/delayq
+MANDIR ?= $(PREFIX)/share/man
+
+CONFIGURATION := $(DESTDIR)$(SYSCONFDIR)/delayq/delayq.conf
+FILL_IN = sed -e 's|@PREFIX@|$(PREFIX)|; s|@BINDIR@|$(BINDIR)|; s|@SYSCONFDIR@|$(SYSCONFDIR)|' \
+	-e 's|@LIBDIR@|$(patsubst $(PREFIX)/%,$${prefix}/%,$(LIBDIR))|; s|@VERSION@|$(VERSION)|; s|@LIBS@|$(CLIENT_LIBS)|'
+REFRESH_LIBRARIES = if [ -z "$(DESTDIR)" ] && [ "$$(id -u)" = 0 ]; then PATH="$$PATH:/sbin" ldconfig; fi
+
+.PHONY: install uninstall deb
+
+install: $(SERVER) $(CLI) $(STATIC_LIBRARY) $(SHARED_LIBRARY)
+	install -D -t "$(DESTDIR)$(BINDIR)" $(SERVER) $(CLI)
+	install -D -m 644 -t "$(DESTDIR)$(LIBDIR)" $(STATIC_LIBRARY) $(SHARED_LIBRARY)
+	ln -sf $(SONAME) "$(DESTDIR)$(LIBDIR)/libdelayq.so"
+	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/include" client-lib/include/delayq.h
+	install -D -m 644 -t "$(DESTDIR)$(MANDIR)/man1" docs/man/*.1
+	install -D -m 644 -t "$(DESTDIR)$(MANDIR)/man3" docs/man/*.3
+	install -D -m 644 -t "$(DESTDIR)$(DOCDIR)" docs/*.md
+	install -D -m 644 -t "$(DESTDIR)$(DOCDIR)/examples" client-lib/examples/*.c
+	$(FILL_IN) client-lib/delayq.pc.in | install -D -m 644 /dev/stdin "$(DESTDIR)$(LIBDIR)/pkgconfig/delayq.pc"
+	$(FILL_IN) conf/delayq.service.in | install -D -m 644 /dev/stdin "$(DESTDIR)$(UNITDIR)/delayq.service"
+	[ -e "$(CONFIGURATION)" ] || install -D -m 600 conf/delayq.conf "$(CONFIGURATION)"
+	$(REFRESH_LIBRARIES)
+
+# The configuration and the data stay.
+uninstall:
+	cd "$(DESTDIR)$(BINDIR)" && rm -f delayq delayq-server
+	cd "$(DESTDIR)$(LIBDIR)" && rm -f libdelayq.a libdelayq.so $(SONAME) pkgconfig/delayq.pc
+	cd "$(DESTDIR)$(MANDIR)" && rm -f man1/delayq.1 man1/delayq-server.1 man3/libdelayq.3
+	rm -f "$(DESTDIR)$(PREFIX)/include/delayq.h" "$(DESTDIR)$(UNITDIR)/delayq.service"
+	rm -rf "$(DESTDIR)$(DOCDIR)"
+	$(REFRESH_LIBRARIES)
+
+deb: $(SERVER) $(CLI) $(STATIC_LIBRARY) $(SHARED_LIBRARY)
+	rm -rf $(BUILD)/deb
+	$(MAKE) install DESTDIR=$(BUILD)/deb PREFIX=/usr UNITDIR=/lib/systemd/system
+	scripts/make-deb $(BUILD)/deb $(VERSION) $(BUILD)
