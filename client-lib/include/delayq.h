@@ -101,7 +101,8 @@ typedef struct delayq_client_options {
  *
  * A client reconnects by itself, with backoff. It sends a request again after a lost reply only if
  * that is safe: looking, taking with a lease, answering, changing a queue's settings, and enqueuing
- * with an id and `keep_ms`. For any other, a lost reply is DELAYQ_E_UNKNOWN.
+ * with an id, no `replace`, and a `keep_ms` that outlasts the trying (over 50 s, with the default
+ * timeouts). For any other, a lost reply is DELAYQ_E_UNKNOWN.
  */
 delayq_status delayq_connect(const char *url, const delayq_client_options *options,
                              delayq_client **client);

@@ -189,6 +189,12 @@ static delayq_status exchange(delayq_client *client, struct request *requests, s
     return status;
 }
 
+delayq_status client_doubt(delayq_client *client)
+{
+    return fail(&client->error, DELAYQ_E_UNKNOWN,
+                "%s; the request may or may not have had its effect", client->error.text);
+}
+
 delayq_status client_exchange(delayq_client *client, struct request *requests, size_t count,
                               bool together)
 {
@@ -199,14 +205,12 @@ delayq_status client_exchange(delayq_client *client, struct request *requests, s
 
         if (flaw)
             return flaw;
+        endpoint_limit_resending(client->endpoint, &requests[i]);
     }
 
     delayq_status status = exchange(client, requests, count, together);
 
-    if (status && any_has(requests, count, DELAYQ_E_UNKNOWN))
-        return fail(&client->error, DELAYQ_E_UNKNOWN,
-                    "%s; the request may or may not have had its effect", client->error.text);
-    return status;
+    return status && any_has(requests, count, DELAYQ_E_UNKNOWN) ? client_doubt(client) : status;
 }
 
 static delayq_status finish_call(struct request *request, delayq_status status,

@@ -24,6 +24,9 @@ delayq_client *client_new(struct endpoint *endpoint);
 delayq_status client_exchange(delayq_client *client, struct request *requests, size_t count,
                               bool together);
 
+/* Adds to the error that the reply was lost, and returns DELAYQ_E_UNKNOWN. */
+delayq_status client_doubt(delayq_client *client);
+
 /* Sends one request and frees it. `*reply` gets its reply after DELAYQ_OK, if `reply` is not NULL.
  */
 delayq_status client_call(delayq_client *client, struct request request, delayq_reply **reply);

@@ -242,6 +242,16 @@ delayq_status endpoint_judge_greeting(const struct endpoint *endpoint, const red
     return fail(error, status, "the server at %s says: %s", endpoint->label, error->text);
 }
 
+void endpoint_limit_resending(const struct endpoint *endpoint, struct request *request)
+{
+    /* The last try may begin as `retry_ms` ends, and has to connect and to greet. */
+    int64_t last_try_ms =
+        endpoint->reply_timeout_ms + endpoint->retry_ms + 2 * endpoint->connect_timeout_ms;
+
+    if (request->remembered_ms != 0 && request->remembered_ms <= last_try_ms)
+        request->resendable = false;
+}
+
 int64_t endpoint_patience_ms(const struct endpoint *endpoint, const struct request *request)
 {
     return request->waits_ms == DELAYQ_FOREVER ? DELAYQ_FOREVER

@@ -43,6 +43,9 @@ delayq_status endpoint_judge_greeting(const struct endpoint *endpoint, const red
 delayq_status endpoint_fail(const struct endpoint *endpoint, const char *cause,
                             struct error *error);
 
+/* Forbids sending the request again if the server might have forgotten it by the last try. */
+void endpoint_limit_resending(const struct endpoint *endpoint, struct request *request);
+
 /* How long a reply to the request may take, or DELAYQ_FOREVER. */
 int64_t endpoint_patience_ms(const struct endpoint *endpoint, const struct request *request);
 

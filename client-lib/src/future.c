@@ -121,6 +121,18 @@ delayq_status delayq_future_delay(delayq_future *future, int64_t *remaining_ms)
     return status;
 }
 
+/* Another call would make up another id, so once this one has gone out that is not safe. */
+static delayq_status enqueue_with_own_id(delayq_client *client, struct request request)
+{
+    delayq_status status = client_exchange(client, &request, 1, false);
+
+    if (status == DELAYQ_E_CONNECTION && request.was_sent)
+        status = client_doubt(client);
+    status = status ? status : request.status;
+    request_fini(&request);
+    return status == DELAYQ_NONE ? DELAYQ_OK : status;
+}
+
 static delayq_status schedule(delayq_client *client, delayq_bytes queue, delayq_bytes payload,
                               delayq_job_options options, delayq_future **future)
 {
@@ -142,15 +154,16 @@ static delayq_status schedule(delayq_client *client, delayq_bytes queue, delayq_
 
     /* Made first, so that a job is never enqueued and then reported as an error. */
     delayq_future *made = future ? delayq_future_new(client, queue, options.id) : NULL;
-    delayq_status status = future && !made && queue.data
-                               ? fail_for_memory(&client->error)
+    delayq_status status = future && !made && queue.data ? fail_for_memory(&client->error)
+                           : own_id
+                               ? enqueue_with_own_id(client, verb_enqueue(queue, payload, &options))
                                : delayq_enqueue(client, queue, payload, &options, NULL);
 
     if (future && status >= DELAYQ_OK)
         *future = made;
     else
         delayq_future_free(made);
-    return own_id && status == DELAYQ_NONE ? DELAYQ_OK : status;
+    return status;
 }
 
 static delayq_job_options own_options(const delayq_job_options *given)

@@ -273,6 +273,7 @@ delayq_status link_send(struct link *link, struct request request, delayq_callba
         request_fini(&request);
         return flaw ? flaw : fail_for_memory(error);
     }
+    endpoint_limit_resending(link->endpoint, &request);
     *pending = (struct pending){.request = request, .callback = callback, .context = context};
     STAILQ_INSERT_TAIL(&link->unsent, pending, entry);
     if (link->context)

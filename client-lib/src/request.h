@@ -12,7 +12,8 @@ struct request {
 
     enum shape shape;
     bool resendable;
-    int64_t waits_ms; /* how long the server may take on purpose */
+    int64_t remembered_ms; /* if not 0, it is resendable only for this long */
+    int64_t waits_ms;      /* how long the server may take on purpose */
 
     delayq_status status; /* DELAYQ_E_CONNECTION while it is still to be sent */
     bool was_sent;

@@ -64,6 +64,7 @@ struct request verb_enqueue(delayq_bytes queue, delayq_bytes payload,
 
     /* Without KEEP the job could run and be gone before the second try, and so run twice. */
     request.resendable = options.id.data && options.keep_ms > 0 && !options.replace;
+    request.remembered_ms = options.keep_ms;
     add_value(&request, "ID", options.id);
     add_flag(&request, "REPLACE", options.replace);
     request_add_option(&request, "DELAY", GREATEST(options.delay_ms, 0), "ms");

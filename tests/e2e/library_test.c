@@ -254,7 +254,7 @@ static int count_tries(const delayq_job_options *options, delayq_status expected
     pthread_create(&thread, NULL, serve_rudely, &server);
     patience.retry_ms = 100;
     assert_ok(delayq_connect(url, &patience, &client));
-    assert_int_equal(delayq_enqueue(client, Q, delayq_str(large), options, NULL), expected);
+    assert_int_equal(delayq_schedule(client, Q, delayq_str(large), 0, options, NULL), expected);
     delayq_close(client);
     shutdown(server.listening, SHUT_RDWR);
     pthread_join(thread, NULL);
@@ -271,7 +271,13 @@ static void only_what_is_safe_is_sent_again_and_sigpipe_never_comes(void **state
     options.id = K;
     assert_int_equal(count_tries(&options, DELAYQ_E_UNKNOWN), 1);
     options.keep_ms = 1000;
+    assert_int_equal(count_tries(&options, DELAYQ_E_UNKNOWN), 1);
+    options.keep_ms = 60000;
     assert_true(count_tries(&options, DELAYQ_E_CONNECTION) > 1);
+
+    /* The caller cannot repeat an id that was made up for it. */
+    options.id = ABSENT;
+    assert_true(count_tries(&options, DELAYQ_E_UNKNOWN) > 1);
 }
 
 int main(void)
