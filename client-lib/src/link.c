@@ -105,7 +105,7 @@ static void lose_connection(struct link *link, delayq_status status)
     link->failures = STAILQ_EMPTY(&link->unsent) ? 0 : link->failures + 1;
     complete_all(link, &unknown, DELAYQ_E_UNKNOWN);
     if (status != DELAYQ_E_CONNECTION || clock_ms() >= link->give_up_ms) {
-        link->give_up_ms = deadline_after(link->endpoint->retry_ms);
+        link->failures = 0;
         complete_all(link, &link->unsent, status);
     }
 }

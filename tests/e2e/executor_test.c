@@ -226,6 +226,39 @@ static void the_asynchronous_side_outlives_a_restart(void **state)
     assert_int_equal(info_number(client, "jobs_done"), 200);
 }
 
+static void on_status(delayq_status status, const delayq_reply *reply, const char *error,
+                      void *context)
+{
+    (void)reply;
+    (void)error;
+    *(delayq_status *)context = status;
+}
+
+static void each_asynchronous_request_gets_its_time_to_reconnect(void **state)
+{
+    struct event_base *base = event_base_new();
+    g_autofree char *url = library_url(*state);
+    delayq_client_options options = DELAYQ_CLIENT_OPTIONS_INIT;
+    delayq_async *async;
+
+    options.retry_ms = 100;
+    assert_ok(delayq_async_new(base, url, &options, &async));
+    for (int i = 0; i < 2; i++) {
+        int64_t start_us = g_get_monotonic_time();
+        delayq_status status = DELAYQ_OK;
+
+        assert_ok(delayq_async_enqueue(async, Q, X, NULL, on_status, &status));
+        while (status == DELAYQ_OK)
+            event_base_loop(base, EVLOOP_ONCE);
+        assert_int_equal(status, DELAYQ_E_CONNECTION);
+        assert_true(g_get_monotonic_time() - start_us >= 99000);
+        event_base_dispatch(base);
+        g_usleep(150000);
+    }
+    delayq_async_free(async);
+    event_base_free(base);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -234,6 +267,7 @@ int main(void)
         server_test(jobs_taken_ahead_are_handed_back_when_no_thread_is_free),
         server_test(shutdown_finishes_and_shutdown_now_hands_back),
         server_test(the_asynchronous_side_outlives_a_restart),
+        server_test(each_asynchronous_request_gets_its_time_to_reconnect),
     };
 
     return RUN_TESTS(tests);
