@@ -36,12 +36,12 @@ static bool set_context(delayq_client *client, redisContext *context)
     return wanted;
 }
 
-void client_interrupt(delayq_client *client)
+void client_interrupt(delayq_client *client, bool at_once)
 {
     pthread_mutex_lock(&client->lock);
     client->interrupted = true;
     if (client->context)
-        shutdown(client->context->fd, SHUT_WR);
+        shutdown(client->context->fd, at_once ? SHUT_RDWR : SHUT_WR);
     pthread_mutex_unlock(&client->lock);
 }
 

@@ -36,7 +36,7 @@ delayq_status client_call_waiting(delayq_client *client, struct request request,
                                   delayq_reply **reply);
 
 /*
- * From any thread: ends a wait for good. It closes only the sending side, so a job that the server
- * has leased already still arrives.
+ * From any thread: ends a wait for good. Unless `at_once`, it closes only the sending side and the
+ * server ends the wait, so a job that it has leased already still arrives.
  */
-void client_interrupt(delayq_client *client);
+void client_interrupt(delayq_client *client, bool at_once);

@@ -235,6 +235,7 @@ static delayq_executor *executor_new(delayq_client *client, delayq_bytes queue,
                                   .taker_client = client_new(client->endpoint),
                                   .keeper_client = client_new(client->endpoint),
                                   .threads = calloc(options->threads + 2, sizeof(pthread_t)),
+                                  .cut_off_at_ms = DELAYQ_FOREVER,
                                   .lock = PTHREAD_MUTEX_INITIALIZER,
                                   .has_room = PTHREAD_COND_INITIALIZER,
                                   .has_job = PTHREAD_COND_INITIALIZER,
@@ -306,8 +307,12 @@ static void stop(delayq_executor *executor, bool abandon)
     for (delayq_run *run = TAILQ_FIRST(&executor->running.list); run && abandon;
          run = TAILQ_NEXT(run, link))
         run->cancelled = true;
-    if (executor->taker_client)
-        client_interrupt(executor->taker_client);
+    if (executor->taking) {
+        client_interrupt(executor->taker_client, false);
+        executor->cut_off_at_ms =
+            LEAST(executor->cut_off_at_ms,
+                  deadline_after(executor->taker_client->endpoint->connect_timeout_ms));
+    }
     pthread_cond_broadcast(&executor->has_room);
     pthread_cond_broadcast(&executor->has_job);
     pthread_cond_broadcast(&executor->has_chore);

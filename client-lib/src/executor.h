@@ -59,7 +59,8 @@ struct delayq_executor {
     size_t earlier_runs; /* in the span before that */
     int64_t pace_since_ms;
     int64_t keeper_wakes_at_ms;
-    bool taking; /* the taker may still bring jobs */
+    int64_t cut_off_at_ms; /* when a shutdown stops waiting for the server to end the take */
+    bool taking;           /* the taker may still bring jobs */
     bool stopping;
     bool abandoning; /* shutdown_now */
     bool terminated;

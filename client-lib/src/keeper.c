@@ -42,8 +42,12 @@ static int64_t plan_round(delayq_executor *executor, struct round *round)
 
     while ((run = TAILQ_FIRST(&executor->waiting.list)) && run->attend_at_ms <= now_ms)
         executor_hand_back(executor, run);
+    if (executor->cut_off_at_ms <= now_ms) {
+        client_interrupt(executor->taker_client, true);
+        executor->cut_off_at_ms = DELAYQ_FOREVER;
+    }
 
-    int64_t next_ms = run ? run->attend_at_ms : DELAYQ_FOREVER;
+    int64_t next_ms = LEAST(run ? run->attend_at_ms : DELAYQ_FOREVER, executor->cut_off_at_ms);
 
     round->count = 0;
     for (run = TAILQ_FIRST(&executor->running.list); run; run = TAILQ_NEXT(run, link)) {

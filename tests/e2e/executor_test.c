@@ -150,6 +150,30 @@ static void shutdown_finishes_and_shutdown_now_hands_back(void **state)
     assert_contains(say(producer, "JOB q late"), "state ready");
 }
 
+static void shutdown_does_not_wait_for_a_frozen_server(void **state)
+{
+    struct server *server = *state;
+    g_autofree char *url = library_url(server);
+    g_autoptr(delayq_client) client = NULL;
+    delayq_client_options options = DELAYQ_CLIENT_OPTIONS_INIT;
+
+    require(server_start(server, NULL));
+    options.connect_timeout_ms = 300;
+    delayq_connect(url, &options, &client);
+
+    g_autoptr(redisContext) observer = client_of(server);
+    g_autoptr(delayq_executor) executor = start_executor(client, NULL, 1, 0);
+
+    await_info(observer, "blocked_clients", 1);
+    kill(server->pid, SIGSTOP);
+    delayq_executor_shutdown(executor);
+
+    bool terminated = delayq_executor_await_termination(executor, 20000);
+
+    kill(server->pid, SIGCONT);
+    assert_true(terminated);
+}
+
 struct loop_test {
     struct event_base *base;
     struct server *server;
@@ -266,6 +290,7 @@ int main(void)
         server_test(a_slow_or_failing_job_holds_up_no_other),
         server_test(jobs_taken_ahead_are_handed_back_when_no_thread_is_free),
         server_test(shutdown_finishes_and_shutdown_now_hands_back),
+        server_test(shutdown_does_not_wait_for_a_frozen_server),
         server_test(the_asynchronous_side_outlives_a_restart),
         server_test(each_asynchronous_request_gets_its_time_to_reconnect),
     };
