@@ -424,7 +424,8 @@ const delayq_reply *delayq_batch_reply(const delayq_batch *batch, size_t index);
 
 /*
  * Threads that run a handler on each due job. An executor keeps the leases alive, answers for the
- * handlers, and reconnects for as long as it takes. Its threads block all signals.
+ * handlers, and reconnects for as long as it takes. Its threads block all signals but those of
+ * faults, such as SIGSEGV. A process that a handler starts inherits that mask.
  */
 typedef struct delayq_executor delayq_executor;
 

@@ -203,11 +203,15 @@ static bool start_thread(delayq_executor *executor, void *(*run)(void *))
 /* The taker comes last, so that no job is taken by an executor that fails to start. */
 static bool start_threads(delayq_executor *executor)
 {
-    sigset_t all;
+    /* A fault whose signal is blocked kills the process without calling the program's handler. */
+    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS};
+    sigset_t blocked;
     sigset_t before;
 
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
+    sigfillset(&blocked);
+    for (size_t i = 0; i < sizeof faults / sizeof *faults; i++)
+        sigdelset(&blocked, faults[i]);
+    pthread_sigmask(SIG_SETMASK, &blocked, &before);
     pthread_mutex_lock(&executor->lock);
 
     bool good = start_thread(executor, keeper_run);

@@ -174,6 +174,27 @@ static void shutdown_does_not_wait_for_a_frozen_server(void **state)
     assert_true(terminated);
 }
 
+static int check_signals(delayq_run *run, void *context)
+{
+    sigset_t blocked;
+
+    (void)run;
+    (void)context;
+    pthread_sigmask(SIG_BLOCK, NULL, &blocked);
+    return !sigismember(&blocked, SIGTERM) || sigismember(&blocked, SIGSEGV);
+}
+
+static void a_handlers_faults_are_not_blocked(void **state)
+{
+    g_autoptr(delayq_client) client = library_start(*state, NULL);
+    g_autoptr(redisContext) producer = client_of(*state);
+    g_autoptr(delayq_executor) executor = NULL;
+
+    assert_ok(delayq_executor_start(client, Q, check_signals, NULL, NULL, &executor));
+    say(producer, "ENQUEUE q x ID k KEEP 1h");
+    await_job(*state, "k", "state done");
+}
+
 struct loop_test {
     struct event_base *base;
     struct server *server;
@@ -291,6 +312,7 @@ int main(void)
         server_test(jobs_taken_ahead_are_handed_back_when_no_thread_is_free),
         server_test(shutdown_finishes_and_shutdown_now_hands_back),
         server_test(shutdown_does_not_wait_for_a_frozen_server),
+        server_test(a_handlers_faults_are_not_blocked),
         server_test(the_asynchronous_side_outlives_a_restart),
         server_test(each_asynchronous_request_gets_its_time_to_reconnect),
     };
