@@ -35,7 +35,9 @@ uninstall:
 	cd "$(DESTDIR)$(LIBDIR)" && rm -f libdelayq.a libdelayq.so $(SONAME) pkgconfig/delayq.pc
 	cd "$(DESTDIR)$(MANDIR)" && rm -f man1/delayq.1 man1/delayq-server.1 man3/libdelayq.3
 	rm -f "$(DESTDIR)$(PREFIX)/include/delayq.h" "$(DESTDIR)$(UNITDIR)/delayq.service"
-	rm -rf "$(DESTDIR)$(DOCDIR)"
+	for file in $(notdir $(wildcard docs/*.md)) $(patsubst client-lib/%,%,$(wildcard client-lib/examples/*.c)); do \
+		rm -f "$(DESTDIR)$(DOCDIR)/$$file"; done
+	rmdir "$(DESTDIR)$(DOCDIR)/examples" "$(DESTDIR)$(DOCDIR)" 2>/dev/null || true
 	$(REFRESH_LIBRARIES)
 
 deb: $(SERVER) $(CLI) $(STATIC_LIBRARY) $(SHARED_LIBRARY)
