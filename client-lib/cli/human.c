@@ -117,7 +117,7 @@ static size_t width_of(const char *text)
 
 void human_print_table(const GPtrArray *cells, size_t columns)
 {
-    g_autofree size_t *widths = g_new0(size_t, columns);
+    size_t *widths = g_new0(size_t, columns);
 
     for (size_t i = 0; i < cells->len; i++)
         widths[i % columns] = MAX(widths[i % columns], width_of(cells->pdata[i]));
@@ -129,6 +129,7 @@ void human_print_table(const GPtrArray *cells, size_t columns)
         else
             printf("%s%*s", cell, (int)(widths[i % columns] - width_of(cell)) + 2, "");
     }
+    g_free(widths);
 }
 
 static int64_t progress_shown_us;

@@ -134,16 +134,15 @@ static bool is_any_of(const char *argument, const char *const *words)
     return g_strv_contains(words, argument);
 }
 
-int main(int count, char **arguments)
+static enum exit_code dispatch(int count, char **arguments)
 {
     int at = 1;
 
-    setlocale(LC_CTYPE, "");
     while (at < count && arguments[at][0] == '-') {
         if (is_any_of(arguments[at], (const char *[]){"--help", "-h", NULL}))
             return print_usage(stdout, EXIT_OK);
         if (is_any_of(arguments[at], (const char *[]){"--version", "-v", NULL}))
-            return printf("delayq %s\n", delayq_version()) < 0;
+            return printf("delayq %s\n", delayq_version()) < 0 ? EXIT_REFUSED : EXIT_OK;
         at +=
             is_any_of(arguments[at], (const char *[]){"--url", "--cacert", "--cert", "--key", NULL})
                 ? 2
@@ -160,4 +159,10 @@ int main(int count, char **arguments)
         return invoke(subcommands[i], count - 1, arguments);
     }
     return complain(EXIT_USAGE, "unknown command '%s'; see 'delayq --help'", arguments[at]);
+}
+
+int main(int count, char **arguments)
+{
+    setlocale(LC_CTYPE, "");
+    return (int)dispatch(count, arguments);
 }

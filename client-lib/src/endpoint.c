@@ -49,7 +49,8 @@ static delayq_status read_socket(struct endpoint *endpoint, const char *host, co
     if (host[0] || !path[0])
         return fail(error, DELAYQ_E_INVALID,
                     "a socket's URL has an absolute path, as in unix:///run/delayq.sock");
-    if (!decode(path, strlen(path), &endpoint->path))
+    endpoint->path = evhttp_uridecode(path, false, NULL);
+    if (!endpoint->path)
         return fail_for_memory(error);
     if (strlen(endpoint->path) >= sizeof((struct sockaddr_un){0}.sun_path))
         return fail(error, DELAYQ_E_INVALID, "the socket's path is too long");
@@ -124,6 +125,17 @@ static int64_t or_default(int64_t ms, int64_t default_ms)
     return ms > 0 ? LEAST(ms, LONGEST_MS) : default_ms;
 }
 
+static void endpoint_free(struct endpoint *endpoint)
+{
+    tls_free(endpoint->tls);
+    free(endpoint->host);
+    free(endpoint->path);
+    free(endpoint->user);
+    free(endpoint->password);
+    free(endpoint->name);
+    free(endpoint);
+}
+
 delayq_status endpoint_new(const char *url, const delayq_client_options *given,
                            struct endpoint **endpoint, struct error *error)
 {
@@ -152,7 +164,7 @@ delayq_status endpoint_new(const char *url, const delayq_client_options *given,
         read_url(made, url && url[0] ? url : DELAYQ_DEFAULT_URL, &options, error);
 
     if (status)
-        endpoint_release(made);
+        endpoint_free(made);
     else
         *endpoint = made;
     return status;
@@ -166,15 +178,8 @@ struct endpoint *endpoint_retain(struct endpoint *endpoint)
 
 void endpoint_release(struct endpoint *endpoint)
 {
-    if (!endpoint || --endpoint->references > 0)
-        return;
-    tls_free(endpoint->tls);
-    free(endpoint->host);
-    free(endpoint->path);
-    free(endpoint->user);
-    free(endpoint->password);
-    free(endpoint->name);
-    free(endpoint);
+    if (endpoint && --endpoint->references == 0)
+        endpoint_free(endpoint);
 }
 
 delayq_status endpoint_fail(const struct endpoint *endpoint, const char *cause, struct error *error)
