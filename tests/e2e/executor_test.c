@@ -108,6 +108,7 @@ static void a_slow_or_failing_job_holds_up_no_other(void **state)
     await_job(*state, "slow", "attempt 1 error nil");
     assert_string_equal(say(producer, "CANCEL q slow"), "leased");
     await_count(&ledger->cancelled, 1);
+    assert_false(delayq_executor_await_termination(executor, 0));
 }
 
 static void jobs_taken_ahead_are_handed_back_when_no_thread_is_free(void **state)
