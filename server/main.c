@@ -2,6 +2,7 @@
 #include "base/report.h"
 #include "log/file_log.h"
 #include "net/loop.h"
+#include "tools/tools.h"
 
 #include <signal.h>
 #include <stdlib.h>
@@ -9,6 +10,9 @@
 
 static const char usage[] =
     "Usage: delayq-server [FILE] [--name value ...]\n"
+    "       delayq-server check DIR         verify a data directory, and say what it holds\n"
+    "       delayq-server backup DIR NEW    copy one, even while a server runs on it\n"
+    "       delayq-server salvage DIR NEW   copy what can be saved of a damaged one\n"
     "\n"
     "A delayed-job server that speaks the Redis protocol. FILE holds one \"name value\"\n"
     "on each line, and flags override it.\n"
@@ -69,9 +73,47 @@ static bool has_argument(int count, char **arguments, const char *flag, const ch
     return false;
 }
 
-int main(int count, char **arguments)
+static bool configure_and_serve(int count, char **arguments, struct failure *failure)
 {
     struct settings settings;
+
+    /* As in Redis, a terminal that closes does not stop the server. */
+    signal(SIGHUP, SIG_IGN);
+    signal(SIGPIPE, SIG_IGN);
+    settings_init(&settings);
+
+    bool configured = settings_load(&settings, count, arguments, failure) &&
+                      report_open(settings.logfile, failure);
+
+    report_set_level((enum report_level)settings.loglevel);
+
+    bool good = configured && serve(&settings, failure);
+
+    if (good)
+        report(REPORT_NOTICE, "stopped, with everything on disk");
+    else if (configured && settings.logfile[0])
+        report(REPORT_WARNING, "%s", failure->text);
+    settings_fini(&settings);
+    return good;
+}
+
+static bool run(int count, char **arguments, struct failure *failure)
+{
+    const char *first = count > 0 ? arguments[0] : "";
+
+    if (strcmp(first, "check") == 0)
+        return count == 2 ? tool_check(arguments[1], failure)
+                          : fail(failure, "usage: delayq-server check DIR");
+    if (strcmp(first, "backup") != 0 && strcmp(first, "salvage") != 0)
+        return configure_and_serve(count, arguments, failure);
+    if (count != 3)
+        return fail(failure, "usage: delayq-server %s DIR NEW", first);
+    return (strcmp(first, "backup") == 0 ? tool_backup : tool_salvage)(arguments[1], arguments[2],
+                                                                       failure);
+}
+
+int main(int count, char **arguments)
+{
     struct failure failure;
 
     if (has_argument(count, arguments, "--help", "-h")) {
@@ -84,27 +126,10 @@ int main(int count, char **arguments)
         return EXIT_SUCCESS;
     }
 
-    /* As in Redis, a terminal that closes does not stop the server. */
-    signal(SIGHUP, SIG_IGN);
-
-    /* These then show as errors of the calls that meet them. */
-    signal(SIGPIPE, SIG_IGN);
+    /* A limit on the size of files then shows as an error, like a full disk. */
     signal(SIGXFSZ, SIG_IGN);
-    settings_init(&settings);
-
-    bool configured = settings_load(&settings, count - 1, arguments + 1, &failure) &&
-                      report_open(settings.logfile, &failure);
-
-    report_set_level((enum report_level)settings.loglevel);
-
-    bool good = configured && serve(&settings, &failure);
-
-    if (good)
-        report(REPORT_NOTICE, "stopped, with everything on disk");
-    else if (configured && settings.logfile[0])
-        report(REPORT_WARNING, "%s", failure.text);
-    if (!good)
-        fprintf(stderr, "delayq-server: %s\n", failure.text);
-    settings_fini(&settings);
-    return good ? EXIT_SUCCESS : EXIT_FAILURE;
+    if (run(count - 1, arguments + 1, &failure))
+        return EXIT_SUCCESS;
+    fprintf(stderr, "delayq-server: %s\n", failure.text);
+    return EXIT_FAILURE;
 }

@@ -31,3 +31,12 @@ test-programs: all $(TESTS) $(RUNNER) $(STAND_IN_SERVER)
 
 test: test-programs
 	@BUILD=$(BUILD) scripts/tally $(TESTS) tests/e2e/*_test.sh '$(call CASES)' '$(call CASES,--resp3)' '$(call CASES,--crash)'
+
+# For scripts/fuzz, which builds with clang and SANITIZE.
+FUZZERS := $(call programs_of,tests/fuzz/*_fuzz.c)
+
+$(FUZZERS): %: %.o $(SUPPORT_ARCHIVE) $(SERVER_ARCHIVE)
+	$(call step,LINK) $(LINK) -fsanitize=fuzzer -o $@ $^ $(SERVER_LIBS)
+
+.PHONY: fuzzers
+fuzzers: $(FUZZERS)

@@ -41,13 +41,14 @@ enum header_state segment_header_decode(struct bytes file, struct segment_header
 {
     const char *in = file.data;
 
-    if (file.size < SEGMENT_HEADER_BYTES || memcmp(in, magic, sizeof magic) != 0 ||
-        load_u64(in + 48) != XXH3_64bits(in, 48))
+    if (file.size < SEGMENT_HEADER_BYTES)
+        return HEADER_BAD;
+    *header = (struct segment_header){load_u64(in + 16), load_u64(in + 24), load_u64(in + 32),
+                                      load_u64(in + 40)};
+    if (memcmp(in, magic, sizeof magic) != 0 || load_u64(in + 48) != XXH3_64bits(in, 48))
         return HEADER_BAD;
     if (load_u64(in + 8) != LOG_FORMAT_VERSION)
         return HEADER_NEWER;
-    *header = (struct segment_header){load_u64(in + 16), load_u64(in + 24), load_u64(in + 32),
-                                      load_u64(in + 40)};
     return header->size >= SEGMENT_MIN_BYTES && header->size <= SEGMENT_MAX_BYTES &&
                    header->size % FRAME_ALIGNMENT == 0
                ? HEADER_GOOD

@@ -73,6 +73,7 @@ enum header_state {
     HEADER_NEWER /* of a format that this build cannot read */
 };
 
+/* Gives the fields even of a bad header, for what they may be worth. */
 enum header_state segment_header_decode(struct bytes file, struct segment_header *header);
 
 void frame_encode_header(char *out, const struct segment_header *segment, uint64_t offset,

@@ -224,6 +224,41 @@ static bool accept_frame(struct reader *reader, const struct frame *frame, struc
     return enter_next(reader, failure);
 }
 
+static bool decode_next(const struct reader *reader, struct frame *frame)
+{
+    return frame_decode(buffer_bytes(&reader->segment.bytes), &reader->survey.last,
+                        reader->survey.end_offset, frame) == FRAME_GOOD;
+}
+
+/*
+ * If a server is writing, a frame can be read before it is there and its voucher after. By now it
+ * has been written, so only a frame that is bad twice is damaged.
+ */
+static bool decode_again(struct reader *reader, size_t next_index, struct frame *frame)
+{
+    struct failure failure;
+
+    reader->next_index = next_index;
+    reader->survey.torn_bytes = 0;
+    return segment_load(&reader->segment, reader->disk, reader->survey.last.number, &failure) ==
+               SEGMENT_LOADED &&
+           decode_next(reader, frame);
+}
+
+/* Whether a server has begun a segment since the directory was listed. The reading ends there. */
+static bool has_outrun_us(struct reader *reader, const struct frame *frame)
+{
+    struct disk *disk = reader->disk;
+    int file;
+
+    if (frame->kind != FRAME_SEAL || reader->next_index < reader->numbers->len ||
+        disk->methods->open(disk, file_name_of(SEGMENT_PREFIX, reader->survey.last.number + 1).text,
+                            false, &file) != 0)
+        return false;
+    disk->methods->close(disk, file);
+    return true;
+}
+
 enum log_read reader_next(struct reader *reader, struct log_batch *batch, struct failure *failure)
 {
     struct log_survey *survey = &reader->survey;
@@ -234,12 +269,14 @@ enum log_read reader_next(struct reader *reader, struct log_batch *batch, struct
     if (reader->numbers->len == 0)
         return LOG_END;
     while (!body.data) {
+        size_t next_index = reader->next_index;
         struct frame frame;
+        bool good = decode_next(reader, &frame);
 
-        if (frame_decode(buffer_bytes(&reader->segment.bytes), &survey->last, survey->end_offset,
-                         &frame) != FRAME_GOOD)
-            return check_end(reader, failure) ? LOG_END : LOG_DAMAGED;
-        if (!accept_frame(reader, &frame, &body, failure))
+        if (good ? has_outrun_us(reader, &frame) : check_end(reader, failure))
+            return LOG_END;
+        if ((!good && !decode_again(reader, next_index, &frame)) ||
+            !accept_frame(reader, &frame, &body, failure))
             return LOG_DAMAGED;
     }
     *batch = (struct log_batch){survey->last_batch, body, reader->where};

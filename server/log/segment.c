@@ -56,7 +56,7 @@ enum segment_load segment_load(struct segment *segment, struct disk *disk, uint6
     segment->bytes.size = 0;
     if (!disk_check(disk, read_file(disk, name.text, &segment->bytes, &size), "read", name.text,
                     failure))
-        return SEGMENT_UNUSABLE;
+        return SEGMENT_UNREADABLE;
 
     enum header_state state =
         segment_header_decode(buffer_bytes(&segment->bytes), &segment->header);
@@ -64,7 +64,7 @@ enum segment_load segment_load(struct segment *segment, struct disk *disk, uint6
     if (state == HEADER_NEWER) {
         fail(failure, "%s/%s is in a newer format than %d; use the delayq-server that wrote it",
              disk->path, name.text, LOG_FORMAT_VERSION);
-        return SEGMENT_UNUSABLE;
+        return SEGMENT_NEWER;
     }
     if (state == HEADER_BAD || segment->header.number != number) {
         fail(failure, "%s/%s is damaged at offset 0: %s", disk->path, name.text,

@@ -14,7 +14,8 @@ enum segment_load {
     SEGMENT_LOADED,
     SEGMENT_WRONG_SIZE, /* its header is good, and what there is has been loaded */
     SEGMENT_DAMAGED,
-    SEGMENT_UNUSABLE /* it cannot be read, or is of a newer format */
+    SEGMENT_UNREADABLE,
+    SEGMENT_NEWER
 };
 
 /* The numbers of the files with this prefix, ascending, as uint64_t. NULL on failure. */

@@ -3,6 +3,8 @@
 #include "core/catch_up.h"
 #include "core/replay.h"
 
+#include <inttypes.h>
+
 #define BATCH_CAP_BYTES (2 * MIB)
 #define LOAD_SLICE_BYTES MIB
 
@@ -28,17 +30,21 @@ void store_free(struct store *store)
     g_free(store);
 }
 
-static bool replay_batch(struct store *store, struct log_batch *batch, struct failure *failure)
+bool store_replay(struct store *store, const struct log_batch *batch, struct failure *failure)
 {
     struct core *core = store->core;
+    struct bytes records = batch->body;
 
     space_note_batch(&store->space, batch->number, batch->body.size);
-    if (!stamp_decode(&batch->body, &store->stamp))
-        return fail(failure, "its stamp is malformed");
-    core->batch = batch->number;
-    core->now = store->stamp.now;
-    core->last_serial = store->stamp.last_serial;
-    return replay_records(core, batch->body, failure);
+    if (stamp_decode(&records, &store->stamp) || fail(failure, "its stamp is malformed")) {
+        core->batch = batch->number;
+        core->now = store->stamp.now;
+        core->last_serial = store->stamp.last_serial;
+        if (replay_records(core, records, failure))
+            return true;
+    }
+    return fail_within(failure, "cannot load batch %" PRIu64 " in %s: ", batch->number,
+                       batch->where);
 }
 
 enum log_read store_load_step(struct store *store, struct failure *failure)
@@ -46,17 +52,15 @@ enum log_read store_load_step(struct store *store, struct failure *failure)
     struct log *log = store->log;
     struct log_batch batch;
 
-    for (size_t bytes = 0; bytes < LOAD_SLICE_BYTES; bytes += batch.body.size + STAMP_BYTES) {
+    for (size_t bytes = 0; bytes < LOAD_SLICE_BYTES; bytes += batch.body.size) {
         enum log_read result = log->methods->read(log, &batch, failure);
 
         if (result != LOG_BATCH)
             return result;
         if (bytes == 0 && !log->methods->poll(log, &store->space.log, failure))
             return LOG_DAMAGED;
-        if (!replay_batch(store, &batch, failure)) {
-            fail_within(failure, "cannot load the batch in %s: ", batch.where);
+        if (!store_replay(store, &batch, failure))
             return LOG_DAMAGED;
-        }
     }
     return LOG_BATCH;
 }

@@ -41,6 +41,9 @@ struct store *store_new(struct core *core, struct log *log);
 /* Close the log first: it may be writing the store's memory. */
 void store_free(struct store *store);
 
+/* Replays one batch, from anywhere. The store needs no log for this. */
+bool store_replay(struct store *store, const struct log_batch *batch, struct failure *failure);
+
 /* Replays a slice of the log. LOG_BATCH means that there is more. */
 enum log_read store_load_step(struct store *store, struct failure *failure);
 

@@ -1,0 +1,48 @@
+/* check: replays a log as a start would, and changes nothing. */
+#include "store/store.h"
+#include "tools/common.h"
+#include "tools/tools.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+static void print_findings(const struct disk *disk, const struct log_survey *survey,
+                           const struct store *store)
+{
+    printf("%s is sound, in format %d\n", disk->path, LOG_FORMAT_VERSION);
+    print_contents(store->core);
+    printf("%" PRIu64 " bytes of log in %u segments, for about %" PRId64 " live bytes\n",
+           survey->read_bytes, survey->sealed->len + 1, store->core->live_bytes);
+    if (survey->last_batch)
+        printf("the last change was at %s\n", time_format(store->stamp.now.wall).text);
+    if (survey->torn_bytes)
+        printf("it ends in an unfinished write of %" PRIu64 " bytes, which a start would cut\n",
+               survey->torn_bytes);
+}
+
+bool tool_check(const char *directory, struct failure *failure)
+{
+    struct disk *disk = source_open(directory, failure);
+
+    if (!disk)
+        return false;
+
+    struct zones *zones = zones_new();
+    struct store *store = store_new(core_new(zones, 0, g_random_int()), NULL);
+    struct reader *reader = reader_new(disk);
+    const struct log_survey *survey = reader_survey(reader);
+    struct log_batch batch;
+    enum log_read result;
+
+    while ((result = reader_next(reader, &batch, failure)) == LOG_BATCH &&
+           store_replay(store, &batch, failure))
+        progress_show("checking", survey->read_bytes, survey->total_bytes);
+    progress_end();
+    if (result == LOG_END)
+        print_findings(disk, survey, store);
+    reader_free(reader);
+    store_free(store);
+    zones_free(zones);
+    disk->methods->free(disk);
+    return result == LOG_END;
+}

@@ -1,0 +1,134 @@
+#include "tools/common.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+struct disk *source_open(const char *directory, struct failure *failure)
+{
+    struct disk *disk = disk_open(directory, DISK_READ, failure);
+
+    if (!disk)
+        return NULL;
+
+    g_autoptr(GArray) segments =
+        disk_check(disk, disk->methods->pin(disk, true), "lock", "", failure)
+            ? segment_list(disk, SEGMENT_PREFIX, failure)
+            : NULL;
+
+    if (segments &&
+        (segments->len > 0 ||
+         fail(failure, "%s holds no delayq log: there is no " SEGMENT_PREFIX "* file", disk->path)))
+        return disk;
+    disk->methods->free(disk);
+    return NULL;
+}
+
+static int shown_percent = -1;
+
+void progress_show(const char *verb, uint64_t done, uint64_t total)
+{
+    int percent = (int)(100 * MIN(done, total) / MAX(total, 1));
+
+    if (percent != shown_percent && isatty(STDERR_FILENO))
+        fprintf(stderr, "\r%s: %d%%", verb, percent);
+    shown_percent = percent;
+}
+
+void progress_end(void)
+{
+    if (shown_percent >= 0 && isatty(STDERR_FILENO))
+        fputs("\r\033[K", stderr);
+    shown_percent = -1;
+}
+
+struct time_text time_format(struct wall time)
+{
+    g_autoptr(GDateTime) date = g_date_time_new_from_unix_utc(time.us / SECONDS(1));
+    g_autofree char *text = date ? g_date_time_format_iso8601(date) : NULL;
+    struct time_text result;
+
+    g_strlcpy(result.text, text ? text : "an unknown time", sizeof result.text);
+    return result;
+}
+
+void print_contents(const struct core *core)
+{
+    const int64_t *jobs = core->jobs;
+
+    printf("%" PRId64 " jobs in %zu queues: %" PRId64 " waiting, %" PRId64 " leased, %" PRId64
+           " dead, %" PRId64 " done, %" PRId64 " expired\n",
+           core_job_count(core), core->kept_queues, jobs[JOB_DELAYED] + jobs[JOB_READY],
+           jobs[JOB_LEASED], jobs[JOB_DEAD], jobs[JOB_DONE], jobs[JOB_EXPIRED]);
+}
+
+static bool is_vacant(const char *path)
+{
+    g_autoptr(GDir) listing = g_dir_open(path, 0, NULL);
+
+    return listing ? !g_dir_read_name(listing) : !g_file_test(path, G_FILE_TEST_EXISTS);
+}
+
+bool copy_begin(struct copy *copy, const char *target, uint64_t segment_bytes,
+                struct failure *failure)
+{
+    g_autoptr(GArray) none = g_array_new(false, false, sizeof(uint64_t));
+    struct log_survey empty = {.sealed = none};
+    uint64_t seed = 0;
+
+    *copy = (struct copy){.target = g_canonicalize_filename(target, NULL), .writer = {.file = -1}};
+
+    g_autofree char *partial = g_strconcat(copy->target, ".partial", NULL);
+
+    if (!is_vacant(copy->target))
+        return fail(failure, "%s exists and is not an empty directory", copy->target);
+    if (!is_vacant(partial))
+        return fail(failure, "%s is left from a copy that did not finish; remove it", partial);
+    if (getentropy(&seed, sizeof seed) < 0)
+        return fail(failure, "the kernel gives no random numbers");
+    copy->disk = disk_open(partial, DISK_WRITE, failure);
+    copy->stock = copy->disk ? stock_new(copy->disk, &empty, segment_bytes, failure) : NULL;
+    return copy->stock && writer_init(&copy->writer, copy->disk, copy->stock, &empty, segment_bytes,
+                                      seed, failure);
+}
+
+static bool publish(const struct copy *copy, struct failure *failure)
+{
+    g_autofree char *parent_path = g_path_get_dirname(copy->target);
+    int parent = open(parent_path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    bool good =
+        (parent >= 0 && rename(copy->disk->path, copy->target) == 0 && fsync(parent) == 0) ||
+        fail(failure, "cannot rename %s to %s: %s", copy->disk->path, copy->target,
+             g_strerror(errno));
+
+    if (parent >= 0)
+        close(parent);
+    return good;
+}
+
+static void discard(struct disk *disk)
+{
+    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+
+    disk->methods->list(disk, names);
+    for (size_t i = 0; i < names->len; i++)
+        disk->methods->remove(disk, names->pdata[i]);
+    rmdir(disk->path);
+}
+
+bool copy_end(struct copy *copy, bool good, struct failure *failure)
+{
+    progress_end();
+    good = good && writer_vouch(&copy->writer, failure) && publish(copy, failure);
+    writer_fini(&copy->writer);
+    g_clear_pointer(&copy->stock, stock_free);
+    if (copy->disk && !good)
+        discard(copy->disk);
+    if (copy->disk)
+        copy->disk->methods->free(copy->disk);
+    g_free(copy->target);
+    return good;
+}

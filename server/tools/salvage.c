@@ -1,0 +1,186 @@
+/* salvage: copies every batch that is still whole, stepping over damage, and says what is not. */
+#include "base/codec.h"
+#include "store/store.h"
+#include "tools/common.h"
+#include "tools/tools.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#define DEFAULT_SEGMENT_BYTES (8 * MIB)
+
+struct salvage {
+    struct disk *disk;
+    struct store *store; /* replays what is saved, so that the copy is sure to open */
+    struct copy copy;
+    struct segment segment;
+    uint64_t store_id;
+    struct buffer parts;
+    bool in_parts;
+    uint64_t last_saved;
+    uint64_t last_known;     /* the newest batch that is known to have been whole */
+    uint64_t needed_segment; /* the oldest, by the latest trim */
+    bool start_damaged;      /* frames were skipped before the first batch that was saved */
+    bool sealed;             /* the latest segment names a successor */
+    int losses;
+};
+
+__attribute__((format(printf, 2, 3))) static void note_loss(struct salvage *salvage,
+                                                            const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+
+    va_end(arguments);
+    progress_end();
+    printf("lost: %s\n", text);
+    salvage->losses++;
+}
+
+static void note_gap(struct salvage *salvage, uint64_t last_lost, struct wall since,
+                     const char *until)
+{
+    if (salvage->last_saved && last_lost > salvage->last_saved)
+        note_loss(salvage, "batches %" PRIu64 " to %" PRIu64 ", the changes between %s and %s",
+                  salvage->last_saved + 1, last_lost, time_format(since).text, until);
+}
+
+static bool save_batch(struct salvage *salvage, uint64_t number, struct bytes body,
+                       struct failure *failure)
+{
+    struct wall before = salvage->store->stamp.now.wall;
+    struct log_batch batch = {number, body, "the log"};
+    struct failure unusable;
+
+    if (number <= salvage->last_saved)
+        return true;
+    if (!store_replay(salvage->store, &batch, &unusable)) {
+        note_loss(salvage, "%s", unusable.text);
+        return true;
+    }
+    if (!salvage->last_saved && salvage->start_damaged)
+        note_loss(salvage, "changes before %s", time_format(salvage->store->stamp.now.wall).text);
+    note_gap(salvage, number - 1, before, time_format(salvage->store->stamp.now.wall).text);
+    salvage->last_saved = number;
+    return writer_append(&salvage->copy.writer, body, failure);
+}
+
+static bool take_frame(struct salvage *salvage, const struct frame *frame, struct failure *failure)
+{
+    salvage->last_known = MAX(salvage->last_known, frame->batch - (frame->kind <= FRAME_LAST));
+    salvage->sealed = frame->kind == FRAME_SEAL;
+    if (frame->kind == FRAME_TRIM)
+        salvage->needed_segment = load_u64(frame->body.data);
+    if (frame->kind > FRAME_LAST)
+        return true;
+    if (frame->kind == FRAME_WHOLE || frame->kind == FRAME_FIRST) {
+        salvage->parts.size = 0;
+        salvage->in_parts = true;
+    }
+    buffer_append(&salvage->parts, frame->body.data, frame->body.size);
+    if (!salvage->in_parts || frame->kind == FRAME_FIRST || frame->kind == FRAME_MIDDLE)
+        return true;
+    salvage->in_parts = false;
+    return save_batch(salvage, frame->batch, buffer_bytes(&salvage->parts), failure);
+}
+
+static void skip_damage(struct salvage *salvage)
+{
+    salvage->in_parts = false;
+    salvage->start_damaged = true;
+}
+
+/* Frames vouch for themselves, so even a segment with a bad header is worth searching. */
+static bool search_segment(struct salvage *salvage, struct failure *failure)
+{
+    uint64_t expected = SEGMENT_HEADER_BYTES;
+    struct frame frame;
+    enum frame_state state;
+
+    for (uint64_t offset = expected;
+         (state = segment_find_frame(&salvage->segment, &offset, &frame)) != FRAME_BAD_HEADER;) {
+        if (offset != expected || state != FRAME_GOOD)
+            skip_damage(salvage);
+        if (state == FRAME_GOOD && !take_frame(salvage, &frame, failure))
+            return false;
+        expected = offset += frame_bytes(frame.body.size);
+    }
+    return true;
+}
+
+static bool salvage_segment(struct salvage *salvage, uint64_t number, bool is_last,
+                            struct failure *failure)
+{
+    struct failure problem;
+    enum segment_load result = segment_load(&salvage->segment, salvage->disk, number, &problem);
+
+    if (result == SEGMENT_NEWER)
+        return fail(failure, "%s", problem.text);
+    if (result == SEGMENT_LOADED && salvage->store_id &&
+        salvage->segment.header.store_id != salvage->store_id) {
+        note_loss(salvage, "%s, which belongs to another store",
+                  file_name_of(SEGMENT_PREFIX, number).text);
+        salvage->segment.bytes.size = 0;
+    } else if (result == SEGMENT_LOADED) {
+        salvage->store_id = salvage->segment.header.store_id;
+    } else if (is_last) {
+        note_loss(salvage, "perhaps the latest changes, as %s", problem.text);
+    }
+    salvage->sealed = false;
+    return search_segment(salvage, failure);
+}
+
+static bool salvage_all(struct salvage *salvage, const GArray *numbers, struct failure *failure)
+{
+    const uint64_t *number = (const uint64_t *)(const void *)numbers->data;
+
+    for (size_t i = 0; i < numbers->len; i++) {
+        if (i > 0 && (!salvage->sealed || number[i] != number[i - 1] + 1))
+            skip_damage(salvage);
+        progress_show("salvaging", i, numbers->len);
+        if (!salvage_segment(salvage, number[i], i + 1 == numbers->len, failure))
+            return false;
+    }
+    note_gap(salvage, salvage->last_known, salvage->store->stamp.now.wall, "the end");
+    if (salvage->sealed)
+        note_loss(salvage, "all changes after %s, as the last segment is missing",
+                  time_format(salvage->store->stamp.now.wall).text);
+    if (number[0] > salvage->needed_segment)
+        note_loss(salvage, "the oldest jobs, if any were in the segments before %s",
+                  file_name_of(SEGMENT_PREFIX, number[0]).text);
+    return salvage->last_saved || fail(failure, "nothing in %s can be saved", salvage->disk->path);
+}
+
+bool tool_salvage(const char *directory, const char *target, struct failure *failure)
+{
+    struct salvage salvage = {.disk = source_open(directory, failure), .needed_segment = 1};
+
+    if (!salvage.disk)
+        return false;
+
+    struct zones *zones = zones_new();
+    g_autoptr(GArray) numbers = segment_list(salvage.disk, SEGMENT_PREFIX, failure);
+
+    salvage.store = store_new(core_new(zones, 0, g_random_int()), NULL);
+
+    bool good = copy_begin(&salvage.copy, target, DEFAULT_SEGMENT_BYTES, failure) && numbers &&
+                salvage_all(&salvage, numbers, failure);
+
+    good = copy_end(&salvage.copy, good, failure);
+    if (good) {
+        printf("saved to %s: ", target);
+        print_contents(salvage.store->core);
+        puts(salvage.losses ? "Jobs added by the lost changes may be missing, and jobs that they "
+                              "finished may run again."
+                            : "Nothing that was confirmed is known to be lost.");
+    }
+    buffer_fini(&salvage.parts);
+    buffer_fini(&salvage.segment.bytes);
+    store_free(salvage.store);
+    zones_free(zones);
+    salvage.disk->methods->free(salvage.disk);
+    return good;
+}

@@ -1,0 +1,292 @@
+/*
+ * Power cuts, crashes and failing calls, in simulation. After each, the store must come back
+ * exactly as it was at some batch, and no earlier than the last that was confirmed.
+ *
+ *   SIM_CUTS=100000 build/tests/sim/power_test    a long run
+ *   SIM_SEED=1234 build/tests/sim/power_test      starts from the seed that a failure printed
+ */
+#include "log/reader.h"
+#include "support/check.h"
+#include "support/model.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+enum {
+    LIVES = 12,
+    QUICK_CUTS = 3000
+};
+
+struct snapshot {
+    struct model model;
+    uint64_t fingerprint;
+    bool has_fingerprint;
+};
+
+struct world {
+    struct machine machine;
+    struct model model;
+    GArray *snapshots;  /* by batch number */
+    uint64_t confirmed; /* the newest batch whose replies could have been sent */
+    uint64_t durable;   /* the newest that a power cut must not take */
+    struct failure failure;
+    int64_t cuts;
+    int64_t passes;
+};
+
+static uint64_t pick(struct world *world, uint64_t limit)
+{
+    return random_below(&world->machine.random, limit);
+}
+
+static void take_snapshot(void *context, uint64_t batch)
+{
+    struct world *world = context;
+    struct snapshot snapshot = {.model = world->model,
+                                .has_fingerprint = world->machine.store->core->sweeps == 0};
+
+    snapshot.fingerprint = snapshot.has_fingerprint ? machine_fingerprint(&world->machine) : 0;
+    g_array_set_size(world->snapshots, (unsigned)batch);
+    g_array_append_val(world->snapshots, snapshot);
+}
+
+static void world_init(struct world *world, uint64_t seed)
+{
+    *world = (struct world){.snapshots = g_array_new(false, true, sizeof(struct snapshot))};
+    machine_init(&world->machine, seed, (int64_t)(2048 << seed % 3));
+    world->machine.on_seal = take_snapshot;
+    world->machine.context = world;
+    g_array_set_size(world->snapshots, 1);
+}
+
+static void world_fini(struct world *world)
+{
+    machine_fini(&world->machine);
+    g_array_unref(world->snapshots);
+}
+
+static bool has_met_fault(const struct fake_disk *disk)
+{
+    return disk->fault != FAULT_NONE && disk->calls >= disk->fault_at;
+}
+
+static bool check_recovery(struct world *world)
+{
+    const struct core *core = world->machine.store->core;
+
+    if (core->batch < world->confirmed || core->batch >= world->snapshots->len)
+        return fail(&world->failure,
+                    "the log ends at batch %" PRIu64 ", but %" PRIu64 " was confirmed", core->batch,
+                    world->confirmed);
+
+    const struct snapshot *snapshot =
+        &g_array_index(world->snapshots, struct snapshot, core->batch);
+
+    world->model = snapshot->model;
+    return model_check(&world->model, core, &world->failure) &&
+           (!snapshot->has_fingerprint ||
+            snapshot->fingerprint == machine_fingerprint(&world->machine) ||
+            fail(&world->failure, "the state is not that of batch %" PRIu64, core->batch));
+}
+
+/* Damage to the last batch before a pause must not be able to pass for a torn tail. */
+static bool check_vouched(struct world *world)
+{
+    struct reader *reader = reader_new(&world->machine.disk->disk);
+    const struct log_survey *survey = reader_survey(reader);
+    struct log_batch batch;
+    uint64_t last_end = 0;
+
+    while (reader_next(reader, &batch, &world->failure) == LOG_BATCH)
+        last_end = position_of(&survey->last, survey->end_offset);
+
+    bool vouched = survey->vouched >= last_end;
+
+    reader_free(reader);
+    return vouched || fail(&world->failure, "nothing vouches for the last batch");
+}
+
+static void note_commits(struct world *world)
+{
+    world->confirmed = MAX(world->confirmed, store_committed(world->machine.store));
+    if (world->machine.settings.appendfsync == LOG_SYNC_ALWAYS)
+        world->durable = world->confirmed;
+}
+
+static bool serve(struct world *world, uint64_t actions)
+{
+    struct machine *machine = &world->machine;
+
+    for (; actions > 0 && !machine->failed; actions--) {
+        uint64_t choice = pick(world, 20);
+
+        if (choice < 10 && !model_act(&world->model, machine, &world->failure))
+            return false;
+        if (choice >= 10 && choice < 14)
+            machine_turn(machine);
+        if (choice >= 14)
+            machine_step(machine, choice < 17   ? FILE_LOG_COMMIT
+                                  : choice < 19 ? FILE_LOG_CHORE
+                                                : FILE_LOG_IDLE);
+        note_commits(world);
+    }
+    world->passes += (int64_t)machine->store->compaction.passes;
+    return true;
+}
+
+/* From start-up until the actions are done or the log fails. Only a fault excuses a failure. */
+static bool live(struct world *world, uint64_t actions)
+{
+    struct machine *machine = &world->machine;
+
+    if (machine_load(machine) && !check_recovery(world))
+        return false;
+    if (!machine->failed && machine_start(machine)) {
+        world->durable = world->confirmed = store_committed(machine->store);
+        if (!serve(world, actions))
+            return false;
+    }
+    return !machine->failed || has_met_fault(machine->disk) ||
+           fail(&world->failure, "%s", machine->failure.text);
+}
+
+static void end_life(struct world *world, bool cut_power)
+{
+    machine_stop(&world->machine, false);
+    world->machine.settings.test_clock_us += SECONDS(pick(world, 5));
+    if (!cut_power)
+        return;
+    fake_disk_cut_power(world->machine.disk, &world->machine.random);
+    world->confirmed = world->durable;
+    world->cuts++;
+}
+
+/* Lets the log come to rest before the cut, if it still works. */
+static bool rest_and_cut(struct world *world)
+{
+    struct machine *machine = &world->machine;
+    bool rested = !machine->failed && machine_settle(machine) &&
+                  machine_step(machine, FILE_LOG_IDLE) && !machine->failed &&
+                  machine->store->space.log.room_bytes > 0;
+
+    if (rested)
+        world->durable = world->confirmed = store_committed(machine->store);
+    end_life(world, true);
+    machine->disk->fault = FAULT_NONE;
+    return !rested || check_vouched(world);
+}
+
+static bool run_lives(struct world *world)
+{
+    struct machine *machine = &world->machine;
+    struct fake_disk *disk = machine->disk;
+
+    disk->capacity_bytes = pick(world, 5) ? 0 : 14 * (uint64_t)machine->settings.segment_bytes;
+    for (int life = 0; life < LIVES; life++) {
+        machine->settings.appendfsync = pick(world, 4) ? LOG_SYNC_ALWAYS : (int)pick(world, 3);
+        disk->fault = pick(world, 4) ? FAULT_CRASH : (enum fault)pick(world, FAULT_CRASH);
+        disk->fault_at = disk->calls + 1 + pick(world, life == 0 && pick(world, 2) ? 16 : 300);
+        if (!live(world, pick(world, 6) ? pick(world, 500) : 0))
+            return false;
+        if (pick(world, 8))
+            end_life(world, pick(world, 4) > 0);
+        else if (!rest_and_cut(world))
+            return false;
+    }
+    disk->fault = FAULT_NONE;
+    return live(world, 0);
+}
+
+static int64_t from_environment(const char *name, int64_t otherwise)
+{
+    return g_getenv(name) ? g_ascii_strtoll(g_getenv(name), NULL, 10) : otherwise;
+}
+
+static void nothing_confirmed_is_lost_and_nothing_acknowledged_returns(void **state)
+{
+    int64_t cuts = 0;
+    int64_t passes = 0;
+
+    (void)state;
+    for (int64_t seed = from_environment("SIM_SEED", 1);
+         cuts < from_environment("SIM_CUTS", QUICK_CUTS); seed++) {
+        struct world world;
+
+        world_init(&world, (uint64_t)seed);
+        if (!run_lives(&world))
+            fail_test("SIM_SEED=%" PRId64 ": %s", seed, world.failure.text);
+        cuts += world.cuts;
+        passes += world.passes;
+        world_fini(&world);
+    }
+    printf("# note: %" PRId64 " power cuts, among %" PRId64 " passes of compaction\n", cuts,
+           passes);
+    assert_true(passes > cuts / 10);
+}
+
+static void leaving_out_any_one_sync_is_found(void **state)
+{
+    (void)state;
+    for (enum sync_kind kind = SYNC_BATCH; kind < SYNC_KINDS; kind++) {
+        bool found = false;
+
+        for (uint64_t seed = 1; seed <= 3000 && !found; seed++) {
+            struct world world;
+
+            world_init(&world, seed);
+            world.machine.disk->lying_sync = kind;
+            found = !run_lives(&world);
+            world_fini(&world);
+        }
+        if (!found)
+            fail_test("nothing was lost without the syncs of kind %d", kind);
+    }
+}
+
+/* Three lives, so that the fault can come in a first start, in service and in recovery. */
+static bool run_with_fault(enum fault fault, uint64_t call)
+{
+    struct world world;
+
+    world_init(&world, 3);
+    world.machine.disk->fault = fault;
+    world.machine.disk->fault_at = call;
+
+    bool good = true;
+
+    for (int life = 0; life < 3 && good; life++) {
+        good = live(&world, 250);
+        end_life(&world, !world.machine.failed);
+    }
+
+    bool met = has_met_fault(world.machine.disk);
+
+    world.machine.disk->fault = FAULT_NONE;
+    if (!good || !live(&world, 0))
+        fail_test("fault %d at call %" PRIu64 ": %s", fault, call, world.failure.text);
+    world_fini(&world);
+    return met;
+}
+
+static void any_one_call_may_fail(void **state)
+{
+    (void)state;
+    for (enum fault fault = FAULT_EIO; fault <= FAULT_CRASH; fault++) {
+        uint64_t call = 1;
+
+        while (run_with_fault(fault, call))
+            call++;
+        assert_true(call > 200);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(nothing_confirmed_is_lost_and_nothing_acknowledged_returns),
+        cmocka_unit_test(leaving_out_any_one_sync_is_found),
+        cmocka_unit_test(any_one_call_may_fail),
+    };
+
+    return RUN_TESTS(tests);
+}

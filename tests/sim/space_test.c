@@ -1,0 +1,118 @@
+/* The log's size under churn, and a disk that fills up. */
+#include "support/check.h"
+#include "support/machine.h"
+
+enum {
+    SEGMENT_BYTES = 16384
+};
+
+__attribute__((format(printf, 2, 3))) static const char *ask(struct machine *machine,
+                                                             const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+
+    g_autofree char *line = g_strdup_vprintf(format, arguments);
+    const char *reply = machine_say(machine, 0, bytes_of(line));
+
+    va_end(arguments);
+    if (!reply)
+        fail_test("'%.40s' was never answered: %s", line, machine->failure.text);
+    return reply;
+}
+
+static void restart(struct machine *machine)
+{
+    require(!machine->store || machine_settle(machine));
+    machine_stop(machine, false);
+    require(machine_load(machine) && machine_start(machine));
+}
+
+static bool take_and_answer(struct machine *machine, const char *verb, const char *options)
+{
+    const char *receipt = strstr(ask(machine, "TAKE q"), "\nr-");
+
+    if (receipt)
+        assert_string_equal(ask(machine, "%s q %.15s %s", verb, receipt + 1, options), ":1\r\n");
+    return receipt != NULL;
+}
+
+/* The bound of twice the live data plus 128 MiB, in units of the default segment. */
+static void assert_within_bound(const struct machine *machine)
+{
+    assert_in_range(fake_disk_used_bytes(machine->disk), 0,
+                    2 * (uint64_t)machine->store->core->live_bytes + 16 * SEGMENT_BYTES);
+}
+
+static void disk_use_follows_the_live_data(void **state)
+{
+    struct machine machine;
+
+    (void)state;
+    machine_init(&machine, 1, SEGMENT_BYTES);
+    restart(&machine);
+    for (int i = 0; i < 3000; i++)
+        ask(&machine, "ENQUEUE far %0100d DELAY 3650d", i);
+    ask(&machine, "ENQUEUE q periodic ID p EVERY 1ms CATCHUP AT 1000000000000 PRIORITY -1");
+    for (int i = 0; i < 30000; i++) {
+        if (i % 2)
+            ask(&machine, "ENQUEUE q %0200d", i);
+        require(take_and_answer(&machine, "ACK", ""));
+        assert_within_bound(&machine);
+    }
+    restart(&machine);
+    assert_string_equal(ask(&machine, "PURGE far ALL"), ":3000\r\n");
+    require(machine_settle(&machine));
+    assert_within_bound(&machine);
+    machine_fini(&machine);
+}
+
+static int fill(struct machine *machine, int payload_bytes)
+{
+    int count = 0;
+
+    /* Priorities scatter the order of delivery over the whole log. */
+    while (ask(machine, "ENQUEUE q %0*d PRIORITY %d", payload_bytes, count,
+               (int)random_below(&machine->random, 1000))[0] == '$')
+        count++;
+    assert_contains(machine->sessions[0].reply.buffer.data, "-FULL ");
+    return count;
+}
+
+static void a_full_disk_can_be_drained_and_filled_again(void **state)
+{
+    static const int payload_bytes[] = {1, 100, 3000, 20000};
+
+    (void)state;
+    for (size_t i = 0; i < G_N_ELEMENTS(payload_bytes); i++) {
+        struct machine machine;
+        int drained = 0;
+
+        machine_init(&machine, i, SEGMENT_BYTES);
+        machine.disk->capacity_bytes = 30 * SEGMENT_BYTES;
+        restart(&machine);
+
+        int filled = fill(&machine, payload_bytes[i]);
+
+        restart(&machine);
+        for (int failed = 0; failed < MIN(filled, 200); failed++)
+            require(take_and_answer(&machine, "NACK", "DELAY 0 ERROR 'not yet'"));
+        while (take_and_answer(&machine, "ACK", ""))
+            drained++;
+        assert_int_equal(drained, filled);
+        require(machine_settle(&machine));
+        assert_true(fill(&machine, payload_bytes[i]) > filled / 2);
+        machine_fini(&machine);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(disk_use_follows_the_live_data),
+        cmocka_unit_test(a_full_disk_can_be_drained_and_filled_again),
+    };
+
+    return RUN_TESTS(tests);
+}

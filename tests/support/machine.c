@@ -1,0 +1,239 @@
+#include "support/machine.h"
+
+#include "base/report.h"
+#include "base/words.h"
+#include "core/queue.h"
+
+#include <xxhash.h>
+
+enum {
+    MOST_TURNS = 5000,
+    MOST_WORDS = 100
+};
+
+static struct zones *zones;
+
+static bool is_present(struct session *session)
+{
+    return !session->closing;
+}
+
+static void wake(struct session *session)
+{
+    (void)session;
+}
+
+static const struct session_methods session_methods = {is_present, wake};
+
+void machine_init(struct machine *machine, uint64_t seed, int64_t segment_bytes)
+{
+    *machine = (struct machine){.disk = fake_disk_new(), .random = {seed}};
+    if (!zones && report_open("/dev/null", &machine->failure))
+        zones = zones_new();
+    settings_init(&machine->settings);
+    machine->settings.segment_bytes = segment_bytes;
+    machine->settings.test_clock_us = MACHINE_START_US;
+}
+
+void machine_fini(struct machine *machine)
+{
+    machine_stop(machine, false);
+    settings_fini(&machine->settings);
+    fake_disk_free(machine->disk);
+}
+
+bool machine_load(struct machine *machine)
+{
+    struct file_log_options options = {(enum log_sync)machine->settings.appendfsync,
+                                       (uint64_t)machine->settings.segment_bytes,
+                                       random_next(&machine->random), true};
+    enum log_read result;
+
+    machine->log = file_log_new(&machine->disk->disk, &options, &machine->failure);
+    machine->store =
+        store_new(core_new(zones, random_next(&machine->random), options.seed), machine->log);
+    service_init(&machine->service, &machine->settings, machine->store, 0);
+    for (size_t i = 0; i < G_N_ELEMENTS(machine->sessions); i++)
+        session_init(&machine->sessions[i], &machine->service, &session_methods, "client",
+                     "server");
+    do
+        result = store_load_step(machine->store, &machine->failure);
+    while (result == LOG_BATCH);
+    machine->failed = result != LOG_END;
+    return !machine->failed;
+}
+
+bool machine_start(struct machine *machine)
+{
+    machine->disk->recovering = true;
+    machine->failed = !store_start(machine->store, &machine->failure);
+    machine->disk->recovering = false;
+    if (!machine->failed)
+        service_resume(&machine->service, (struct clock_reading){0});
+    return !machine->failed;
+}
+
+void machine_stop(struct machine *machine, bool cleanly)
+{
+    struct fake_disk before = *machine->disk;
+    struct failure failure;
+
+    if (!machine->store)
+        return;
+    if (!machine->store->loading)
+        machine->settings.test_clock_us = machine->store->core->now.wall.us;
+    if (!cleanly) {
+        machine->disk->fault = FAULT_CRASH;
+        machine->disk->fault_at = 0;
+    }
+    machine->failed |= !machine->log->methods->close(machine->log, &failure) && cleanly;
+    if (!cleanly) {
+        machine->disk->fault = before.fault;
+        machine->disk->fault_at = before.fault_at;
+        machine->disk->calls = before.calls;
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(machine->sessions); i++)
+        session_fini(&machine->sessions[i]);
+    service_fini(&machine->service);
+    g_clear_pointer(&machine->store, store_free);
+}
+
+void machine_turn(struct machine *machine)
+{
+    uint64_t open = machine->store->core->batch;
+
+    if (machine->failed)
+        return;
+    service_work(&machine->service);
+    store_flush(machine->store);
+    if (machine->on_seal && machine->store->core->batch != open)
+        machine->on_seal(machine->context, open);
+}
+
+bool machine_step(struct machine *machine, enum file_log_step step)
+{
+    bool worked = file_log_step(machine->log, step);
+
+    machine->failed |= !store_poll(machine->store, &machine->failure);
+    return worked;
+}
+
+/* Returns whether anything happened, or may yet. */
+static bool make_progress(struct machine *machine)
+{
+    struct store *store = machine->store;
+    bool was_full = store->space.log.full;
+
+    machine_turn(machine);
+
+    bool worked = machine_step(machine, FILE_LOG_COMMIT);
+
+    worked |= machine_step(machine, FILE_LOG_CHORE);
+    return worked || was_full != store->space.log.full || service_wait_us(&machine->service) == 0 ||
+           store_horizon(store) > store_committed(store);
+}
+
+bool machine_settle(struct machine *machine)
+{
+    for (int turns = 0; turns < MOST_TURNS && !machine->failed; turns++) {
+        if (!make_progress(machine))
+            return !machine->failed;
+    }
+    return false;
+}
+
+static bool execute(struct machine *machine, struct session *session, const struct request *request)
+{
+    int turns = 0;
+
+    while (!machine->failed && turns++ < MOST_TURNS &&
+           session_execute(session, request) == DEFERRED)
+        make_progress(machine);
+    while (!machine->failed && machine->service.advancer == session && turns++ < MOST_TURNS)
+        make_progress(machine);
+    return !machine->failed && turns <= MOST_TURNS;
+}
+
+const char *machine_say(struct machine *machine, size_t index, struct bytes line)
+{
+    struct session *session = &machine->sessions[index];
+    struct buffer text = {0};
+    struct bytes words[MOST_WORDS];
+    struct request request = {0, words};
+
+    buffer_reserve(&text, line.size);
+    for (size_t start = 0; request.count < MOST_WORDS && word_read(&line, &text) == WORD_FOUND;
+         start = text.size)
+        words[request.count++] = (struct bytes){text.data + start, text.size - start};
+    session->reply.buffer.size = 0;
+
+    bool ran = request.count == 0 || execute(machine, session, &request);
+
+    buffer_fini(&text);
+    *buffer_reserve(&session->reply.buffer, 1) = '\0';
+    return ran ? session->reply.buffer.data : NULL;
+}
+
+static uint64_t mix_bytes(uint64_t sum, struct bytes bytes)
+{
+    return XXH3_64bits_withSeed(bytes.data, bytes.size, sum + (bytes.data && bytes.size == 0));
+}
+
+#define MIX(sum, ...)                                                                              \
+    mix_bytes(sum, (struct bytes){(const char *)(const int64_t[]){__VA_ARGS__},                    \
+                                  sizeof((const int64_t[]){__VA_ARGS__})})
+
+/* Being ready is not logged, and a restart makes leases longer. */
+static uint64_t mix_status(uint64_t sum, const struct status *status, bool periodic)
+{
+    const struct tally *tally = &status->tally;
+
+    sum =
+        MIX(sum, MAX(status->state, JOB_READY), status->state == JOB_LEASED ? 0 : status->timer.us,
+            status->timer.clock, status->due.us, status->due.clock, status->label.us,
+            status->attempt, status->lapses, status->lapsed, status->backoff,
+            (int64_t)status->lease.receipt, status->lease.taken.wall.us, status->lease.length_us);
+    return periodic ? MIX(sum, tally->slot.us, tally->runs, tally->failures, tally->missed,
+                          tally->last_success.us, tally->last_failure.us)
+                    : sum;
+}
+
+static uint64_t job_fingerprint(const struct job *job)
+{
+    struct job_spec spec = job_spec(job);
+    const struct schedule *schedule = spec.schedule;
+    uint64_t sum = mix_bytes(MIX(0, (int64_t)spec.serial, spec.created_ms), job_queue(job)->name);
+
+    sum = mix_bytes(mix_bytes(sum, spec.id), spec.payload);
+    sum = mix_bytes(mix_bytes(sum, spec.notes.error), spec.notes.result);
+    sum = mix_bytes(sum, (struct bytes){(const char *)&spec.options, sizeof spec.options});
+    sum = mix_status(sum, &spec.status, schedule);
+    if (schedule)
+        sum = MIX(mix_bytes(sum, schedule->cron_text), schedule->every_us, schedule->from,
+                  schedule->at.us, schedule->until.us, schedule->times, schedule->catchup,
+                  schedule->stoponfail, (intptr_t)schedule->zone);
+    return sum + (job_replacement(job) ? 3 * job_fingerprint(job_replacement(job)) : 0);
+}
+
+static void add_job(struct table_node *node, void *sum)
+{
+    *(uint64_t *)sum += job_fingerprint(CONTAINER_OF(node, struct job, link));
+}
+
+uint64_t machine_fingerprint(const struct machine *machine)
+{
+    uint64_t sum = 0;
+
+    for (GTreeNode *node = g_tree_node_first(machine->store->core->queue_names); node;
+         node = g_tree_node_next(node)) {
+        const struct queue *queue = g_tree_node_value(node);
+
+        for (uint64_t cursor = 0; (cursor = table_scan(&queue->jobs, cursor, add_job, &sum));)
+            continue;
+        if (queue->configured)
+            sum +=
+                mix_bytes(mix_bytes(0, queue->name),
+                          (struct bytes){(const char *)&queue->settings, sizeof queue->settings});
+    }
+    return sum;
+}
