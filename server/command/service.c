@@ -68,9 +68,11 @@ void service_set_clocks(struct service *service, struct clock_reading reading)
            duration_format(MAX(ABS(step_us), MILLISECONDS(1))).text);
 }
 
-static bool is_settled(const struct core *core)
+/* On a disk that is full for good, what is due cannot be logged, and the clock does not wait. */
+static bool is_settled(struct store *store)
 {
-    return core_has_room(core) && catch_up_wait_us(core) > 0;
+    return catch_up_wait_us(store->core) > 0 &&
+           (core_has_room(store->core) || store_admit(store, WRITE_WORK, 0) == ADMIT_FULL);
 }
 
 static void finish_advance(struct service *service)
@@ -90,7 +92,7 @@ static void advance_test_clock(struct service *service)
 {
     struct core *core = service->store->core;
 
-    for (size_t i = 0; i < ADVANCE_SLICE_STEPS && is_settled(core); i++) {
+    for (size_t i = 0; i < ADVANCE_SLICE_STEPS && is_settled(service->store); i++) {
         int64_t left_us = service->advance_to_us - service->test_uptime_us;
 
         if (left_us == 0) {

@@ -176,6 +176,24 @@ static bool rest_and_cut(struct world *world)
     return !rested || check_vouched(world);
 }
 
+/* However full the disk has become, removing the jobs must make room for new ones. */
+static bool check_way_out(struct world *world)
+{
+    struct machine *machine = &world->machine;
+
+    for (const char *const *line =
+             CHOICES("QDEL ballast", "QDEL wild", "QDEL q0", "QDEL q1", "QDEL q2", "ENQUEUE q0 x");
+         *line; line++) {
+        const char *reply =
+            machine_settle(machine) ? machine_say(machine, 0, bytes_of(*line)) : NULL;
+
+        if (!reply || reply[0] == '-')
+            return fail(&world->failure, "at the end, '%s' got %s", *line,
+                        reply ? reply : "no answer");
+    }
+    return true;
+}
+
 static bool run_lives(struct world *world)
 {
     struct machine *machine = &world->machine;
@@ -194,7 +212,7 @@ static bool run_lives(struct world *world)
             return false;
     }
     disk->fault = FAULT_NONE;
-    return live(world, 0);
+    return live(world, 0) && check_way_out(world);
 }
 
 static int64_t from_environment(const char *name, int64_t otherwise)

@@ -97,7 +97,7 @@ static void a_full_disk_can_be_drained_and_filled_again(void **state)
 
         restart(&machine);
         for (int failed = 0; failed < MIN(filled, 200); failed++)
-            require(take_and_answer(&machine, "NACK", "DELAY 0 ERROR 'not yet'"));
+            require(take_and_answer(&machine, "NACK", "SNOOZE ERROR 'not yet'"));
         while (take_and_answer(&machine, "ACK", ""))
             drained++;
         assert_int_equal(drained, filled);
