@@ -18,7 +18,8 @@ static const GOptionEntry add_options[] = {
     TEXT_OPTION("at", &values[2], "Run at this time, such as 2027-03-01T09:00Z", "TIME"),
     TEXT_OPTION("every", &values[3], "Run again with this period; needs --id", "DURATION"),
     TEXT_OPTION("from", &values[4], "What the period counts from", "due|take|ack"),
-    TEXT_OPTION("cron", &values[5], "Run on this schedule; needs --id", "EXPRESSION"),
+    TEXT_OPTION("cron", &values[5], "Run on this schedule, in UTC unless --tz is given; needs --id",
+                "EXPRESSION"),
     TEXT_OPTION("tz", &values[6], "The zone of --cron and of times without an offset", "ZONE"),
     FLAG_OPTION("catchup", &flags[1], "Run every slot, even those that have passed"),
     TEXT_OPTION("times", &values[7], "End after this many runs", "N"),
@@ -83,6 +84,10 @@ static enum exit_code run_add(const struct invocation *invocation)
 
     delayq_status status = delayq_command(invocation->client, count, words, &id);
 
+    if (status == DELAYQ_E_DEAD)
+        return complain(
+            EXIT_NOTHING,
+            "a dead job has the id; 'delayq retry' runs it again, and --replace defines it anew");
     if (status == DELAYQ_NONE)
         return complain(EXIT_NOTHING,
                         "the id is taken, and nothing changed; --replace defines the job anew");

@@ -1,6 +1,7 @@
 #include "child.h"
 
 #include "human.h"
+#include "relay.h"
 
 #include <errno.h>
 #include <glib-unix.h>
@@ -26,6 +27,9 @@ struct child {
     GString *errors;
     const char *stopped; /* why, or NULL */
     int64_t kill_at_us;
+    bool killed;
+    bool reaped;
+    int status;
 };
 
 static void prepare(void *unused)
@@ -82,8 +86,8 @@ static bool collect(struct child *child, int which)
         close_pipe(child, which);
     if (size <= 0)
         return false;
+    relay_write(which, piece, (size_t)size);
     if (which == STDERR_FILENO) {
-        fwrite(piece, 1, (size_t)size, stderr);
         g_string_append_len(child->errors, piece, size);
         g_string_erase(child->errors, 0, MAX((gssize)child->errors->len - ERROR_TAIL_BYTES, 0));
     } else if (child->output->len <= RESULT_MAX_BYTES) {
@@ -92,12 +96,11 @@ static bool collect(struct child *child, int which)
     return true;
 }
 
-/* It is not reaped, so that its group's id stays its own. */
-static bool has_exited(const struct child *child)
+/* A command that is being stopped has its grace until all of its group has gone. */
+static bool has_ended(struct child *child)
 {
-    siginfo_t info = {0};
-
-    return waitid(P_PID, (id_t)child->pid, &info, WEXITED | WNOHANG | WNOWAIT) < 0 || info.si_pid;
+    child->reaped = child->reaped || waitpid(child->pid, &child->status, WNOHANG) != 0;
+    return child->reaped && (!child->stopped || child->killed || kill(-child->pid, 0) < 0);
 }
 
 static void enforce(struct child *child, const delayq_run *run, int64_t deadline_us)
@@ -105,10 +108,13 @@ static void enforce(struct child *child, const delayq_run *run, int64_t deadline
     int64_t now_us = g_get_monotonic_time();
 
     if (child->stopped) {
-        if (now_us >= child->kill_at_us)
+        child->killed = now_us >= child->kill_at_us;
+        if (child->killed)
             kill(-child->pid, SIGKILL);
     } else if (delayq_run_is_cancelled(run) || now_us >= deadline_us) {
-        child->stopped = now_us >= deadline_us ? "timed out" : "stopped";
+        child->stopped = now_us >= deadline_us
+                             ? "timed out"
+                             : "stopped, as the job was cancelled, lost or handed back";
         child->kill_at_us = now_us + GRACE_US;
         kill(-child->pid, SIGTERM);
         kill(-child->pid, SIGCONT);
@@ -118,9 +124,7 @@ static void enforce(struct child *child, const delayq_run *run, int64_t deadline
 /* The job ends when the command does, even if something that it started still holds the pipes. */
 static int supervise(struct child *child, const delayq_run *run, int64_t deadline_us)
 {
-    int status = 0;
-
-    for (int wait_ms = 1; !has_exited(child); wait_ms = MIN(2 * wait_ms, LOOK_EVERY_MS)) {
+    for (int wait_ms = 1; !has_ended(child); wait_ms = MIN(2 * wait_ms, LOOK_EVERY_MS)) {
         if (poll(child->pipes, PIPES, wait_ms) > 0)
             wait_ms = 1;
         if (child->pipes[STDIN_FILENO].fd >= 0)
@@ -129,25 +133,25 @@ static int supervise(struct child *child, const delayq_run *run, int64_t deadlin
         collect(child, STDERR_FILENO);
         enforce(child, run, deadline_us);
     }
-    if (child->stopped)
-        kill(-child->pid, SIGKILL);
-    waitpid(child->pid, &status, 0);
     for (int which = 0; which < PIPES; which++) {
         for (int pieces = 0; which != STDIN_FILENO && pieces < 16 && collect(child, which);)
             pieces++;
         close_pipe(child, which);
     }
-    return status;
+    return child->status;
 }
 
 static int fail_run(delayq_run *run, const char *cause, GString *errors)
 {
     g_autofree char *id = human_text(delayq_delivery_id(delayq_run_delivery(run)), SIZE_MAX);
 
-    complain(EXIT_REFUSED, "job %s, attempt %" PRId64 ": %s", id,
-             delayq_delivery_attempt(delayq_run_delivery(run)), cause);
+    relay_say("job %s, attempt %" PRId64 ": %s", id,
+              delayq_delivery_attempt(delayq_run_delivery(run)), cause);
     while (errors->len > 0 && g_ascii_isspace(errors->str[errors->len - 1]))
         g_string_truncate(errors, errors->len - 1);
+    /* The tail may start within a UTF-8 character. */
+    for (int i = 0; i < 3 && (errors->str[0] & 0xc0) == 0x80; i++)
+        g_string_erase(errors, 0, 1);
     g_string_prepend(g_string_prepend(errors, errors->len > 0 ? ": " : ""), cause);
     delayq_run_set_error(run, delayq_buf(errors->str, errors->len));
     return 1;
@@ -182,7 +186,7 @@ int child_run(delayq_run *run, char **command, int64_t timeout_ms)
     if (child.stopped || status != 0)
         return fail_run(run, child.stopped ? child.stopped : cause, errors);
     if (output->len > RESULT_MAX_BYTES)
-        complain(EXIT_OK, "a job's output is over 8 MiB, and is not kept as its result");
+        relay_say("a job's output is over 8 MiB, and is not kept as its result");
     else
         delayq_run_set_result(run, delayq_buf(output->str, output->len));
     return 0;

@@ -87,7 +87,8 @@ static enum exit_code run_export(const struct invocation *invocation)
         return complain_of(invocation->client, status);
     if (fflush(stdout) != 0 || ferror(stdout))
         return EXIT_REFUSED;
-    return complain(EXIT_OK, "exported %" PRId64 " job%s", count, count == 1 ? "" : "s");
+    return complain(invocation->count > 0 && count == 0 ? EXIT_NOTHING : EXIT_OK,
+                    "exported %" PRId64 " job%s", count, count == 1 ? "" : "s");
 }
 
 const struct subcommand export_command = {

@@ -104,6 +104,18 @@ static delayq_status read_lines(struct import *import, FILE *input)
 
         if (strspn(text, " \t\r\n") == size)
             continue;
+        if (text[strspn(text, " \t")] == '[' &&
+            import->count + (size_t)(import->imported + import->existing + import->settings +
+                                     import->bad) ==
+                0) {
+            complain(
+                EXIT_REFUSED,
+                "line %" PRId64
+                ": this is a JSON array; give one object on each line, as \"jq -c '.[]'\" does",
+                number);
+            import->bad++;
+            break;
+        }
         import->entries[import->count++] =
             (struct entry){number, import_line_read(text, size, import->occurrences)};
         import->bytes += size;

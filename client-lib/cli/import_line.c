@@ -46,7 +46,10 @@ static bool add_value(struct import_line *line, GPtrArray *command, const char *
 
         add_word(command, digits);
     } else {
-        return refuse(line, name, "must be a string or a whole number; put JSON inside a string");
+        return refuse(line, name,
+                      json_is_real(value)
+                          ? "must be a string, or a whole number without a point"
+                          : "must be a string or a whole number; put JSON inside a string");
     }
     return true;
 }
@@ -175,8 +178,20 @@ static void read_job(struct import_line *line, json_t *object, GHashTable *occur
     bool exported = json_object_get(object, "state") || json_object_get(object, "due");
     GPtrArray *command = begin_command(line, exported ? "JOBLOAD" : "ENQUEUE");
 
+    json_int_t due_ms = json_integer_value(json_object_get(object, "due"));
+
     line->is_job = true;
-    if (!json_object_get(object, "id") && !json_object_get(object, "id" BASE64_SUFFIX))
+    if (due_ms > 0 && due_ms < 100000000000 && !json_object_get(object, "created")) {
+        refuse(line, "due", "looks like seconds; give Unix milliseconds");
+        return;
+    }
+    if (exported && json_object_get(object, "delay")) {
+        refuse(line, "delay", "cannot stand with \"state\" or \"due\"");
+        return;
+    }
+    /* A schedule must bring its own id, or editing its line would leave two. */
+    if (!json_object_get(object, "id") && !json_object_get(object, "id" BASE64_SUFFIX) &&
+        !json_object_get(object, "every") && !json_object_get(object, "cron"))
         give_id(object, occurrences);
     if (add_required(line, command, object, "queue") &&
         (exported || add_required(line, command, object, "payload")))

@@ -34,8 +34,19 @@ static char *schedule_of(const delayq_reply *job)
     g_autofree char *cron = human_field(job, "cron", CELL_CHARACTERS);
     const char *zone = delayq_reply_text(delayq_reply_field(job, "tz")).data;
 
+    zone = zone || !delayq_reply_field(job, "cron") ? zone : "UTC";
     return delayq_reply_field(job, "every") ? g_strconcat("every ", every, NULL)
                                             : g_strjoin(" ", cron, zone, NULL);
+}
+
+/* For a job that waits for a retry, the time of that is what a reader wants under DUE. */
+static char *cell_of(const delayq_reply *map, const char *column)
+{
+    if (strcmp(column, "schedule") == 0)
+        return schedule_of(map);
+    if (strcmp(column, "due") == 0 && delayq_reply_number(delayq_reply_field(map, "remaining")) > 0)
+        column = "ready-at";
+    return human_field(map, column, CELL_CHARACTERS);
 }
 
 /* `name` is the first column's value, which is never cut, as other commands need it. */
@@ -51,9 +62,7 @@ static void listing_add(struct listing *listing, delayq_bytes name, const delayq
     }
     g_ptr_array_add(listing->cells, human_text(name, SIZE_MAX));
     for (const char *const *column = listing->columns + 1; *column; column++)
-        g_ptr_array_add(listing->cells, strcmp(*column, "schedule") == 0
-                                            ? schedule_of(map)
-                                            : human_field(map, *column, CELL_CHARACTERS));
+        g_ptr_array_add(listing->cells, cell_of(map, *column));
 }
 
 static enum exit_code listing_finish(struct listing *listing, const struct invocation *invocation,
@@ -140,7 +149,7 @@ static enum exit_code run_ls(const struct invocation *invocation)
 const struct subcommand ls_command = {
     .name = "ls",
     .operands = "QUEUE",
-    .summary = "List a queue's jobs: running, then upcoming, then the rest",
+    .summary = "List a queue's jobs: leased, then upcoming, then the rest",
     .least = 1,
     .most = 1,
     .has_json = true,

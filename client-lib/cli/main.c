@@ -150,8 +150,12 @@ static enum exit_code dispatch(int count, char **arguments)
     }
     if (at >= count)
         return print_usage(stderr, EXIT_USAGE);
-    if (strcmp(arguments[at], "help") == 0)
+    if (strcmp(arguments[at], "help") == 0 && at + 1 == count)
         return print_usage(stdout, EXIT_OK);
+    if (strcmp(arguments[at], "help") == 0) {
+        arguments[at] = arguments[at + 1];
+        arguments[at + 1] = "--help";
+    }
     for (size_t i = 0; i < G_N_ELEMENTS(subcommands); i++) {
         if (strcmp(arguments[at], subcommands[i]->name) != 0)
             continue;

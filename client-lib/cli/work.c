@@ -1,8 +1,10 @@
 /* work: runs a command for each job. */
 #include "child.h"
 #include "human.h"
+#include "relay.h"
 
 #include <signal.h>
+#include <sys/resource.h>
 
 static int jobs = 1;
 static char *timeout_text;
@@ -32,7 +34,7 @@ static int handle(delayq_run *run, void *context)
 static void tell_trouble(const char *message, void *context)
 {
     (void)context;
-    complain(EXIT_OK, "%s", message);
+    relay_say("%s", message);
 }
 
 static bool read_option(const char *name, const char *text, int64_t *ms)
@@ -50,11 +52,33 @@ static void await_end(delayq_executor *executor, const sigset_t *signals)
     delayq_executor_shutdown(executor);
     for (bool told = false; !delayq_executor_await_termination(executor, 100); told = true) {
         if (!told)
-            complain(EXIT_OK, "finishing the jobs that are running; a second signal stops them and "
-                              "hands them back");
+            relay_say("finishing the jobs that are running; a second signal stops them and "
+                      "hands them back");
         if (sigtimedwait(signals, NULL, &(struct timespec){0}) > 0)
             delayq_executor_shutdown_now(executor);
     }
+}
+
+/* Fills in the signals that stop the worker, and blocks them so that they can be waited for. */
+static void prepare_process(sigset_t *signals)
+{
+    struct sigaction hang_up;
+    struct rlimit files;
+
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGCHLD, SIG_DFL);
+    sigemptyset(signals);
+    sigaddset(signals, SIGTERM);
+    sigaddset(signals, SIGINT);
+    if (sigaction(SIGHUP, NULL, &hang_up) == 0 && hang_up.sa_handler != SIG_IGN) /* by nohup */
+        sigaddset(signals, SIGHUP);
+    pthread_sigmask(SIG_BLOCK, signals, NULL);
+
+    /* A job holds three pipes, and ten descriptors while it is being started. */
+    getrlimit(RLIMIT_NOFILE, &files);
+    files.rlim_cur = MAX(files.rlim_cur, MIN(files.rlim_max, 64 + 10 * (rlim_t)jobs));
+    setrlimit(RLIMIT_NOFILE, &files);
+    relay_start();
 }
 
 static enum exit_code run_work(const struct invocation *invocation)
@@ -77,12 +101,7 @@ static enum exit_code run_work(const struct invocation *invocation)
     options.threads = (size_t)jobs;
     options.no_prefetch = true;
     options.on_trouble = tell_trouble;
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGCHLD, SIG_DFL);
-    sigemptyset(&signals);
-    sigaddset(&signals, SIGTERM);
-    sigaddset(&signals, SIGINT);
-    pthread_sigmask(SIG_BLOCK, &signals, NULL);
+    prepare_process(&signals);
 
     delayq_status status =
         delayq_executor_start(invocation->client, delayq_str(invocation->operands[0]), handle,
@@ -92,6 +111,7 @@ static enum exit_code run_work(const struct invocation *invocation)
         return complain_of(invocation->client, status);
     await_end(executor, &signals);
     delayq_executor_free(executor);
+    relay_drain();
     return EXIT_OK;
 }
 

@@ -3,7 +3,8 @@
  *
  * - Times are Unix milliseconds, and durations are milliseconds.
  * - Start every options struct from its DELAYQ_*_INIT and then set fields. A field left at zero is
- *   not sent, and a NULL struct is all defaults. Later releases add fields at the end.
+ *   not sent, and a NULL struct is all defaults. Later releases add fields at the end, and
+ *   an older library refuses options that set one.
  * - An output pointer may be NULL. It is set to NULL, or zero, unless the call gives DELAYQ_OK.
  * - A client, with its batches and futures, is for one thread at a time.
  * - The library never prints, exits or aborts, and never raises SIGPIPE.
@@ -108,7 +109,7 @@ delayq_status delayq_connect(const char *url, const delayq_client_options *optio
                              delayq_client **client);
 void delayq_close(delayq_client *client);
 
-/* Why the client's latest call failed. `client` may be NULL. */
+/* The cause of the client's latest error. `client` may be NULL. */
 const char *delayq_error(const delayq_client *client);
 
 /* ------------------------------------------ Replies ------------------------------------------ */
@@ -191,6 +192,7 @@ delayq_status delayq_cron_next(delayq_client *client, const char *cron, const ch
  */
 
 /*
+ * Each call's own arguments take the place of the options for the same thing, such as `delay_ms`.
  * Each makes up an id if the options have none. If a future is asked for, `keep_ms` is an hour
  * unless given, so that the result can be fetched. If the id is taken, the status is DELAYQ_NONE
  * and the future, which is still made, is that job's.
@@ -413,7 +415,10 @@ void delayq_batch_guard(delayq_batch *batch, delayq_bytes queue, delayq_bytes re
  */
 delayq_status delayq_batch_run(delayq_batch *batch);
 
-/* Sends them as one transaction. DELAYQ_NONE if a guard did not hold. */
+/*
+ * Sends all of them, at each call, as one commit. DELAYQ_NONE if a guard did not hold. With a
+ * guard, one bad request stops them all; without, as in Redis, the others still have their effect.
+ */
 delayq_status delayq_batch_commit(delayq_batch *batch);
 
 /* As the single call would have given. The reply is the batch's; an error's is its text. */

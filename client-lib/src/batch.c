@@ -10,6 +10,7 @@ struct delayq_batch {
     size_t count;             /* of those that were added */
     size_t capacity;
     bool short_of_memory;
+    bool guarded;
 };
 
 delayq_batch *delayq_batch_new(delayq_client *client)
@@ -87,6 +88,8 @@ void delayq_batch_command(delayq_batch *batch, size_t count, const delayq_bytes 
 
 void delayq_batch_guard(delayq_batch *batch, delayq_bytes queue, delayq_bytes receipt)
 {
+    if (batch)
+        batch->guarded = true;
     add(batch, verb_on_job("GUARD", SHAPE_TEXT, true, queue, receipt));
 }
 
@@ -96,6 +99,9 @@ delayq_status delayq_batch_run(delayq_batch *batch)
         return DELAYQ_E_MEMORY;
     if (batch->short_of_memory)
         return fail_for_memory(&batch->client->error);
+    if (batch->guarded)
+        return fail(&batch->client->error, DELAYQ_E_INVALID,
+                    "a batch with a guard needs delayq_batch_commit");
     return client_exchange(batch->client, batch->requests + 1, batch->count, false);
 }
 

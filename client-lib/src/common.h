@@ -26,8 +26,8 @@ delayq_status fail_for_memory(struct error *error);
  * NULL. */
 void options_copy(void *options, size_t size, const void *given);
 
-/* False if they were not started from their INIT. */
-bool options_are_sound(const void *given);
+/* False if they were not started from their INIT, or set a field beyond the `size` known here. */
+bool options_are_sound(const void *given, size_t size);
 
 /* With a zero after it. Absent if memory is short. */
 delayq_bytes bytes_copy(delayq_bytes bytes);

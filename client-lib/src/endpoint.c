@@ -142,7 +142,7 @@ delayq_status endpoint_new(const char *url, const delayq_client_options *given,
     delayq_client_options options;
 
     *endpoint = NULL;
-    if (!options_are_sound(given))
+    if (!options_are_sound(given, sizeof options))
         return fail(error, DELAYQ_E_INVALID,
                     "the options were not started from DELAYQ_CLIENT_OPTIONS_INIT");
     options_copy(&options, sizeof options, given);

@@ -277,7 +277,8 @@ delayq_status delayq_executor_start(delayq_client *client, delayq_bytes queue,
     options_copy(&options, sizeof options, given);
     options.threads = GREATEST(options.threads, 1);
     options.lease_ms = options.lease_ms > 0 ? LEAST(options.lease_ms, LONGEST_MS) : LEASE_MS;
-    if (!started || !handler || !options_are_sound(given) || options.threads > MOST_THREADS)
+    if (!started || !handler || !options_are_sound(given, sizeof options) ||
+        options.threads > MOST_THREADS)
         return fail(&client->error, DELAYQ_E_INVALID,
                     "an executor needs a handler, a place for its handle, at most 10000 "
                     "threads, and options started from DELAYQ_EXECUTOR_OPTIONS_INIT");

@@ -171,7 +171,7 @@ static delayq_job_options own_options(const delayq_job_options *given)
     delayq_job_options options;
 
     options_copy(&options, sizeof options, given);
-    options.size = options_are_sound(given) ? sizeof options : 0;
+    options.size = options_are_sound(given, sizeof options) ? sizeof options : 0;
     return options;
 }
 

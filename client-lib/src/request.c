@@ -114,7 +114,7 @@ void request_add_timeout(struct request *request, int64_t timeout_ms)
 void request_read_options(struct request *request, void *options, size_t size, const void *given)
 {
     options_copy(options, size, given);
-    if (!options_are_sound(given))
+    if (!options_are_sound(given, size))
         request->flaw = DELAYQ_E_INVALID;
 }
 

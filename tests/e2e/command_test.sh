@@ -23,7 +23,7 @@ check "queues counts" says 'QUEUE +DELAYED .* q +1 +0' "$delayq" queues
 check "cancel tells what it missed" exits 4 "$delayq" cancel q k nope
 check "show of no job is exit 4" exits 4 "$delayq" show q k
 
-"$delayq" work jobs -j 3 --timeout 3s -- sh 2>worker.log &
+"$delayq" work jobs -j 3 --timeout 3s -- sh >worker.log 2>&1 &
 worker=$!
 run() {
     "$delayq" add jobs --id "$1" --keep 1h --attempts 1 -- "$2" >/dev/null
@@ -47,6 +47,18 @@ eventually test -e started
 kill "$worker"
 check "SIGTERM is exit 0" wait "$worker"
 check "after what was running has finished" says 'result finished' cli JOB jobs last
+# A log that nobody reads, and a wrapper whose program takes a moment to clean up.
+mkfifo stalled
+exec 9<>stalled
+"$delayq" work noisy --timeout 500ms -- sh >stalled 2>&1 &
+worker=$!
+"$delayq" add noisy --id k --keep 1h --attempts 1 -- \
+    'yes é | head -c 300001 >&2; sh -c "trap \"sleep 0.3; touch tidy; exit\" TERM; sleep 600 & wait"; true' >/dev/null
+check "a stalled log does not hold up a timeout" says '^dead timed out: (é )+' cli BRESULT noisy k
+check "all of the group has its grace" test -e tidy
+kill -HUP "$worker"
+check "SIGHUP is exit 0" wait "$worker"
+cli QDEL noisy >/dev/null
 check "retry --all counts" says '^retried 2 jobs $' "$delayq" retry jobs --all
 
 head -c 300000 /dev/urandom >binary
@@ -75,3 +87,7 @@ check "bad lines are reported by number and cause" \
     says 'line 4: not one JSON.* line 5: DELAY needs a unit.* line 6: "payload" is missing imported 3 jobs.* 3 bad' "$delayq" import written
 check "and make it exit 1" exits 1 "$delayq" import written
 check "lines without an id are not imported twice" says '^3 $' cli QLEN h
+check "a due time in seconds is refused" says 'line 1: "due" looks like seconds' \
+    "$delayq" import <<<'{"queue":"h","payload":"x","due":1900000000}'
+check "a schedule needs its own id" says 'line 1: CRON needs ID' "$delayq" import <<<'{"queue":"h","payload":"x","cron":"@daily"}'
+check "an array is named as such" says 'line 1: this is a JSON array.* imported 0' "$delayq" import <<<$'[\n{"queue":"h","payload":"x"}\n]'

@@ -138,6 +138,15 @@ static void options_of_another_size_are_understood(void **state)
         .size = offsetof(delayq_job_options, delay_ms), .id = K, .delay_ms = 99};
     assert_ok(delayq_enqueue(client, Q, X, &options, NULL));
     await_job(*state, "k", "state ready");
+
+    struct {
+        delayq_job_options known;
+        int64_t added;
+    } newer = {{.size = sizeof newer}, 0};
+
+    assert_ok(delayq_enqueue(client, Q, X, &newer.known, NULL));
+    newer.added = 1;
+    assert_int_equal(delayq_enqueue(client, Q, X, &newer.known, NULL), DELAYQ_E_INVALID);
 }
 
 static void each_of_javas_ways_makes_its_schedule(void **state)
@@ -201,6 +210,7 @@ static void a_batch_is_a_pipeline_or_a_guarded_transaction(void **state)
     delayq_batch_guard(transaction, Q, delayq_delivery_receipt(delivery));
     delayq_batch_ack(transaction, Q, delayq_delivery_receipt(delivery), ABSENT);
     delayq_batch_enqueue(transaction, K, X, NULL);
+    assert_int_equal(delayq_batch_run(transaction), DELAYQ_E_INVALID);
     assert_ok(delayq_batch_commit(transaction));
     assert_ok(delayq_batch_status(transaction, 2));
     assert_int_equal(delayq_batch_commit(transaction), DELAYQ_NONE);

@@ -72,6 +72,16 @@ bool stage_restart(struct stage *stage, long long downtime_ms, struct failure *f
     return fail(failure, "the server did not start: %s", output);
 }
 
+static bool open_copy(struct stage *stage, const char *directory, struct failure *failure)
+{
+    server_stop(stage->server, SIGKILL);
+    remove_tree(stage->server->data);
+    if (wait_for_exit(
+            spawn(FLAGS("cp", "-r", directory, stage->server->data), stage->server->log)) != 0)
+        return fail(failure, "cannot copy %s", directory);
+    return stage_restart(stage, 0, failure);
+}
+
 static void dial(struct stage *stage, struct line *line)
 {
     if (line->socket)
@@ -173,6 +183,8 @@ bool stage_play(struct stage *stage, const char *text, struct failure *failure)
     struct line *line = &stage->lines[named ? text[0] - 'a' : LINES - 1];
     int64_t downtime_us = 0;
 
+    if (g_str_has_prefix(text, "open "))
+        return open_copy(stage, text + strlen("open "), failure);
     if (strcmp(text, "restart") == 0 || g_str_has_prefix(text, "restart ")) {
         text += strlen("restart");
         return (!*text || duration_parse(bytes_of(text), &downtime_us, failure)) &&

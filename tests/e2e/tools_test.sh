@@ -1,0 +1,52 @@
+#!/usr/bin/env bash
+# check, backup and salvage.
+set -u
+# shellcheck source=tests/support/harness.sh
+source "$(dirname "$0")/../support/harness.sh"
+tool=$top/${BUILD:-build}/delayq-server
+cd "$scratch" || exit
+
+# Each transaction adds a job and takes one, so every true moment has 3000.
+start_server --segment-size 64kb
+seq 3000 | sed 's/.*/ENQUEUE q payload-&/' | cli --pipe >/dev/null
+yes $'MULTI\nENQUEUE q churn\nTAKE q NOACK\nEXEC' | cli --pipe >/dev/null 2>&1 &
+churn=$!
+eventually says 'log_compactions:[0-9]{2}' cli INFO persistence
+for copy in 1 2 3 4 5; do
+    check "backup $copy is made while the server compacts" "$tool" backup data "copy$copy"
+    check "and is one moment" says 'is sound.* 3000 jobs in 1 queues' "$tool" check "copy$copy"
+    check "a running server's directory can be checked" says ' 3000 jobs' "$tool" check data
+done
+kill "$churn"
+check "a backup overwrites nothing" says 'copy1 exists' "$tool" backup data copy1
+check "a directory without a log is refused" says 'holds no delayq log' "$tool" check .
+kill_server
+start_server --dir copy5
+check "a backup can be served" says '^3000 $' cli QLEN q
+kill_server
+
+start_server --dir small --segment-size 64kb
+for id in first second third; do
+    cli ENQUEUE q "the-$id-payload" ID "$id" >/dev/null
+    seq 3000 | sed 's/.*/ENQUEUE filler x/' | cli --pipe >/dev/null
+done
+cli SHUTDOWN >/dev/null
+wait "$server"
+check "a sound log loses nothing to salvage" says '9003 jobs.*Nothing that was confirmed' "$tool" salvage small whole
+cp -r small headless
+printf X | dd of=headless/segment-0000000001 conv=notrunc status=none
+check "nor does one with a bad header" says '9003 jobs.*Nothing that was confirmed' "$tool" salvage headless mended
+cp -r small tailless
+rm "$(find tailless -name 'segment-*' | sort | tail -n 1)"
+check "a missing end is reported" says 'lost: all changes after' "$tool" salvage tailless shortened
+
+LC_ALL=C sed -i 's/the-second-payload/THE-SECOND-PAYLOAD/' small/segment-*
+cksum small/* >before
+check "check names the damage" says 'segment-[0-9]+ is damaged at offset [0-9]+.*salvage' "$tool" check small
+check "and fails" exits 1 "$tool" check small
+check "a backup of damage fails" exits 1 "$tool" backup small bad
+check "and leaves nothing" test ! -e bad -a ! -e bad.partial
+check "salvage says what was lost" says 'lost: batches [0-9]+ to [0-9]+, the changes between .* 9002 jobs' "$tool" salvage small saved
+check "none of them changed the directory" diff before <(cksum small/*)
+start_server --dir saved
+check "what was saved can be served" says 'first.*third' cli PEEK q COUNT 9
