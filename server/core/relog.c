@@ -11,7 +11,7 @@ struct slice {
     struct core *core;
     uint64_t before;
     size_t limit;
-    bool stuck;
+    size_t stuck_bytes; /* of the record that did not fit, if any */
 };
 
 void relog_begin(struct relog *relog, uint64_t before)
@@ -30,8 +30,9 @@ static bool must_move(struct slice *slice, uint32_t home, size_t bytes)
 {
     if ((int32_t)(home - (uint32_t)slice->before) >= 0)
         return false;
-    slice->stuck |= slice->core->records.size + bytes > slice->limit;
-    return !slice->stuck;
+    if (!slice->stuck_bytes && slice->core->records.size + bytes > slice->limit)
+        slice->stuck_bytes = bytes;
+    return !slice->stuck_bytes;
 }
 
 static void visit_job(struct table_node *node, void *slice)
@@ -59,7 +60,7 @@ static struct queue *current_queue(struct relog *relog, struct core *core)
 
 enum relog_result relog_step(struct relog *relog, struct core *core, size_t enough, size_t limit)
 {
-    struct slice slice = {core, relog->before, limit, false};
+    struct slice slice = {core, relog->before, limit, 0};
     struct queue *queue = NULL;
 
     for (size_t steps = 0; steps < SLICE_STEPS && core->records.size < enough; steps++) {
@@ -74,7 +75,8 @@ enum relog_result relog_step(struct relog *relog, struct core *core, size_t enou
 
         uint64_t next = table_scan(&queue->jobs, relog->cursor, visit_job, &slice);
 
-        if (slice.stuck)
+        relog->stuck_bytes = slice.stuck_bytes;
+        if (slice.stuck_bytes)
             return RELOG_STUCK;
         relog->cursor = next;
         if (next == 0) {

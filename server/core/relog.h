@@ -10,6 +10,7 @@ struct relog {
     uint64_t before;
     struct buffer queue; /* the name of the queue that the pass has come to */
     uint64_t cursor;     /* among its jobs */
+    size_t stuck_bytes;  /* after RELOG_STUCK, the size of the record that did not fit */
 };
 
 enum relog_result {

@@ -89,7 +89,8 @@ static void ask_for_room(struct store *store)
 
     /* A pass is stuck on a job that is larger than the room to spare. */
     if (store->compaction.stuck)
-        store->asked_bytes = MAX(store->asked_bytes, wanted);
+        store->asked_bytes =
+            MAX(store->asked_bytes, MAX(wanted, (int64_t)store->compaction.relog.stuck_bytes));
     wanted += store->asked_bytes;
     store->asked_bytes = 0;
     if (wanted != store->wanted_bytes)
@@ -169,8 +170,12 @@ enum admission store_admit(struct store *store, enum write_kind kind, size_t byt
     }
     if (kind == WRITE_GROWTH)
         return ADMIT_FULL;
-    return can_gain(store) || store_horizon(store) > store_committed(store) ? ADMIT_LATER
-                                                                            : ADMIT_FULL;
+
+    /* No pass is begun for the sake of room unless space is short. */
+    bool will_gain =
+        can_gain(store) && (store->compaction.phase != COMPACTION_IDLE || space_is_short(space));
+
+    return will_gain || store_horizon(store) > store_committed(store) ? ADMIT_LATER : ADMIT_FULL;
 }
 
 void store_work(struct store *store)

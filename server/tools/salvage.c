@@ -70,7 +70,6 @@ static bool save_batch(struct salvage *salvage, uint64_t number, struct bytes bo
 
 static bool take_frame(struct salvage *salvage, const struct frame *frame, struct failure *failure)
 {
-    salvage->last_known = MAX(salvage->last_known, frame->batch - (frame->kind <= FRAME_LAST));
     salvage->sealed = frame->kind == FRAME_SEAL;
     if (frame->kind == FRAME_TRIM)
         salvage->needed_segment = load_u64(frame->body.data);
@@ -102,6 +101,7 @@ static bool search_segment(struct salvage *salvage, struct failure *failure)
 
     for (uint64_t offset = expected;
          (state = segment_find_frame(&salvage->segment, &offset, &frame)) != FRAME_BAD_HEADER;) {
+        salvage->last_known = MAX(salvage->last_known, frame.batch - (frame.kind <= FRAME_LAST));
         if (offset != expected || state != FRAME_GOOD)
             skip_damage(salvage);
         if (state == FRAME_GOOD && !take_frame(salvage, &frame, failure))
@@ -154,6 +154,20 @@ static bool salvage_all(struct salvage *salvage, const GArray *numbers, struct f
     return salvage->last_saved || fail(failure, "nothing in %s can be saved", salvage->disk->path);
 }
 
+/* A log keeps its segment size for good, and its reserve of space follows from that. */
+static uint64_t find_segment_bytes(struct salvage *salvage, const GArray *numbers)
+{
+    for (size_t i = 0; numbers && i < numbers->len; i++) {
+        struct failure problem;
+        enum segment_load result = segment_load(&salvage->segment, salvage->disk,
+                                                g_array_index(numbers, uint64_t, i), &problem);
+
+        if (result == SEGMENT_LOADED || result == SEGMENT_WRONG_SIZE)
+            return salvage->segment.header.size;
+    }
+    return DEFAULT_SEGMENT_BYTES;
+}
+
 bool tool_salvage(const char *directory, const char *target, struct failure *failure)
 {
     struct salvage salvage = {.disk = source_open(directory, failure), .needed_segment = 1};
@@ -166,16 +180,18 @@ bool tool_salvage(const char *directory, const char *target, struct failure *fai
 
     salvage.store = store_new(core_new(zones, 0, g_random_int()), NULL);
 
-    bool good = copy_begin(&salvage.copy, target, DEFAULT_SEGMENT_BYTES, failure) && numbers &&
-                salvage_all(&salvage, numbers, failure);
+    bool good = copy_begin(&salvage.copy, target, find_segment_bytes(&salvage, numbers), failure) &&
+                numbers && salvage_all(&salvage, numbers, failure);
 
     good = copy_end(&salvage.copy, good, failure);
     if (good) {
         printf("saved to %s: ", target);
         print_contents(salvage.store->core);
-        puts(salvage.losses ? "Jobs added by the lost changes may be missing, and jobs that they "
-                              "finished may run again."
-                            : "Nothing that was confirmed is known to be lost.");
+        puts(salvage.losses
+                 ? "Jobs added by the lost changes may be missing, as may older jobs and "
+                   "queue settings that compaction moved then. Jobs that they finished "
+                   "may run again."
+                 : "Nothing that was confirmed is known to be lost.");
     }
     buffer_fini(&salvage.parts);
     buffer_fini(&salvage.segment.bytes);

@@ -36,6 +36,7 @@ check "a sound log loses nothing to salvage" says '9003 jobs.*Nothing that was c
 cp -r small headless
 printf X | dd of=headless/segment-0000000001 conv=notrunc status=none
 check "nor does one with a bad header" says '9003 jobs.*Nothing that was confirmed' "$tool" salvage headless mended
+check "a salvaged log keeps its segment size" says '^65536 $' stat -c %s mended/segment-0000000001
 cp -r small tailless
 rm "$(find tailless -name 'segment-*' | sort | tail -n 1)"
 check "a missing end is reported" says 'lost: all changes after' "$tool" salvage tailless shortened
@@ -47,6 +48,7 @@ check "and fails" exits 1 "$tool" check small
 check "a backup of damage fails" exits 1 "$tool" backup small bad
 check "and leaves nothing" test ! -e bad -a ! -e bad.partial
 check "salvage says what was lost" says 'lost: batches [0-9]+ to [0-9]+, the changes between .* 9002 jobs' "$tool" salvage small saved
+check "and that older jobs may be among it" says 'older jobs' "$tool" salvage small again
 check "none of them changed the directory" diff before <(cksum small/*)
 start_server --dir saved
 check "what was saved can be served" says 'first.*third' cli PEEK q COUNT 9

@@ -107,11 +107,56 @@ static void a_full_disk_can_be_drained_and_filled_again(void **state)
     }
 }
 
+/* The job and its replacement came in two batches, so its copy is larger than any in the log. */
+static void a_job_that_has_grown_is_compacted(void **state)
+{
+    struct machine machine;
+
+    (void)state;
+    machine_init(&machine, 1, SEGMENT_BYTES);
+    restart(&machine);
+    ask(&machine, "ENQUEUE q %0*d ID grown", 20 * SEGMENT_BYTES, 0);
+    require(machine_settle(&machine));
+    require(strstr(ask(&machine, "TAKE q"), "\nr-"));
+    require(machine_settle(&machine));
+    ask(&machine, "ENQUEUE q %0*d ID grown REPLACE", 20 * SEGMENT_BYTES, 1);
+    for (int i = 0; i < 600; i++) {
+        require(machine_settle(&machine));
+        ask(&machine, "ENQUEUE churn %0*d ID only REPLACE", SEGMENT_BYTES / 2, i);
+    }
+    assert_in_range(machine.store->space.log.used_bytes, 0,
+                    3 * (uint64_t)machine.store->core->live_bytes);
+    machine_fini(&machine);
+}
+
+/* The reserve is whole, so there is nothing for compaction to do, and nothing to wait for. */
+static void an_answer_too_large_for_the_disk_is_refused(void **state)
+{
+    struct machine machine;
+
+    (void)state;
+    machine_init(&machine, 1, SEGMENT_BYTES);
+    machine.disk->capacity_bytes = 12 * SEGMENT_BYTES;
+    restart(&machine);
+    for (int i = 0; i < 30; i++)
+        ask(&machine, "ENQUEUE q %01000d KEEP 1h", i);
+
+    const char *receipt = strstr(ask(&machine, "TAKE q"), "\nr-");
+
+    require(receipt);
+    assert_contains(ask(&machine, "ACK q %.15s RESULT %0*d", receipt + 1, 8 * SEGMENT_BYTES, 0),
+                    "-FULL ");
+    require(take_and_answer(&machine, "ACK", ""));
+    machine_fini(&machine);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(disk_use_follows_the_live_data),
         cmocka_unit_test(a_full_disk_can_be_drained_and_filled_again),
+        cmocka_unit_test(a_job_that_has_grown_is_compacted),
+        cmocka_unit_test(an_answer_too_large_for_the_disk_is_refused),
     };
 
     return RUN_TESTS(tests);
