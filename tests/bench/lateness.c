@@ -1,0 +1,130 @@
+#include "bench/lateness.h"
+
+#include "base/clock.h"
+#include "support/client.h"
+
+enum {
+    SPREAD_S = 3, /* the jobs' delay too, so that all are enqueued before the first is due */
+    POLL_US = 10000,
+    MILLION = 1000000,
+    PROBES = 1250,
+    PROBE_GAP_MS = 2
+};
+
+static int compare_numbers(const void *a, const void *b)
+{
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+void sort_numbers(double *numbers, size_t count)
+{
+    qsort(numbers, count, sizeof *numbers, compare_numbers);
+}
+
+/* A job is due its delay after it was sent, so the request's own way counts as lateness. */
+static void produce(struct line *line)
+{
+    int64_t start_us = g_get_monotonic_time();
+
+    for (int i = 0; i < LATENESS_JOBS; i++) {
+        g_usleep((gulong)MAX(
+            start_us + SECONDS(SPREAD_S) * i / LATENESS_JOBS - g_get_monotonic_time(), 0));
+
+        struct job job = {.delay_s = SPREAD_S, .stamp = g_get_monotonic_time() + SECONDS(SPREAD_S)};
+
+        line->peer->write(&line->out, ENQUEUE, &job);
+        line_flush(line);
+        line_await(line, ENQUEUE, &job);
+    }
+}
+
+void lateness_measure(const struct peer *peer, double *late_ms)
+{
+    struct server *server = peer_start(peer, true);
+    struct line line = line_open(peer, server);
+    struct job job = {0};
+
+    produce(&line);
+
+    /* Each acknowledgement goes out together with the next take. */
+    for (int taken = 0; taken < LATENESS_JOBS;) {
+        bool answers = job.token[0];
+
+        if (answers)
+            peer->write(&line.out, ACK, &job);
+        peer->write(&line.out, AWAIT, &job);
+        line_flush(&line);
+        if (answers)
+            line_await(&line, ACK, &job);
+        line_await(&line, AWAIT, &job);
+        if (job.token[0])
+            late_ms[taken++] = (double)(g_get_monotonic_time() - job.stamp) / 1000;
+        else
+            g_usleep(POLL_US);
+    }
+    sort_numbers(late_ms, LATENESS_JOBS);
+    line_close(&line);
+    peer_stop(server);
+}
+
+/* Takes a job every few milliseconds from `start_ms` on, and has `other` purge on the way. */
+static double probe(const struct server *server, redisContext *other, int64_t start_ms,
+                    int purge_at, const char *purge)
+{
+    g_autoptr(redisContext) worker = client_of(server);
+    double worst_ms = 0;
+
+    for (int i = 0; i < PROBES; i++)
+        redisAppendCommand(worker, "ENQUEUE probe x AT %lld",
+                           (long long)start_ms + i * PROBE_GAP_MS);
+    for (int i = 0; i < PROBES; i++)
+        g_assert(hear(worker)[0] == '@');
+    g_assert(g_get_real_time() < MILLISECONDS(start_ms));
+    for (int taken = 0; taken < PROBES;) {
+        g_autoptr(redisReply) jobs = redisCommand(worker, "BTAKE probe COUNT 1000 NOACK");
+
+        g_assert(jobs && jobs->elements > 0);
+
+        double late_ms =
+            (double)g_get_real_time() / 1000 - (double)jobs->element[0]->element[5]->integer;
+
+        worst_ms = MAX(worst_ms, late_ms);
+        if (taken <= purge_at && taken + (int)jobs->elements > purge_at)
+            send_only(other, purge);
+        taken += (int)jobs->elements;
+    }
+    g_assert(g_ascii_strtoll(hear(other), NULL, 10) >= MILLION - MILLION / 10);
+    return worst_ms;
+}
+
+double lateness_beside_a_flood_ms(void)
+{
+    struct server *server = peer_start(&delayq_peer, true);
+    g_autoptr(redisContext) client = client_of(server);
+    int64_t due_ms = g_get_real_time() / 1000 + 6000;
+    g_autofree char *command =
+        g_strdup_printf("ENQUEUE flood %0100d AT %lld", 0, (long long)due_ms);
+
+    say_many(client, MILLION, command);
+
+    double worst_ms = probe(server, client, due_ms - 100, PROBES / 2, "PURGE flood ready");
+
+    g_assert(info_number(client, "jobs_ready") == 0);
+    peer_stop(server);
+    return worst_ms;
+}
+
+double lateness_beside_compaction_ms(void)
+{
+    struct server *server = peer_start(&delayq_peer, true);
+    g_autoptr(redisContext) client = client_of(server);
+
+    load_run(&delayq_peer, server,
+             (struct load){ENQUEUE_ONLY, 4, 256, .queues = 2, .jobs = 2 * MILLION});
+
+    double worst_ms = probe(server, client, g_get_real_time() / 1000 + 500, 0, "PURGE 1 ALL");
+
+    g_assert(info_number(client, "log_compactions") > 0);
+    peer_stop(server);
+    return worst_ms;
+}

@@ -1,0 +1,287 @@
+/* Measures delayq beside Redis and beanstalkd, and prints the rows of docs/performance.md. */
+#include "bench/chart.h"
+#include "bench/lateness.h"
+#include "support/library.h"
+
+#include <math.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+enum {
+    ROUNDS = 3,
+    MILLION = 1000000,
+    DELAYQ = 0,
+    REDIS,
+    BEANSTALKD,
+    PEERS
+};
+
+#define ROUND_SECONDS 1.5
+
+static const struct peer *const peers[PEERS] = {&delayq_peer, &redis_peer, &beanstalkd_peer};
+static const char *chart_path;
+
+static double median(double *rounds)
+{
+    sort_numbers(rounds, ROUNDS);
+    return rounds[ROUNDS / 2];
+}
+
+static const char *verdict(bool met)
+{
+    return met ? "met" : "**missed**";
+}
+
+static void compare_throughput(const char *name, struct load load, double target)
+{
+    double rates[PEERS][ROUNDS];
+    double cpu_us[PEERS][ROUNDS];
+
+    load.seconds = ROUND_SECONDS;
+    for (int round = 0; round < ROUNDS; round++) {
+        for (int peer = 0; peer < PEERS; peer++) {
+            struct server *server = peer_start(peers[peer], true);
+            struct throughput result = load_run(peers[peer], server, load);
+
+            rates[peer][round] = result.per_second;
+            cpu_us[peer][round] = result.cpu_us;
+            peer_stop(server);
+        }
+    }
+    printf("| %s |", name);
+    for (int peer = 0; peer < PEERS; peer++)
+        printf(" %.1fk/s, %.1f µs |", median(rates[peer]) / 1000, median(cpu_us[peer]));
+
+    double ratio = median(rates[DELAYQ]) / fmax(median(rates[REDIS]), median(rates[BEANSTALKD]));
+
+    printf(" %.2fx the faster | %gx: %s |\n", ratio, target, verdict(ratio >= target));
+}
+
+static void measure_unpipelined(void)
+{
+    compare_throughput("Enqueue, 50 connections", (struct load){ENQUEUE_ONLY, 50, .pipeline = 1},
+                       1.5);
+    compare_throughput("Enqueue, take and ack, 50 connections",
+                       (struct load){FULL_CYCLE, 50, .pipeline = 1}, 2);
+}
+
+static void measure_pipelined(void)
+{
+    compare_throughput("Enqueue, 4 connections, pipeline 64",
+                       (struct load){ENQUEUE_ONLY, 4, .pipeline = 64}, 5);
+    compare_throughput("Enqueue, take and ack, 4 connections, pipeline 64",
+                       (struct load){FULL_CYCLE, 4, .pipeline = 64}, 7);
+}
+
+static void measure_lateness(void)
+{
+    static double late_ms[PEERS][ROUNDS * LATENESS_JOBS];
+    double p50[PEERS][ROUNDS];
+    double p99[PEERS][ROUNDS];
+    struct curve curves[PEERS];
+
+    for (int round = 0; round < ROUNDS; round++) {
+        for (int peer = 0; peer < PEERS; peer++) {
+            double *these = late_ms[peer] + round * LATENESS_JOBS;
+
+            lateness_measure(peers[peer], these);
+            p50[peer][round] = these[LATENESS_JOBS / 2];
+            p99[peer][round] = these[LATENESS_JOBS * 99 / 100];
+        }
+    }
+    printf("| Lateness, p50 and p99 |");
+    for (int peer = 0; peer < PEERS; peer++) {
+        sort_numbers(late_ms[peer], ROUNDS * LATENESS_JOBS);
+        curves[peer] = (struct curve){peers[peer]->name, late_ms[peer], ROUNDS * LATENESS_JOBS};
+        printf(" %.2f and %.2f ms |", median(p50[peer]), median(p99[peer]));
+    }
+    printf(" least %.3f ms | never early: %s; p50 under 0.3 ms: %s; p99 within 1 ms of "
+           "beanstalkd's: %s |\n",
+           late_ms[DELAYQ][0], verdict(late_ms[DELAYQ][0] >= 0), verdict(median(p50[DELAYQ]) < 0.3),
+           verdict(median(p99[DELAYQ]) <= median(p99[BEANSTALKD]) + 1));
+    if (chart_path)
+        chart_write(chart_path, curves, PEERS);
+}
+
+static void fill(const struct peer *peer, const struct server *server, int64_t jobs)
+{
+    load_run(peer, server, (struct load){ENQUEUE_ONLY, 4, 256, .jobs = jobs});
+}
+
+static void rewrite_redis(const struct server *server)
+{
+    g_autoptr(redisContext) client = client_of(server);
+
+    await_info(client, "aof_rewrite_in_progress", 0);
+    say(client, "BGREWRITEAOF");
+    await_info(client, "aof_rewrite_in_progress", 0);
+}
+
+static double restart_s(const struct peer *peer, struct server *server)
+{
+    server_stop(server, SIGKILL);
+
+    int64_t start_us = g_get_monotonic_time();
+
+    peer->spawn(server, true);
+    g_assert(peer_await(peer, server) == MILLION);
+    return (double)(g_get_monotonic_time() - start_us) / 1e6;
+}
+
+static void measure_a_million(void)
+{
+    struct server *servers[PEERS];
+    double bytes[PEERS];
+    double seconds[PEERS][ROUNDS];
+
+    for (int peer = 0; peer < PEERS; peer++) {
+        servers[peer] = peer_start(peers[peer], peer == DELAYQ);
+        bytes[peer] = -peer_resident_bytes(servers[peer]);
+        fill(peers[peer], servers[peer], MILLION);
+        bytes[peer] = (bytes[peer] + peer_resident_bytes(servers[peer])) / MILLION - PAYLOAD_BYTES;
+        if (peer == REDIS)
+            rewrite_redis(servers[peer]);
+    }
+    sync();
+    for (int round = 0; round < ROUNDS; round++) {
+        for (int peer = 0; peer < PEERS; peer++)
+            seconds[peer][round] = restart_s(peers[peer], servers[peer]);
+    }
+
+    double ratio = median(seconds[DELAYQ]) / median(seconds[REDIS]);
+
+    printf("| Resident bytes for each job beyond its payload, 1M pending | %.0f | %.0f | %.0f | | "
+           "100: %s |\n",
+           bytes[DELAYQ], bytes[REDIS], bytes[BEANSTALKD], verdict(bytes[DELAYQ] <= 100));
+    printf("| Restart to first answer, 1M pending | %.2f s | %.2f s | %.2f s | %.2f of Redis's | "
+           "0.35: %s |\n",
+           median(seconds[DELAYQ]), median(seconds[REDIS]), median(seconds[BEANSTALKD]), ratio,
+           verdict(ratio <= 0.35));
+    for (int peer = 0; peer < PEERS; peer++)
+        peer_stop(servers[peer]);
+}
+
+static void report_worst(const char *name, double (*measure)(void))
+{
+    double worst_ms[ROUNDS];
+
+    for (int round = 0; round < ROUNDS; round++)
+        worst_ms[round] = measure();
+
+    double typical_ms = median(worst_ms);
+
+    printf("| %s | %.1f ms | | | at most %.1f ms | 25 ms: %s |\n", name, typical_ms,
+           worst_ms[ROUNDS - 1], verdict(typical_ms <= 25));
+}
+
+static void measure_isolation(void)
+{
+    report_worst("Worst lateness while 1M jobs of another queue fall due and are purged",
+                 lateness_beside_a_flood_ms);
+    report_worst("Worst lateness during compaction", lateness_beside_compaction_ms);
+}
+
+static void compare_cost(const char *name, struct server *const *servers, const struct load *loads)
+{
+    double cpu_us[2][ROUNDS];
+
+    for (int round = 0; round < ROUNDS; round++) {
+        for (int side = 0; side < 2; side++)
+            cpu_us[side][round] = load_run(&delayq_peer, servers[side], loads[side]).cpu_us;
+    }
+
+    double ratio = median(cpu_us[1]) / median(cpu_us[0]);
+
+    printf("| %s | %.1f against %.1f µs | | | %.2fx | 1.5x: %s |\n", name, median(cpu_us[1]),
+           median(cpu_us[0]), ratio, verdict(ratio <= 1.5));
+}
+
+static void measure_scale(void)
+{
+    struct server *const servers[] = {peer_start(&delayq_peer, true),
+                                      peer_start(&delayq_peer, true)};
+    const struct load enqueue = {ENQUEUE_ONLY, 4, 64, .jobs = MILLION / 10};
+    const struct load cycle = {FULL_CYCLE, 4, 64, .jobs = MILLION / 10};
+
+    compare_cost("CPU for each job, 10,000 queues against 10", servers,
+                 (struct load[]){{FULL_CYCLE, 4, 64, 10, .jobs = MILLION / 10},
+                                 {FULL_CYCLE, 4, 64, 10000, .jobs = MILLION / 10}});
+    compare_cost(
+        "CPU for each job, 10,000 blocked workers against 10", servers,
+        (struct load[]){{HAND_OVER, 11, 10, .jobs = 15000}, {HAND_OVER, 10001, 10, .jobs = 15000}});
+    fill(&delayq_peer, servers[0], MILLION);
+    fill(&delayq_peer, servers[1], 10 * MILLION);
+    compare_cost("CPU for each enqueue, take and ack, 10M pending against 1M", servers,
+                 (struct load[]){cycle, cycle});
+    compare_cost("CPU for each delayed enqueue, 10M pending against 1M", servers,
+                 (struct load[]){enqueue, enqueue});
+    peer_stop(servers[0]);
+    peer_stop(servers[1]);
+}
+
+static int do_nothing(delayq_run *run, void *context)
+{
+    (void)run;
+    (void)context;
+    return 0;
+}
+
+static void measure_executor(void)
+{
+    const int jobs = 200000;
+    double rates[ROUNDS];
+
+    for (int round = 0; round < ROUNDS; round++) {
+        struct server *server = server_new();
+        g_autoptr(delayq_client) client = library_start(server, FLAGS("--segment-size", "8mb"));
+        g_autoptr(redisContext) producer = client_of(server);
+        delayq_executor *executor;
+
+        say_many(producer, jobs, "ENQUEUE q x");
+
+        int64_t start_us = g_get_monotonic_time();
+
+        g_assert(delayq_executor_start(
+                     client, Q, do_nothing, NULL,
+                     &(delayq_executor_options){sizeof(delayq_executor_options), .threads = 8},
+                     &executor) == DELAYQ_OK);
+        await_info(producer, "total_acked", jobs);
+        rates[round] = jobs * 1e6 / (double)(g_get_monotonic_time() - start_us);
+        delayq_executor_free(executor);
+        peer_stop(server);
+    }
+    printf("| One C executor, 8 threads, empty jobs | %.0fk/s | | | | 20k/s: %s |\n",
+           median(rates) / 1000, verdict(median(rates) >= 20000));
+}
+
+int main(int count, char **arguments)
+{
+    static const struct {
+        const char *name;
+        void (*measure)(void);
+    } groups[] = {{"unpipelined", measure_unpipelined}, {"pipelined", measure_pipelined},
+                  {"lateness", measure_lateness},       {"million", measure_a_million},
+                  {"isolation", measure_isolation},     {"scale", measure_scale},
+                  {"executor", measure_executor}};
+    struct rlimit files;
+    int measured = 0;
+
+    getrlimit(RLIMIT_NOFILE, &files);
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+    setvbuf(stdout, NULL, _IOLBF, 0);
+    chart_path = g_getenv("BENCH_CHART");
+    puts("| Measure | delayq | Redis | beanstalkd | Result | Target |\n|---|---|---|---|---|---|");
+    for (size_t i = 0; i < G_N_ELEMENTS(groups); i++) {
+        if (count > 1 && !g_strv_contains((const char *const *)arguments + 1, groups[i].name))
+            continue;
+        groups[i].measure();
+        measured++;
+    }
+    if (count > 1 && measured != count - 1)
+        fputs("the groups are: unpipelined pipelined lateness million isolation scale executor\n",
+              stderr);
+    return count > 1 && measured != count - 1;
+}
