@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
@@ -14,6 +15,7 @@
 #define IDLE_US MILLISECONDS(200)
 #define EVERYSEC_US SECONDS(1)
 #define CHORE_RETRY_US SECONDS(1)
+#define LINGER_US 80
 
 /* What a segment loses to its header, its seal and the header of a batch's part in it. */
 enum {
@@ -197,17 +199,28 @@ static enum chore do_chore(struct file_log *self)
 static void *run_committer(void *log)
 {
     struct file_log *self = lock(log);
+    int64_t finished_us = 0;
+    int64_t linger_until_us = 0;
 
     while (!self->failed) {
-        bool overdue = self->idle_at_us <= g_get_monotonic_time();
+        int64_t now_us = g_get_monotonic_time();
 
-        if (overdue ? go_idle(self) : commit(self)) {
+        if (self->idle_at_us <= now_us ? go_idle(self) : commit(self)) {
+            /* While batches follow closely, falling asleep between them costs more than waiting. */
+            bool streak = now_us - finished_us < 2 * LINGER_US;
+
             publish_tail(self);
             unlock(self);
             announce(self);
+            finished_us = g_get_monotonic_time();
+            linger_until_us = streak ? finished_us + LINGER_US : 0;
             lock(log);
         } else if (self->stopping) {
             break;
+        } else if (now_us < linger_until_us) {
+            unlock(self);
+            sched_yield();
+            lock(log);
         } else {
             wait_until(self, &self->has_commit, self->idle_at_us);
         }

@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <sched.h>
 #include <signal.h>
 #include <sys/resource.h>
 #include <sys/timerfd.h>
@@ -72,6 +73,7 @@ static void on_log_change(evutil_socket_t descriptor, short what, void *context)
 
     (void)descriptor;
     (void)what;
+    service_set_uptime(loop->service, system_clock_uptime_us());
     loop->failed = loop->failed || !store_poll(loop->store, loop->failure);
 }
 
@@ -156,6 +158,10 @@ static bool serve(struct loop *loop)
     if (wait_us == 0 || loop->connections.runnable.head ||
         (was_crowded && core_has_room(store->core)))
         return true;
+    if (store_is_about_to_commit(store)) {
+        sched_yield();
+        return true;
+    }
     if (wait_us != NEVER_US)
         wake_by(loop, store->core->now.elapsed.us + wait_us - store->timeline.elapsed_offset_us);
     return service->stop == STOP_NOW;

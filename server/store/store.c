@@ -7,6 +7,7 @@
 
 #define BATCH_CAP_BYTES (2 * MIB)
 #define LOAD_SLICE_BYTES MIB
+#define QUICK_COMMIT_US 500
 
 /* While compaction is behind, writers get this part of their usual batch. */
 enum {
@@ -144,6 +145,8 @@ bool store_poll(struct store *store, struct failure *failure)
         return false;
     if (store->space.in_flight_bytes > 0 && store_committed(store) == store->core->batch - 1) {
         store->space.in_flight_bytes = 0;
+        store->last_commit_us = store->core->now.elapsed.us - store->sealed_at.us;
+        histogram_add(&store->commit_times, store->last_commit_us);
         buffer_clear(&store->sealed, 2 * BATCH_CAP_BYTES);
     }
     store->core->committed = store->simulated ? UINT64_MAX : store_committed(store);
@@ -202,6 +205,7 @@ static void seal(struct store *store)
     compaction_note_seal(&store->compaction, core);
     stamp_encode(&core->records, &stamp);
     store->sealed = core->records;
+    store->sealed_at = core->now.elapsed;
     core->records = spare;
     store->needs_stamp = false;
     store->space.in_flight_bytes = store->sealed.size;
@@ -222,6 +226,13 @@ int64_t store_wait_us(const struct store *store)
     return compaction_is_eager(&store->compaction, store->core, &store->space)
                ? 0
                : catch_up_wait_us(store->core);
+}
+
+bool store_is_about_to_commit(const struct store *store)
+{
+    return store->space.in_flight_bytes > 0 && has_open_batch(store) && !store->simulated &&
+           store->last_commit_us < QUICK_COMMIT_US &&
+           store->core->now.elapsed.us - store->sealed_at.us < QUICK_COMMIT_US;
 }
 
 uint64_t store_horizon(const struct store *store)

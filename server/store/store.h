@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "base/histogram.h"
 #include "store/compaction.h"
 #include "store/timeline.h"
 
@@ -17,6 +18,9 @@ struct store {
     struct timeline timeline;
     struct stamp stamp; /* of the last batch read, if core->batch is above 0 */
     struct buffer sealed;
+    struct elapsed sealed_at;
+    int64_t last_commit_us; /* how long the latest batch took */
+    struct histogram commit_times;
     bool loading;
     bool needs_stamp; /* a batch must be written even if there are no records */
     bool simulated;   /* time is the test clock's, and does not pass while a batch is committed */
@@ -72,6 +76,12 @@ void store_flush(struct store *store);
 
 /* How long until store_work has something to do, as catch_up_wait_us. */
 int64_t store_wait_us(const struct store *store);
+
+/*
+ * Whether a batch waits behind a commit that is about to end. The loop then stays awake, since
+ * being woken can take as long as a quick disk's sync.
+ */
+bool store_is_about_to_commit(const struct store *store);
 
 /* The batch that must be committed before anything that the core shows now may be told. */
 uint64_t store_horizon(const struct store *store);
