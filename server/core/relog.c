@@ -3,7 +3,7 @@
 #include "core/change.h"
 
 enum {
-    SLICE_STEPS = 4096,
+    SLICE_STEPS = 512, /* each may miss the cache, and a delivery takes several turns */
     SETTINGS_MAX_BYTES = 512
 };
 

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 enum {
-    ROUNDS = 3,
+    ROUNDS = 5,
     MILLION = 1000000,
     DELAYQ = 0,
     REDIS,
