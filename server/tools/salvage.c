@@ -14,7 +14,7 @@ struct salvage {
     struct store *store; /* replays what is saved, so that the copy is sure to open */
     struct copy copy;
     struct segment segment;
-    uint64_t store_id;
+    struct segment_header usual; /* gives the store's id and segment size */
     struct buffer parts;
     bool in_parts;
     uint64_t last_saved;
@@ -111,24 +111,34 @@ static bool search_segment(struct salvage *salvage, struct failure *failure)
     return true;
 }
 
+static bool has_good_header(const struct segment *segment)
+{
+    struct segment_header header;
+
+    return segment_header_decode(buffer_bytes(&segment->bytes), &header) == HEADER_GOOD;
+}
+
 static bool salvage_segment(struct salvage *salvage, uint64_t number, bool is_last,
                             struct failure *failure)
 {
+    const struct segment_header *header = &salvage->segment.header;
     struct failure problem;
     enum segment_load result = segment_load(&salvage->segment, salvage->disk, number, &problem);
 
     if (result == SEGMENT_NEWER)
         return fail(failure, "%s", problem.text);
-    if (result == SEGMENT_LOADED && salvage->store_id &&
-        salvage->segment.header.store_id != salvage->store_id) {
-        note_loss(salvage, "%s, which belongs to another store",
-                  file_name_of(SEGMENT_PREFIX, number).text);
-        salvage->segment.bytes.size = 0;
-    } else if (result == SEGMENT_LOADED) {
-        salvage->store_id = salvage->segment.header.store_id;
-    } else if (is_last) {
-        note_loss(salvage, "perhaps the latest changes, as %s", problem.text);
+
+    /* A stray file's batches are whole, and their numbers would hide the true ones after them. */
+    if (has_good_header(&salvage->segment) &&
+        (header->store_id != salvage->usual.store_id || header->number != number)) {
+        note_loss(salvage, "%s, which %s", file_name_of(SEGMENT_PREFIX, number).text,
+                  header->store_id != salvage->usual.store_id ? "belongs to another store"
+                                                              : "holds another segment");
+        skip_damage(salvage);
+        return true;
     }
+    if (result != SEGMENT_LOADED && is_last)
+        note_loss(salvage, "perhaps the latest changes, as %s", problem.text);
     salvage->sealed = false;
     return search_segment(salvage, failure);
 }
@@ -154,23 +164,29 @@ static bool salvage_all(struct salvage *salvage, const GArray *numbers, struct f
     return salvage->last_saved || fail(failure, "nothing in %s can be saved", salvage->disk->path);
 }
 
-/* A log keeps its segment size for good, and its reserve of space follows from that. */
-static uint64_t find_segment_bytes(struct salvage *salvage, const GArray *numbers)
+/* Any segment may be a stray, so the store is the one that has the majority (Boyer and Moore). */
+static void identify_store(struct salvage *salvage, const GArray *numbers)
 {
-    for (size_t i = 0; numbers && i < numbers->len; i++) {
-        struct failure problem;
-        enum segment_load result = segment_load(&salvage->segment, salvage->disk,
-                                                g_array_index(numbers, uint64_t, i), &problem);
+    int64_t lead = 0;
 
-        if (result == SEGMENT_LOADED || result == SEGMENT_WRONG_SIZE)
-            return salvage->segment.header.size;
+    for (size_t i = 0; i < numbers->len && lead <= (int64_t)(numbers->len - i); i++) {
+        struct failure problem;
+
+        segment_load(&salvage->segment, salvage->disk, g_array_index(numbers, uint64_t, i),
+                     &problem);
+        if (!has_good_header(&salvage->segment))
+            continue;
+        if (lead == 0)
+            salvage->usual = salvage->segment.header;
+        lead += salvage->segment.header.store_id == salvage->usual.store_id ? 1 : -1;
     }
-    return DEFAULT_SEGMENT_BYTES;
 }
 
 bool tool_salvage(const char *directory, const char *target, struct failure *failure)
 {
-    struct salvage salvage = {.disk = source_open(directory, failure), .needed_segment = 1};
+    struct salvage salvage = {.disk = source_open(directory, failure),
+                              .usual = {.size = DEFAULT_SEGMENT_BYTES},
+                              .needed_segment = 1};
 
     if (!salvage.disk)
         return false;
@@ -179,9 +195,12 @@ bool tool_salvage(const char *directory, const char *target, struct failure *fai
     g_autoptr(GArray) numbers = segment_list(salvage.disk, SEGMENT_PREFIX, failure);
 
     salvage.store = store_new(core_new(zones, 0, g_random_int()), NULL);
+    if (numbers)
+        identify_store(&salvage, numbers);
 
-    bool good = copy_begin(&salvage.copy, target, find_segment_bytes(&salvage, numbers), failure) &&
-                numbers && salvage_all(&salvage, numbers, failure);
+    /* A log keeps its segment size for good, and its reserve of space follows from that. */
+    bool good = copy_begin(&salvage.copy, target, salvage.usual.size, failure) && numbers &&
+                salvage_all(&salvage, numbers, failure);
 
     good = copy_end(&salvage.copy, good, failure);
     if (good) {

@@ -41,6 +41,21 @@ cp -r small tailless
 rm "$(find tailless -name 'segment-*' | sort | tail -n 1)"
 check "a missing end is reported" says 'lost: all changes after' "$tool" salvage tailless shortened
 
+# A stray file costs the jobs of the segment that it replaced, and no others.
+cp -r small misplaced
+cp "$(find small -name 'segment-*' | sort | tail -n 1)" misplaced/segment-0000000001
+check "a segment under another's name is set aside" says 'lost: segment-0000000001, which' "$tool" salvage misplaced placed
+cp -r small mixed
+cp whole/segment-0000000001 mixed
+check "so is another store's, even as the first" says 'lost: segment-0000000001, which' "$tool" salvage mixed unmixed
+cp -r small beheaded
+rm beheaded/segment-0000000001
+"$tool" salvage beheaded rest >/dev/null
+rest=$("$tool" check rest | grep ' jobs in ')
+for copy in placed unmixed; do
+    check "and the rest is $copy" says "$rest" "$tool" check "$copy"
+done
+
 LC_ALL=C sed -i 's/the-second-payload/THE-SECOND-PAYLOAD/' small/segment-*
 cksum small/* >before
 check "check names the damage" says 'segment-[0-9]+ is damaged at offset [0-9]+.*salvage' "$tool" check small
