@@ -35,6 +35,7 @@ struct stock {
     uint64_t last_spare;
     uint64_t wanted_spares;
     bool filling; /* the next spare is being written to */
+    bool claimed; /* a commit waits for it, so no further piece may be begun */
     bool full;
 };
 
@@ -143,13 +144,20 @@ void stock_want_spares(struct stock *stock, uint64_t count)
     unlock(stock);
 }
 
+bool stock_ensure_spare(struct stock *stock, struct failure *failure)
+{
+    return stock_status(stock).spares > 0 || make_spare(stock, new_spare_number(stock), failure);
+}
+
 bool stock_take_spare(struct stock *stock, struct file_name *name, struct failure *failure)
 {
-    if (stock_status(stock).spares == 0 && !make_spare(stock, new_spare_number(stock), failure))
+    if (!stock_ensure_spare(stock, failure))
         return false;
     lock(stock);
+    stock->claimed = true;
     while (stock->filling)
         pthread_cond_wait(&stock->piece_done, &stock->lock);
+    stock->claimed = false;
 
     unsigned next = stock->spares->len - 1;
 
@@ -291,7 +299,7 @@ static enum chore fill_next_spare(struct stock *stock)
     lock(stock);
 
     struct spare spare = next_spare(stock) ? *next_spare(stock) : (struct spare){0};
-    bool needed = spare.number && spare.filled_bytes < stock->segment_bytes;
+    bool needed = !stock->claimed && spare.number && spare.filled_bytes < stock->segment_bytes;
 
     stock->filling = needed;
     unlock(stock);

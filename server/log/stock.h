@@ -31,6 +31,9 @@ void stock_free(struct stock *stock);
 struct stock_status stock_status(struct stock *stock);
 void stock_want_spares(struct stock *stock, uint64_t count);
 
+/* Makes a spare if there is none. */
+bool stock_ensure_spare(struct stock *stock, struct failure *failure);
+
 /* Hands over a spare, making one if there is none. */
 bool stock_take_spare(struct stock *stock, struct file_name *name, struct failure *failure);
 

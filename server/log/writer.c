@@ -140,10 +140,12 @@ bool writer_append(struct writer *writer, struct bytes batch, struct failure *fa
 
 bool writer_vouch(struct writer *writer, struct failure *failure)
 {
+    struct failure no_space;
+
     if (!writer_sync(writer, failure))
         return false;
     if (writer->vouched ||
-        (writer_room_bytes(writer) == 0 && stock_status(writer->stock).spares == 0))
+        (writer_room_bytes(writer) == 0 && !stock_ensure_spare(writer->stock, &no_space)))
         return true;
     writer->vouched = true;
     return make_room(writer, failure) && write_frame(writer, FRAME_MARK, bytes_of(""), failure) &&

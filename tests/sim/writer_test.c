@@ -1,0 +1,114 @@
+/* The log's writer and its stock of spares, on the fake disk and without a store above them. */
+#include "log/writer.h"
+#include "support/check.h"
+#include "support/fake_disk.h"
+
+struct rig {
+    struct fake_disk *disk;
+    struct stock *stock;
+    struct writer writer;
+};
+
+static void rig_init(struct rig *rig, uint64_t segment_bytes)
+{
+    g_autoptr(GArray) none = g_array_new(false, false, sizeof(uint64_t));
+    struct log_survey empty = {.sealed = none};
+    struct failure failure;
+
+    rig->disk = fake_disk_new();
+    rig->stock = stock_new(&rig->disk->disk, &empty, segment_bytes, &failure);
+    require(writer_init(&rig->writer, &rig->disk->disk, rig->stock, &empty, segment_bytes, 1,
+                        &failure));
+}
+
+static void rig_fini(struct rig *rig)
+{
+    writer_fini(&rig->writer);
+    stock_free(rig->stock);
+    fake_disk_free(rig->disk);
+}
+
+/* As at the end of a backup, which keeps no spares. */
+static void a_batch_that_fills_its_segment_is_vouched_for(void **state)
+{
+    static const char body[SEGMENT_MIN_BYTES];
+    struct rig rig;
+    struct failure failure;
+    struct log_batch batch;
+
+    (void)state;
+    rig_init(&rig, SEGMENT_MIN_BYTES);
+    require(
+        writer_append(&rig.writer, (struct bytes){body, writer_room_bytes(&rig.writer)}, &failure));
+    rig.disk->capacity_bytes = SEGMENT_MIN_BYTES;
+    require(writer_vouch(&rig.writer, &failure)); /* a full disk is no failure */
+    rig.disk->capacity_bytes = 0;
+    require(writer_vouch(&rig.writer, &failure));
+    fake_disk_file(rig.disk, file_name_of(SEGMENT_PREFIX, 1).text)->data[500] ^= 1;
+
+    struct reader *reader = reader_new(&rig.disk->disk);
+
+    assert_int_equal(reader_next(reader, &batch, &failure), LOG_DAMAGED);
+    reader_free(reader);
+    rig_fini(&rig);
+}
+
+static _Atomic int slow_syncs;
+
+static int sync_slowly(struct disk *disk, int file)
+{
+    (void)disk;
+    (void)file;
+    slow_syncs++;
+    g_usleep(100000);
+    return 0;
+}
+
+static void *do_chores(void *stock)
+{
+    struct failure failure;
+
+    while (stock_do_chore(stock, &failure) == CHORE_DONE)
+        continue;
+    return NULL;
+}
+
+static void a_commit_does_not_wait_for_a_whole_spare_to_be_filled(void **state)
+{
+    struct rig rig;
+    struct failure failure;
+    struct file_name name;
+
+    (void)state;
+    rig_init(&rig, 8 * MIB);
+    stock_want_spares(rig.stock, 1);
+    assert_int_equal(stock_do_chore(rig.stock, &failure), CHORE_DONE);
+    stock_want_spares(rig.stock, 0);
+
+    struct disk_methods slow = *rig.disk->disk.methods;
+
+    slow.sync = sync_slowly;
+    rig.disk->disk.methods = &slow;
+
+    GThread *housekeeper = g_thread_new("chores", do_chores, rig.stock);
+
+    while (slow_syncs == 0)
+        g_usleep(1000);
+
+    int before = slow_syncs;
+
+    require(stock_take_spare(rig.stock, &name, &failure));
+    g_thread_join(housekeeper);
+    assert_in_range(slow_syncs - before, 0, 1);
+    rig_fini(&rig);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_batch_that_fills_its_segment_is_vouched_for),
+        cmocka_unit_test(a_commit_does_not_wait_for_a_whole_spare_to_be_filled),
+    };
+
+    return RUN_TESTS(tests);
+}
