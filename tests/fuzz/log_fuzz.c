@@ -1,6 +1,6 @@
 /*
  * The input becomes a batch with good checksums, so that it reaches the records, and its last bytes
- * may then damage the files. A log that opens must be usable.
+ * may then damage the files. A log that opens must start, take commands and open again.
  */
 #include "fuzz/fuzz.h"
 #include "log/format.h"
@@ -38,10 +38,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     machine_turn(&machine);
     machine_stop(&machine, true);
     damage(&machine, data + size - 3);
-    if (machine_load(&machine) && machine_start(&machine))
+    if (machine_load(&machine)) {
+        g_assert(machine_start(&machine));
         say_all(&machine, CHOICES("JOBS q", "QSTAT q", "TAKE q COUNT 2", "CLOCK ADVANCE 1h",
                                   "RETRYALL q", "PEEK q COUNT 9", "TAKE q COUNT 9 NOACK",
                                   "CLOCK SET 1000000000000", "JOBS q", "QDEL q"));
+        machine_stop(&machine, true);
+        g_assert(!machine.failed && machine_load(&machine));
+    }
     machine_fini(&machine);
     return 0;
 }

@@ -134,10 +134,18 @@ static bool serve(struct world *world, uint64_t actions)
     return true;
 }
 
+/* A short write is to be carried on from, and an error that is over must leave no trace. */
+static bool has_excuse(const struct fake_disk *disk, uint64_t calls_before)
+{
+    return has_met_fault(disk) && disk->fault != FAULT_SHORT_WRITE &&
+           (disk->fault == FAULT_CRASH || disk->fault_at > calls_before);
+}
+
 /* From start-up until the actions are done or the log fails. Only a fault excuses a failure. */
 static bool live(struct world *world, uint64_t actions)
 {
     struct machine *machine = &world->machine;
+    uint64_t calls_before = machine->disk->calls;
 
     if (machine_load(machine) && !check_recovery(world))
         return false;
@@ -146,7 +154,7 @@ static bool live(struct world *world, uint64_t actions)
         if (!serve(world, actions))
             return false;
     }
-    return !machine->failed || has_met_fault(machine->disk) ||
+    return !machine->failed || has_excuse(machine->disk, calls_before) ||
            fail(&world->failure, "%s", machine->failure.text);
 }
 
@@ -242,22 +250,31 @@ static void nothing_confirmed_is_lost_and_nothing_acknowledged_returns(void **st
     assert_true(passes > cuts / 10);
 }
 
+static bool survives(uint64_t seed, enum sync_kind lying_sync)
+{
+    struct world world;
+
+    world_init(&world, seed);
+    world.machine.disk->lying_sync = lying_sync;
+
+    bool good = run_lives(&world);
+
+    world_fini(&world);
+    return good;
+}
+
 static void leaving_out_any_one_sync_is_found(void **state)
 {
     (void)state;
     for (enum sync_kind kind = SYNC_BATCH; kind < SYNC_KINDS; kind++) {
-        bool found = false;
+        uint64_t seed = 1;
 
-        for (uint64_t seed = 1; seed <= 3000 && !found; seed++) {
-            struct world world;
-
-            world_init(&world, seed);
-            world.machine.disk->lying_sync = kind;
-            found = !run_lives(&world);
-            world_fini(&world);
+        while (survives(seed, kind)) {
+            if (++seed > 3000)
+                fail_test("nothing was lost without the syncs of kind %d", kind);
         }
-        if (!found)
-            fail_test("nothing was lost without the syncs of kind %d", kind);
+        if (!survives(seed, SYNC_OTHER))
+            fail_test("SIM_SEED=%" PRIu64 " fails with every sync in place", seed);
     }
 }
 
@@ -280,7 +297,13 @@ static bool run_with_fault(enum fault fault, uint64_t call)
     bool met = has_met_fault(world.machine.disk);
 
     world.machine.disk->fault = FAULT_NONE;
-    if (!good || !live(&world, 0))
+
+    /* Only a power cut shows whether the recovery from a fault in the last life was durable. */
+    for (int life = 0; life < 2 && good; life++) {
+        good = live(&world, 0);
+        end_life(&world, true);
+    }
+    if (!good)
         fail_test("fault %d at call %" PRIu64 ": %s", fault, call, world.failure.text);
     world_fini(&world);
     return met;
