@@ -2,9 +2,11 @@
 
 #include "base/clock.h"
 #include "support/client.h"
+#include "support/wire.h"
 
 enum {
-    SPREAD_S = 3, /* the jobs' delay too, so that all are enqueued before the first is due */
+    SPREAD_S = 3,
+    DELAY_S = SPREAD_S + 1, /* so that the worker is waiting before the first job is due */
     POLL_US = 10000,
     MILLION = 1000000,
     PROBES = 1250,
@@ -30,12 +32,14 @@ static void produce(struct line *line)
         g_usleep((gulong)MAX(
             start_us + SECONDS(SPREAD_S) * i / LATENESS_JOBS - g_get_monotonic_time(), 0));
 
-        struct job job = {.delay_s = SPREAD_S, .stamp = g_get_monotonic_time() + SECONDS(SPREAD_S)};
+        struct job job = {.delay_s = DELAY_S, .stamp = g_get_monotonic_time() + SECONDS(DELAY_S)};
 
         line->peer->write(&line->out, ENQUEUE, &job);
         line_flush(line);
         line_await(line, ENQUEUE, &job);
     }
+    if (g_get_monotonic_time() > start_us + SECONDS(DELAY_S))
+        g_warning("%s took its jobs too slowly, and that counts as lateness", line->peer->name);
 }
 
 void lateness_measure(const struct peer *peer, double *late_ms)
@@ -93,6 +97,8 @@ static double probe(const struct server *server, redisContext *other, int64_t st
             send_only(other, purge);
         taken += (int)jobs->elements;
     }
+    if (!wire_is_readable(other->fd, 0))
+        g_warning("'%s' outlasted the probes, so they saw only part of it", purge);
     g_assert(g_ascii_strtoll(hear(other), NULL, 10) >= MILLION - MILLION / 10);
     return worst_ms;
 }
@@ -122,9 +128,10 @@ double lateness_beside_compaction_ms(void)
     load_run(&delayq_peer, server,
              (struct load){ENQUEUE_ONLY, 4, 256, .queues = 2, .jobs = 2 * MILLION});
 
+    int64_t passes = info_number(client, "log_compactions");
     double worst_ms = probe(server, client, g_get_real_time() / 1000 + 500, 0, "PURGE 1 ALL");
 
-    g_assert(info_number(client, "log_compactions") > 0);
+    g_assert(info_number(client, "log_compactions") > passes);
     peer_stop(server);
     return worst_ms;
 }
