@@ -126,7 +126,7 @@ static bool is_worker(const struct load *load, int index)
 
 struct throughput load_run(const struct peer *peer, const struct server *server, struct load load)
 {
-    g_autofree struct client *clients = g_new0(struct client, (size_t)load.connections);
+    struct client *clients = g_new0(struct client, (size_t)load.connections);
     int poller = epoll_create1(EPOLL_CLOEXEC);
     struct epoll_event events[64];
 
@@ -168,6 +168,7 @@ struct throughput load_run(const struct peer *peer, const struct server *server,
         line_close(&clients[i].line);
         g_free(clients[i].jobs);
     }
+    g_free(clients);
     close(poller);
     return result;
 }

@@ -209,7 +209,7 @@ static void write_redis(struct buffer *out, enum operation operation, const stru
 
 static size_t read_redis(struct bytes in, enum operation operation, struct job *job)
 {
-    struct bytes lines[5];
+    struct bytes lines[5] = {0};
     size_t size = read_lines(in, lines, starts_with(in, "*") ? 5 : 1);
 
     if (size > 0 && operation == AWAIT && starts_with(in, "$-1"))

@@ -53,7 +53,7 @@ static void take_snapshot(void *context, uint64_t batch)
 static void world_init(struct world *world, uint64_t seed)
 {
     *world = (struct world){.snapshots = g_array_new(false, true, sizeof(struct snapshot))};
-    machine_init(&world->machine, seed, (int64_t)(2048 << seed % 3));
+    machine_init(&world->machine, seed, INT64_C(2048) << seed % 3);
     world->machine.on_seal = take_snapshot;
     world->machine.context = world;
     g_array_set_size(world->snapshots, 1);
