@@ -7,6 +7,9 @@
 #define SHARE_BYTES (256 * KIB)
 #define HURRIED_SHARE_BYTES MIB
 
+/* That one relog_step can be counted on to look at. */
+#define JOBS_PER_STEP 256
+
 void compaction_init(struct compaction *compaction, const struct core *core,
                      const struct space *space)
 {
@@ -88,16 +91,34 @@ bool compaction_is_eager(const struct compaction *compaction, const struct core 
            compaction->copied_bytes < share_bytes(core, space);
 }
 
+/*
+ * A frugal pass moves one segment, whose jobs lie thinly among all the others. With a batch for
+ * each step, the batches' own bytes would make the copy longer than the segment and use up the
+ * reserve. So a slice goes on for as long as it takes to fill its share from a segment with no
+ * garbage.
+ */
+static int64_t most_steps(const struct compaction *compaction, const struct core *core,
+                          const struct space *space)
+{
+    int64_t shares = space_unit_bytes(space) / (int64_t)share_bytes(core, space);
+
+    return compaction->frugal ? 1 + core_job_count(core) / shares / JOBS_PER_STEP : 1;
+}
+
 static void copy(struct compaction *compaction, struct core *core, struct log *log,
                  const struct space *space, uint64_t horizon)
 {
     size_t start = core->records.size;
     int64_t limit =
         space_free_bytes(space) - (compaction->frugal ? 0 : space_work_floor_bytes(space, true));
-    enum relog_result result = relog_step(
-        &compaction->relog, core, start + share_bytes(core, space) - compaction->copied_bytes,
-        (size_t)MAX(limit, 0));
+    size_t enough = start + share_bytes(core, space) - compaction->copied_bytes;
+    int64_t steps = most_steps(compaction, core, space);
+    enum relog_result result;
 
+    do
+        result = relog_step(&compaction->relog, core, enough, (size_t)MAX(limit, 0));
+    while (result == RELOG_MORE && --steps > 0 && core->records.size > start &&
+           core->records.size < enough);
     compaction->copied_bytes += core->records.size - start;
     compaction->stuck = result == RELOG_STUCK;
     if (result == RELOG_DONE) {
