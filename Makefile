@@ -33,7 +33,7 @@ files_under = $(sort $(shell find $(wildcard $(1)) -name node_modules -prune -o 
 objects_of = $(patsubst %.c,$(BUILD)/%.o,$(1))
 step = $(if $(V),,@printf '  %-6s %s\n' $(1) $@;) mkdir -p $(@D);
 
-SERVER_PACKAGES := libevent_core glib-2.0 libxxhash $(if $(filter no,$(TLS)),,openssl)
+SERVER_PACKAGES := libevent_core libevent_extra glib-2.0 libxxhash $(if $(filter no,$(TLS)),,openssl)
 SERVER_CPPFLAGS := -Iserver $(call package_cflags,$(SERVER_PACKAGES))
 SERVER_LIBS := $(call package_libs,$(SERVER_PACKAGES)) -lm
 
@@ -56,7 +56,8 @@ SERVER := $(BUILD)/delayq-server
 SERVER_MAIN := $(BUILD)/server/main.o
 LEFT_OUT := server/main.c server/net/$(if $(filter no,$(TLS)),tls.c,no_tls.c)
 SERVER_SOURCES := $(filter-out $(LEFT_OUT),$(call files_under,server,*.c))
-SERVER_OBJECTS := $(call objects_of,$(SERVER_SOURCES))
+WEB_FILES := $(sort $(wildcard server/http/web/*))
+SERVER_OBJECTS := $(call objects_of,$(SERVER_SOURCES)) $(BUILD)/web.o
 SERVER_ARCHIVE := $(BUILD)/server.a
 
 all: $(SERVER)
@@ -71,6 +72,9 @@ $(BUILD)/server/%.o: PART_FLAGS = $(SERVER_CPPFLAGS) $(LTO)
 
 $(BUILD)/%.o: %.c $(BUILD)/flags
 	$(call step,CC) $(COMPILE) $(PART_FLAGS) -MMD -MP -c -o $@ $<
+
+$(BUILD)/web.o: scripts/embed server/http/assets.h server/http/web $(WEB_FILES) $(BUILD)/flags
+	$(call step,CC) scripts/embed $(WEB_FILES) >$(@:.o=.c) && $(COMPILE) -Iserver -c -o $@ $(@:.o=.c)
 
 $(BUILD)/%.a:
 	$(call step,AR) rm -f $@ && $(AR) qcs $@ $^

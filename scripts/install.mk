@@ -8,6 +8,7 @@ UNITDIR ?= $(PREFIX)/lib/systemd/system
 DOCDIR ?= $(PREFIX)/share/doc/delayq
 MANDIR ?= $(PREFIX)/share/man
 
+DOCUMENTS := $(wildcard docs/*.md docs/*.png docs/*.svg) conf/alerts.yml
 CONFIGURATION := $(DESTDIR)$(SYSCONFDIR)/delayq/delayq.conf
 FILL_IN = sed -e 's|@PREFIX@|$(PREFIX)|; s|@BINDIR@|$(BINDIR)|; s|@SYSCONFDIR@|$(SYSCONFDIR)|' \
 	-e 's|@LIBDIR@|$(patsubst $(PREFIX)/%,$${prefix}/%,$(LIBDIR))|; s|@VERSION@|$(VERSION)|; s|@LIBS@|$(CLIENT_LIBS)|'
@@ -22,7 +23,7 @@ install: $(SERVER) $(CLI) $(STATIC_LIBRARY) $(SHARED_LIBRARY)
 	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/include" client-lib/include/delayq.h
 	install -D -m 644 -t "$(DESTDIR)$(MANDIR)/man1" docs/man/*.1
 	install -D -m 644 -t "$(DESTDIR)$(MANDIR)/man3" docs/man/*.3
-	install -D -m 644 -t "$(DESTDIR)$(DOCDIR)" docs/*.md
+	install -D -m 644 -t "$(DESTDIR)$(DOCDIR)" $(DOCUMENTS)
 	install -D -m 644 -t "$(DESTDIR)$(DOCDIR)/examples" client-lib/examples/*.c
 	$(FILL_IN) client-lib/delayq.pc.in | install -D -m 644 /dev/stdin "$(DESTDIR)$(LIBDIR)/pkgconfig/delayq.pc"
 	$(FILL_IN) conf/delayq.service.in | install -D -m 644 /dev/stdin "$(DESTDIR)$(UNITDIR)/delayq.service"
@@ -35,7 +36,7 @@ uninstall:
 	cd "$(DESTDIR)$(LIBDIR)" && rm -f libdelayq.a libdelayq.so $(SONAME) pkgconfig/delayq.pc
 	cd "$(DESTDIR)$(MANDIR)" && rm -f man1/delayq.1 man1/delayq-server.1 man3/libdelayq.3
 	rm -f "$(DESTDIR)$(PREFIX)/include/delayq.h" "$(DESTDIR)$(UNITDIR)/delayq.service"
-	for file in $(notdir $(wildcard docs/*.md)) $(patsubst client-lib/%,%,$(wildcard client-lib/examples/*.c)); do \
+	for file in $(notdir $(DOCUMENTS)) $(patsubst client-lib/%,%,$(wildcard client-lib/examples/*.c)); do \
 		rm -f "$(DESTDIR)$(DOCDIR)/$$file"; done
 	rmdir "$(DESTDIR)$(DOCDIR)/examples" "$(DESTDIR)$(DOCDIR)" 2>/dev/null || true
 	$(REFRESH_LIBRARIES)

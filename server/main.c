@@ -1,7 +1,7 @@
 /* delayq-server: reads the settings and wires the parts together. */
 #include "base/report.h"
 #include "log/file_log.h"
-#include "net/loop.h"
+#include "loop.h"
 #include "tools/tools.h"
 
 #include <signal.h>

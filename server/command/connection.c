@@ -1,27 +1,10 @@
 /* The commands with which Redis clients greet a server, log in and leave. */
 #include "command/client.h"
-
-#define DEFAULT_USER "default"
-
-/* Digests are of one length and say nothing of a prefix, so the time taken gives nothing away. */
-static bool is_password(const char *password, struct bytes offered)
-{
-    g_autofree char *wanted = g_compute_checksum_for_string(G_CHECKSUM_SHA256, password, -1);
-    g_autofree char *given =
-        g_compute_checksum_for_data(G_CHECKSUM_SHA256, (const guchar *)offered.data, offered.size);
-    volatile unsigned difference = 0;
-
-    for (size_t i = 0; wanted[i]; i++)
-        difference |= (unsigned char)(wanted[i] ^ given[i]);
-    return difference == 0;
-}
+#include "command/login.h"
 
 static bool check_login(struct call *call, struct bytes user, struct bytes offered)
 {
-    const char *password = call->service->settings->requirepass;
-
-    return (bytes_equal(user, bytes_of(DEFAULT_USER)) &&
-            (!password[0] || is_password(password, offered))) ||
+    return login_is_good(call->service->settings, user, offered) ||
            refuse(call, "WRONGPASS invalid username-password pair or user is disabled.");
 }
 

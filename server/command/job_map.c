@@ -7,6 +7,7 @@ struct map {
     struct reply *reply;
     struct now now;
     const char *prefix;
+    size_t excerpt_bytes;
     size_t pairs;
 };
 
@@ -61,6 +62,16 @@ static void put_number(struct map *map, const char *name, bool applies, int64_t 
         reply_integer(map->reply, number);
     else
         reply_null(map->reply);
+}
+
+static void put_content(struct map *map, const char *name, struct bytes bytes)
+{
+    put_bytes(map, name, (struct bytes){bytes.data, MIN(bytes.size, map->excerpt_bytes)});
+    if (bytes.size > map->excerpt_bytes) {
+        g_autofree char *field = g_strconcat(name, "-bytes", NULL);
+
+        put_number(map, field, true, (int64_t)bytes.size);
+    }
 }
 
 static void put_wall(struct map *map, const char *name, bool applies, struct wall time)
@@ -131,14 +142,15 @@ static void put_replacement(struct map *map, const struct job *replacement, bool
     struct job_spec spec = job_spec(replacement);
 
     map->prefix = REPLACEMENT_PREFIX;
-    put_bytes(map, "payload", payload ? spec.payload : NO_BYTES);
+    put_content(map, "payload", payload ? spec.payload : NO_BYTES);
     put_instant(map, "due", true, spec.status.due);
     put_definition(map, &spec);
 }
 
-void job_map_write(struct reply *reply, const struct job *job, bool payload)
+void job_map_write(struct reply *reply, const struct job *job, bool payload, size_t excerpt_bytes)
 {
-    struct map map = {.reply = reply, .now = job_queue(job)->core->now};
+    struct map map = {
+        .reply = reply, .now = job_queue(job)->core->now, .excerpt_bytes = excerpt_bytes};
     size_t mark = reply_mark(reply);
     struct token token;
     struct job_spec spec = view_job(job, &token);
@@ -147,13 +159,13 @@ void job_map_write(struct reply *reply, const struct job *job, bool payload)
     put_bytes(&map, "queue", job_queue(job)->name);
     put_bytes(&map, "id", spec.id);
     put_text(&map, "state", state_name(status->state));
-    put_bytes(&map, "payload", payload ? spec.payload : NO_BYTES);
+    put_content(&map, "payload", payload ? spec.payload : NO_BYTES);
     put_wall(&map, "due", true, status_label(status, map.now));
     put_number(&map, "remaining", state_is_waiting(status->state),
                ceil_ms(instant_remaining_us(status->timer, map.now)));
     put_number(&map, "attempt", true, status->attempt);
     put_bytes(&map, "error", spec.notes.error);
-    put_bytes(&map, "result", spec.notes.result);
+    put_content(&map, "result", spec.notes.result);
     put_text(&map, "why", view_why(job));
     put_definition(&map, &spec);
     put_tally(&map, spec.schedule, &status->tally);

@@ -18,4 +18,5 @@ const char *total_name(enum total total);
 const char *option_name(enum option option);
 int64_t option_shown(enum option option, int64_t value);
 
-void job_map_write(struct reply *reply, const struct job *job, bool payload);
+/* A payload or result past `excerpt_bytes` is cut, and a field NAME-bytes gives its length. */
+void job_map_write(struct reply *reply, const struct job *job, bool payload, size_t excerpt_bytes);

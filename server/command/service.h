@@ -29,6 +29,8 @@ struct service {
     int64_t last_session_id;
     size_t client_limit; /* what the limit on open files allows */
     struct counters counters;
+    struct histogram lateness; /* of deliveries */
+    int64_t worst_late_us;     /* since it was last cleared */
     struct elapsed started_at;
     char run_id[41];
 

@@ -8,20 +8,27 @@ enum {
 
 #define REQUEST_MAX_BYTES (64 * MIB)
 
-void session_init(struct session *session, struct service *service,
-                  const struct session_methods *methods, const char *address,
-                  const char *local_address)
+void session_init_unlisted(struct session *session, struct service *service, const char *address,
+                           const char *local_address)
 {
-    *session = (struct session){.methods = methods,
-                                .service = service,
-                                .link = {.data = session},
-                                .id = ++service->last_session_id,
+    *session = (struct session){.service = service,
                                 .descriptor = -1,
                                 .address = g_ref_string_new(address),
                                 .local_address = g_strdup(local_address),
                                 .connected_at = service->store->core->now.elapsed,
                                 .active_at = service->store->core->now.elapsed,
+                                .excerpt_bytes = SIZE_MAX,
                                 .logged_in = !service->settings->requirepass[0]};
+}
+
+void session_init(struct session *session, struct service *service,
+                  const struct session_methods *methods, const char *address,
+                  const char *local_address)
+{
+    session_init_unlisted(session, service, address, local_address);
+    session->methods = methods;
+    session->id = ++service->last_session_id;
+    session->link.data = session;
     g_queue_push_tail_link(&service->sessions, &session->link);
     service->counters.connections++;
 }
@@ -38,7 +45,8 @@ void session_fini(struct session *session)
 {
     stop_waiting(session);
     transaction_clear(&session->transaction);
-    g_queue_unlink(&session->service->sessions, &session->link);
+    if (session->link.data)
+        g_queue_unlink(&session->service->sessions, &session->link);
     session_set_name(session, NO_BYTES);
     g_ref_string_release(session->address);
     g_free(session->local_address);

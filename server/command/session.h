@@ -43,6 +43,7 @@ struct session {
     struct elapsed connected_at;
     struct elapsed active_at;
     const struct command *last_command;
+    size_t excerpt_bytes; /* the most that a job's map shows of a payload or result */
 
     bool logged_in;
     bool wants_list;  /* the BTAKE that it is blocked in had COUNT */
@@ -58,6 +59,10 @@ enum execution {
 void session_init(struct session *session, struct service *service,
                   const struct session_methods *methods, const char *address,
                   const char *local_address);
+
+/* For one that is no client, and is given no command that blocks or closes. */
+void session_init_unlisted(struct session *session, struct service *service, const char *address,
+                           const char *local_address);
 void session_fini(struct session *session);
 
 struct parser_limits session_limits(const struct session *session);

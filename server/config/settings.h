@@ -34,6 +34,10 @@ struct settings {
     char *tls_ca_cert_file;
     int tls_auth_clients; /* enum tls_auth */
 
+    int64_t http_port; /* 0: no HTTP */
+    char **http_bind;
+    int64_t metrics_max_queues;
+
     char *dir;
     int appendfsync; /* always, everysec, no: the order of enum log_sync */
     int64_t segment_bytes;

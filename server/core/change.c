@@ -1,11 +1,13 @@
 #include "core/change.h"
 
+#include "core/roster.h"
 #include "core/shelf.h"
 #include "core/waiter.h"
 
 static void install(struct queue *queue, struct job *job)
 {
     table_add(&queue->jobs, &job->link);
+    roster_add(queue, job);
     queue->lookalikes += token_read_id(job_stored_id(job)) != 0;
     shelf_put(job);
     if (queue->jobs.count == 1)
@@ -16,6 +18,7 @@ static void uninstall(struct queue *queue, struct job *job)
 {
     shelf_take(job);
     queue->lookalikes -= token_read_id(job_stored_id(job)) != 0;
+    roster_remove(queue, job);
     table_remove(&queue->jobs, &job->link);
 }
 

@@ -93,6 +93,7 @@ void queue_free(struct queue *queue)
     g_tree_remove(core->queue_names, &queue->name);
     table_remove(&core->queues, &queue->link);
     table_fini(&queue->jobs);
+    g_clear_pointer(&queue->roster, g_tree_destroy);
     rate_window_fini(&queue->deliveries);
     g_free(queue);
 }

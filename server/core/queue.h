@@ -56,6 +56,7 @@ struct queue {
     struct table jobs;
     size_t lookalikes; /* jobs whose given id could also be one that the server makes */
     struct profile plain;
+    GTree *roster; /* NULL until it has a periodic job */
 
     /* Waiting jobs are divided by their timer's clock; done and expired ones by whose KEEP holds.
      */

@@ -1,5 +1,6 @@
 #include "core/view.h"
 
+#include "core/roster.h"
 #include "core/shelf.h"
 #include "core/take.h"
 
@@ -13,7 +14,7 @@ enum {
 
 struct page {
     enum job_state state;
-    bool payloads;
+    size_t payload_bytes;
     GPtrArray *jobs;
     size_t bytes;
 };
@@ -47,20 +48,28 @@ int64_t view_lag_us(const struct queue *queue)
     return job ? MAX(-instant_remaining_us(job_timer(job), queue->core->now), 0) : 0;
 }
 
-static size_t listed_bytes(const struct job *job, bool payloads)
+static size_t unlisted_bytes(const struct job *job, size_t payload_bytes)
 {
-    size_t bytes = MAP_BYTES + (size_t)job_live_bytes(job);
+    return job && job->payload_bytes > payload_bytes ? job->payload_bytes - payload_bytes : 0;
+}
 
-    if (!payloads)
-        bytes -=
-            job->payload_bytes + (job_replacement(job) ? job_replacement(job)->payload_bytes : 0);
-    return bytes;
+static size_t listed_bytes(const struct job *job, size_t payload_bytes)
+{
+    return MAP_BYTES + (size_t)job_live_bytes(job) - unlisted_bytes(job, payload_bytes) -
+           unlisted_bytes(job_replacement(job), payload_bytes);
 }
 
 static void add_to_page(struct page *page, struct job *job)
 {
-    page->bytes += listed_bytes(job, page->payloads);
+    page->bytes += listed_bytes(job, page->payload_bytes);
     g_ptr_array_add(page->jobs, job);
+}
+
+static bool has_room_for(const struct page *page, const struct job *job, size_t count)
+{
+    return page->jobs->len < count &&
+           (page->jobs->len == 0 ||
+            page->bytes + listed_bytes(job, page->payload_bytes) <= LIST_MAX_BYTES);
 }
 
 /* False if the list is full. */
@@ -73,9 +82,7 @@ static bool add_in_order(struct page *page, const struct heap *shelves, size_t c
     heap_walk_init(&walks[WALL], &shelves[WALL]);
     while ((job = shelf_earlier(job_of(heap_walk_node(&walks[ELAPSED])),
                                 job_of(heap_walk_node(&walks[WALL]))))) {
-        if (page->jobs->len == count ||
-            (page->jobs->len > 0 &&
-             page->bytes + listed_bytes(job, page->payloads) > LIST_MAX_BYTES))
+        if (!has_room_for(page, job, count))
             break;
         add_to_page(page, job);
         heap_walk_step(&walks[job->timer_clock]);
@@ -85,12 +92,22 @@ static bool add_in_order(struct page *page, const struct heap *shelves, size_t c
     return !job;
 }
 
-void view_upcoming(const struct queue *queue, size_t count, bool payloads, GPtrArray *jobs)
+void view_upcoming(const struct queue *queue, size_t count, size_t payload_bytes, GPtrArray *jobs)
 {
-    struct page page = {.payloads = payloads, .jobs = jobs};
+    struct page page = {.payload_bytes = payload_bytes, .jobs = jobs};
 
     if (queue && add_in_order(&page, queue->shelves[JOB_READY], count))
         add_in_order(&page, queue->shelves[JOB_DELAYED], count);
+}
+
+void view_schedules(const struct queue *queue, struct bytes after, size_t count,
+                    size_t payload_bytes, GPtrArray *jobs)
+{
+    struct page page = {.payload_bytes = payload_bytes, .jobs = jobs};
+
+    for (struct job *job; (job = roster_after(queue, after)) && has_room_for(&page, job, count);
+         after = job_stored_id(job))
+        add_to_page(&page, job);
 }
 
 static void visit_job(struct table_node *node, void *context)
@@ -144,9 +161,9 @@ static int compare_serials(const void *a, const void *b)
 }
 
 uint64_t view_page(const struct queue *queue, enum job_state state, uint64_t cursor, size_t count,
-                   bool payloads, GPtrArray *jobs)
+                   size_t payload_bytes, GPtrArray *jobs)
 {
-    struct page page = {state, payloads, jobs, 0};
+    struct page page = {state, payload_bytes, jobs, 0};
 
     if (!queue)
         return 0;

@@ -40,3 +40,11 @@ struct address address_of_socket(int descriptor)
     getsockname(descriptor, (struct sockaddr *)&address.storage, &address.size);
     return address;
 }
+
+struct address address_of_peer(int descriptor)
+{
+    struct address address = {.size = sizeof address.storage};
+
+    getpeername(descriptor, (struct sockaddr *)&address.storage, &address.size);
+    return address;
+}

@@ -19,5 +19,6 @@ struct address_text address_format(const struct address *address);
 /* Whether it can only be on this machine. */
 bool address_is_local(const struct address *address);
 
-/* The socket's own end. */
+/* The socket's own end, and the other. */
 struct address address_of_socket(int descriptor);
+struct address address_of_peer(int descriptor);

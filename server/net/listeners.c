@@ -1,6 +1,7 @@
 #include "net/listeners.h"
 
 #include "base/report.h"
+#include "command/login.h"
 #include "net/sockets.h"
 
 #include <errno.h>
@@ -51,10 +52,7 @@ static const char *refusal_for(const struct service *service, const struct addre
         return "-ERR max number of clients reached\r\n";
     if (service->settings->protected_mode && !service->settings->requirepass[0] &&
         !address_is_local(peer))
-        return "-DENIED delayq is running in protected mode: with no password set, it serves only "
-               "its "
-               "own machine. Set requirepass, or set protected-mode no if the network is "
-               "trusted.\r\n";
+        return "-DENIED " PROTECTED_MODE_TEXT "\r\n";
     return NULL;
 }
 

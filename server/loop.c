@@ -1,6 +1,7 @@
-#include "net/loop.h"
+#include "loop.h"
 
 #include "base/report.h"
+#include "http/http.h"
 #include "net/listeners.h"
 #include "net/notify.h"
 #include "net/system_clock.h"
@@ -25,6 +26,7 @@ struct loop {
     struct store *store;
     struct connections connections;
     struct listeners *listeners; /* NULL once stopping */
+    struct http *http;           /* likewise, and without an http-port */
     GPtrArray *events;
     int timer;
     int clock_watch;
@@ -137,6 +139,20 @@ static void wake_by(struct loop *loop, int64_t uptime_us)
     timerfd_settime(loop->timer, TFD_TIMER_ABSTIME, &when, NULL);
 }
 
+/* Goes on with the requests that wait. Returns whether any could go on further at once. */
+static bool resume_requests(struct loop *loop)
+{
+    connections_resume(&loop->connections);
+    return loop->http && http_work(loop->http);
+}
+
+static void send_replies(struct loop *loop)
+{
+    connections_settle(&loop->connections);
+    if (loop->http)
+        http_settle(loop->http);
+}
+
 /* Returns whether the next turn has work already. */
 static bool serve(struct loop *loop)
 {
@@ -145,17 +161,18 @@ static bool serve(struct loop *loop)
 
     service_set_uptime(service, system_clock_uptime_us());
     service_work(service);
-    connections_resume(&loop->connections);
+
+    bool has_more = resume_requests(loop);
 
     /* A request that waited for the open batch to leave can run as soon as it has. */
     bool was_crowded = !core_has_room(store->core);
 
     store_flush(store);
-    connections_settle(&loop->connections);
+    send_replies(loop);
 
     int64_t wait_us = service_wait_us(service);
 
-    if (wait_us == 0 || loop->connections.runnable.head ||
+    if (wait_us == 0 || has_more || loop->connections.runnable.head ||
         (was_crowded && core_has_room(store->core)))
         return true;
     if (store_is_about_to_commit(store)) {
@@ -178,6 +195,7 @@ static bool wind_down(struct loop *loop)
     if (loop->listeners) {
         notify_supervisor("STOPPING=1");
         g_clear_pointer(&loop->listeners, listeners_free);
+        g_clear_pointer(&loop->http, http_free);
         connections_stop(&loop->connections);
     }
     if (!loop->store->loading)
@@ -199,8 +217,8 @@ static void turn_until_stopped(struct loop *loop)
             busy = false;
         } else if (loop->store->loading) {
             load(loop);
-            connections_resume(&loop->connections);
-            connections_settle(&loop->connections);
+            resume_requests(loop);
+            send_replies(loop);
             busy = true;
         } else {
             busy = serve(loop);
@@ -213,17 +231,18 @@ static void turn_until_stopped(struct loop *loop)
 
 static void claim_descriptors(struct service *service)
 {
+    size_t own = OWN_DESCRIPTORS + (service->settings->http_port ? HTTP_MAX_CONNECTIONS : 0);
     struct rlimit limit;
 
     getrlimit(RLIMIT_NOFILE, &limit);
     limit.rlim_cur = limit.rlim_max;
     setrlimit(RLIMIT_NOFILE, &limit);
     getrlimit(RLIMIT_NOFILE, &limit);
-    service->client_limit = MAX(limit.rlim_cur, OWN_DESCRIPTORS + 1) - OWN_DESCRIPTORS;
+    service->client_limit = MAX(limit.rlim_cur, own + 1) - own;
     if (service->client_limit < (size_t)service->settings->maxclients)
         report(REPORT_WARNING,
-               "serving at most %zu clients, not maxclients; raise the limit on open files (ulimit "
-               "-n) for more",
+               "the limit on open files (ulimit -n) allows only %zu clients, which is fewer than "
+               "maxclients",
                service->client_limit);
 }
 
@@ -252,12 +271,16 @@ static bool set_up(struct loop *loop)
     watch(loop, SIGINT, EV_SIGNAL, on_signal);
     watch(loop, SIGTERM, EV_SIGNAL, on_signal);
     loop->listeners = listeners_new(&loop->connections, loop->failure);
-    return loop->listeners != NULL;
+    if (!loop->listeners || !loop->service->settings->http_port)
+        return loop->listeners != NULL;
+    loop->http = http_new(loop->connections.base, loop->service, loop->failure);
+    return loop->http != NULL;
 }
 
 static void tear_down(struct loop *loop)
 {
     g_clear_pointer(&loop->listeners, listeners_free);
+    g_clear_pointer(&loop->http, http_free);
     connections_abort(&loop->connections);
     g_ptr_array_unref(loop->events);
     g_clear_pointer(&loop->connections.base, event_base_free);

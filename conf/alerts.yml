@@ -1,0 +1,52 @@
+# Alert rules for Prometheus. They expect delayq to be scraped under the job name "delayq".
+# A series with no queue label stands for the queues past metrics-max-queues.
+groups:
+  - name: delayq
+    rules:
+      - alert: DelayqDown
+        expr: up{job="delayq"} == 0
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.instance }} does not answer"
+
+      - alert: DelayqQueueLagging
+        expr: delayq_queue_lag_seconds > 60
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: 'A job of {{ or $labels.queue "a queue" }} has been ready for {{ $value | humanizeDuration }}'
+
+      - alert: DelayqNoWorker
+        expr: delayq_queue_unattended > 0 and delayq_queue_lag_seconds > 60
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: 'No worker takes the ready jobs of {{ or $labels.queue "a queue" }}'
+
+      - alert: DelayqDeadJobs
+        expr: delayq_queue_jobs{state="dead"} > 0
+        for: 1m
+        labels: { severity: warning }
+        annotations:
+          summary: 'Dead jobs in {{ or $labels.queue "a queue" }}: {{ $value }}'
+
+      - alert: DelayqMissedRuns
+        expr: increase(delayq_queue_missed_total[15m]) > 0 or on (job, instance) increase(delayq_missed_total[15m]) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: 'Periodic jobs of {{ or $labels.queue "a queue" }} have missed runs'
+
+      - alert: DelayqDiskFull
+        expr: max_over_time(delayq_log_disk_full[2m]) > 0
+        for: 3m
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.instance }} refuses new jobs, as its disk is full"
+
+      - alert: DelayqMemoryNearlyFull
+        expr: delayq_memory_used_bytes / (delayq_memory_max_bytes > 0) > 0.9
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} uses {{ $value | humanizePercentage }} of maxmemory"

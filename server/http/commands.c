@@ -1,0 +1,90 @@
+#include "http/commands.h"
+
+#include "command/session.h"
+
+#include <event2/buffer.h>
+
+#define ANSWER_MAX_BYTES (16 * MIB)
+#define EXCERPT_BYTES (64 * KIB)
+
+/* None of them blocks, or changes the session or the server. */
+static const char *const allowed[] = {
+    "JOB",     "PEEK",       "JOBS",  "SCHEDULES", "QSTAT",  "CRONNEXT", "INFO",   "TIME",
+    "ENQUEUE", "RESCHEDULE", "RETRY", "RETRYALL",  "CANCEL", "PAUSE",    "RESUME", "PURGE"};
+
+struct commands {
+    struct exchange exchange;
+    struct session session;
+    struct parser *parser;
+    struct bytes input;
+};
+
+static bool is_allowed(struct bytes name)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(allowed); i++) {
+        if (bytes_is_word(name, allowed[i]))
+            return true;
+    }
+    return false;
+}
+
+static enum progress refuse_the_rest(struct commands *self, const char *cause)
+{
+    reply_error(&self->session.reply, "ERR %s", cause);
+    return PROGRESS_DONE;
+}
+
+static enum progress step(struct exchange *exchange)
+{
+    struct commands *self = (struct commands *)exchange;
+    struct parser_limits limits = session_limits(&self->session);
+    struct request request;
+    struct failure failure;
+    size_t used;
+
+    if (self->input.size == 0)
+        return PROGRESS_DONE;
+    if (exchange->body->size > ANSWER_MAX_BYTES)
+        return refuse_the_rest(self, "the replies to this request are over 16 MiB already");
+
+    enum parse_result result =
+        parser_next(self->parser, self->input, &limits, &request, &used, &failure);
+
+    if (result == PARSE_MORE)
+        return refuse_the_rest(self, "the request ends in the middle of a command");
+    if (result == PARSE_REFUSED || result == PARSE_MALFORMED)
+        return refuse_the_rest(self, failure.text);
+    if (result == PARSE_REQUEST && !is_allowed(request.words[0]))
+        reply_error(&self->session.reply, "ERR '%s' cannot be sent over HTTP",
+                    printable(request.words[0]).text);
+    else if (result == PARSE_REQUEST && session_execute(&self->session, &request) == DEFERRED)
+        return PROGRESS_WAITING;
+    self->input = bytes_after(self->input, used);
+    return self->input.size > 0 ? PROGRESS_MORE : PROGRESS_DONE;
+}
+
+static void fini(struct exchange *exchange)
+{
+    struct commands *self = (struct commands *)exchange;
+
+    session_fini(&self->session);
+    parser_free(self->parser);
+}
+
+static const struct exchange_kind kind = {RESP_CONTENT_TYPE, true, step, fini};
+
+struct exchange *commands_begin(struct service *service, struct evhttp_request *request)
+{
+    struct commands *self = g_new(struct commands, 1);
+    struct evbuffer *input = evhttp_request_get_input_buffer(request);
+
+    *self = (struct commands){
+        .exchange = {&kind, service, request, .body = &self->session.reply.buffer},
+        .parser = parser_new(),
+        .input = {(char *)evbuffer_pullup(input, -1), evbuffer_get_length(input)}};
+    session_init_unlisted(&self->session, service, "the dashboard", "");
+    self->session.logged_in = true;
+    self->session.reply.resp3 = true;
+    self->session.excerpt_bytes = exchange_number(&self->exchange, "excerpt", EXCERPT_BYTES, MIB);
+    return &self->exchange;
+}

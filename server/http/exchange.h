@@ -1,0 +1,57 @@
+/* An exchange: a request that takes several turns to answer, or whose answer waits for a commit. */
+#pragma once
+
+#include "command/service.h"
+#include "resp/reply.h"
+
+#include <event2/http.h>
+
+enum progress {
+    PROGRESS_MORE,
+    PROGRESS_WAITING, /* for something that will cause a turn */
+    PROGRESS_DONE
+};
+
+/* The first member of a larger struct, which is freed with it. */
+struct exchange {
+    const struct exchange_kind *kind;
+    struct service *service;
+    struct evhttp_request *request;
+    struct buffer *body; /* the answer, somewhere in the larger struct */
+    bool done;
+    uint64_t horizon; /* the batch that a finished answer waits for */
+};
+
+struct exchange_kind {
+    const char *content_type;
+    bool held; /* as a reply is, until all that it shows is committed */
+    enum progress (*step)(struct exchange *exchange);
+    void (*fini)(struct exchange *exchange);
+};
+
+#define RESP_CONTENT_TYPE "application/octet-stream"
+
+/* Visits the listed queues in order of name, over several turns. All zeroes is at the start. */
+struct queue_walk {
+    struct buffer next; /* the least name that is still to come */
+};
+
+/* Visits a slice, and returns whether it was the last. */
+bool queue_walk_step(struct queue_walk *walk, const struct core *core,
+                     void (*visit)(struct exchange *exchange, const struct queue *queue),
+                     struct exchange *exchange);
+
+/* A parameter of the request's URL, as bytes. NULL if it is absent. */
+GBytes *exchange_parameter(const struct exchange *exchange, const char *name);
+
+/* The same, as a number brought within bounds. */
+size_t exchange_number(const struct exchange *exchange, const char *name, size_t otherwise,
+                       size_t most);
+
+static inline struct bytes bytes_in(GBytes *bytes)
+{
+    size_t size;
+    const char *data = g_bytes_get_data(bytes, &size);
+
+    return (struct bytes){data ? data : "", size};
+}

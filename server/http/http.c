@@ -1,0 +1,184 @@
+#include "http/http.h"
+
+#include "http/assets.h"
+#include "http/commands.h"
+#include "http/guard.h"
+#include "http/metrics.h"
+#include "http/overview.h"
+#include "http/visitors.h"
+
+#include <event2/buffer.h>
+
+#define HEADERS_MAX_BYTES (16 * KIB)
+#define BODY_MAX_BYTES MIB
+
+#define PLAIN_TEXT "text/plain; charset=utf-8"
+
+static const char *const content_types[][2] = {{".html", "text/html; charset=utf-8"},
+                                               {".js", "text/javascript; charset=utf-8"},
+                                               {".css", "text/css; charset=utf-8"},
+                                               {".svg", "image/svg+xml"}};
+
+struct http {
+    struct service *service;
+    struct evhttp *server;
+    struct visitors *visitors;
+    GQueue exchanges; /* in the order of their next turns */
+    struct history history;
+    GHashTable *labelled;
+};
+
+static void send_body(struct evhttp_request *request, int status, const char *content_type,
+                      struct bytes body)
+{
+    struct evkeyvalq *headers = evhttp_request_get_output_headers(request);
+
+    evhttp_add_header(headers, "Content-Type", content_type);
+    if (evhttp_request_get_command(request) != EVHTTP_REQ_HEAD)
+        evbuffer_add(evhttp_request_get_output_buffer(request), body.data, body.size);
+    evhttp_send_reply(request, status, NULL, NULL);
+}
+
+static void send_line(struct evhttp_request *request, int status, const char *text)
+{
+    g_autofree char *line = g_strconcat(text, "\n", NULL);
+
+    send_body(request, status, PLAIN_TEXT, bytes_of(line));
+}
+
+static void send_asset(struct evhttp_request *request, const char *path)
+{
+    const char *name = strcmp(path, "/") == 0 ? "index.html" : path + (path[0] == '/');
+
+    for (const struct asset *asset = assets; asset->name; asset++) {
+        for (size_t i = 0; strcmp(name, asset->name) == 0 && i < G_N_ELEMENTS(content_types); i++) {
+            if (g_str_has_suffix(name, content_types[i][0])) {
+                send_body(request, HTTP_OK, content_types[i][1],
+                          (struct bytes){(const char *)asset->data, asset->size});
+                return;
+            }
+        }
+    }
+    send_line(request, HTTP_NOTFOUND, "There is no such page.");
+}
+
+static void send_health(struct http *http, struct evhttp_request *request)
+{
+    bool loading = http->service->store->loading;
+
+    send_line(request, loading ? HTTP_SERVUNAVAIL : HTTP_OK, loading ? "loading" : "ok");
+}
+
+static void route(struct http *http, struct evhttp_request *request, const char *path)
+{
+    struct service *service = http->service;
+    bool changes = strcmp(path, "/api/commands") == 0;
+
+    if (changes != (evhttp_request_get_command(request) == EVHTTP_REQ_POST)) {
+        evhttp_add_header(evhttp_request_get_output_headers(request), "Allow",
+                          changes ? "POST" : "GET, HEAD");
+        send_line(request, HTTP_BADMETHOD, "That method is not allowed here.");
+    } else if (strcmp(path, "/healthz") == 0) {
+        send_health(http, request);
+    } else if (http->exchanges.length >= HTTP_MAX_CONNECTIONS) {
+        send_line(request, HTTP_SERVUNAVAIL, "Too many requests are waiting.");
+    } else if (changes) {
+        g_queue_push_tail(&http->exchanges, commands_begin(service, request));
+    } else if (strcmp(path, "/api/overview") == 0) {
+        g_queue_push_tail(&http->exchanges, overview_begin(service, request, &http->history));
+    } else if (strcmp(path, "/metrics") == 0) {
+        g_queue_push_tail(&http->exchanges, metrics_begin(service, request, http->labelled));
+    } else {
+        send_asset(request, path);
+    }
+}
+
+static void on_request(struct evhttp_request *request, void *context)
+{
+    struct http *http = context;
+    const char *path = evhttp_uri_get_path(evhttp_request_get_evhttp_uri(request));
+    struct failure failure;
+    int status =
+        guard_check(request, http->service->settings, g_strcmp0(path, "/healthz") != 0, &failure);
+
+    visitors_note_request(http->visitors, request);
+    if (status == HTTP_OK)
+        route(http, request, path ? path : "");
+    else
+        send_line(request, status, failure.text);
+}
+
+struct http *http_new(struct event_base *base, struct service *service, struct failure *failure)
+{
+    struct http *http = g_new(struct http, 1);
+
+    *http = (struct http){
+        .service = service, .server = evhttp_new(base), .labelled = metrics_new_labelled()};
+    evhttp_set_allowed_methods(http->server, EVHTTP_REQ_GET | EVHTTP_REQ_HEAD | EVHTTP_REQ_POST);
+    evhttp_set_max_headers_size(http->server, HEADERS_MAX_BYTES);
+    evhttp_set_max_body_size(http->server, BODY_MAX_BYTES);
+    evhttp_set_gencb(http->server, on_request, http);
+    http->visitors =
+        visitors_new(base, http->server, service->settings, HTTP_MAX_CONNECTIONS, failure);
+    if (!http->visitors)
+        g_clear_pointer(&http, http_free);
+    return http;
+}
+
+void http_free(struct http *http)
+{
+    http_abort(http);
+    evhttp_free(http->server);
+    g_clear_pointer(&http->visitors, visitors_free);
+    g_hash_table_unref(http->labelled);
+    g_free(http);
+}
+
+static void exchange_free(struct exchange *exchange)
+{
+    exchange->kind->fini(exchange);
+    g_free(exchange);
+}
+
+bool http_work(struct http *http)
+{
+    for (unsigned left = http->exchanges.length; left > 0 && http->service->stop != STOP_NOW;
+         left--) {
+        struct exchange *exchange = g_queue_pop_head(&http->exchanges);
+        enum progress progress = exchange->done ? PROGRESS_WAITING : exchange->kind->step(exchange);
+
+        g_queue_push_tail(&http->exchanges, exchange);
+        if (progress == PROGRESS_DONE) {
+            exchange->done = true;
+            exchange->horizon = exchange->kind->held ? store_horizon(http->service->store) : 0;
+        }
+        if (progress != PROGRESS_WAITING)
+            return true;
+    }
+    return false;
+}
+
+void http_settle(struct http *http)
+{
+    history_note(&http->history, http->service);
+    for (GList *link = http->exchanges.head, *next; link; link = next) {
+        struct exchange *exchange = link->data;
+
+        next = link->next;
+        if (!exchange->done || exchange->horizon > store_committed(http->service->store))
+            continue;
+        send_body(exchange->request, HTTP_OK, exchange->kind->content_type,
+                  buffer_bytes(exchange->body));
+        exchange_free(exchange);
+        g_queue_delete_link(&http->exchanges, link);
+    }
+}
+
+void http_abort(struct http *http)
+{
+    for (struct exchange *exchange; (exchange = g_queue_pop_head(&http->exchanges));) {
+        send_line(exchange->request, HTTP_SERVUNAVAIL,
+                  "The server has stopped serving. A change may or may not have been made.");
+        exchange_free(exchange);
+    }
+}

@@ -1,0 +1,280 @@
+#include "http/metrics.h"
+
+#include "base/process.h"
+#include "command/job_map.h"
+#include "core/view.h"
+
+#include <inttypes.h>
+
+#define REPLACEMENT_CHARACTER 0xfffd
+
+/* A queue's values: one for each state, then these, then one for each total. */
+enum column {
+    LAG = JOB_STATES,
+    WAITERS,
+    PAUSED,
+    UNATTENDED,
+    FIRST_TOTAL,
+    COLUMNS = FIRST_TOTAL + TOTALS
+};
+
+static const char *const gauges[FIRST_TOTAL][2] = {
+    [0] = {"jobs", "Jobs in each state."},
+    [LAG] = {"lag_seconds", "How long the next ready job has waited. 0 while paused."},
+    [WAITERS] = {"waiters", "Clients that are blocked on the queue."},
+    [PAUSED] = {"paused", "1 while the queue is paused."},
+    [UNATTENDED] = {"unattended", "1 while a job could be taken, and none is leased."}};
+
+static const char *const total_helps[TOTALS] = {
+    "Jobs added.",      "Deliveries.",   "Runs acknowledged.",
+    "Attempts failed.", "Jobs expired.", "Runs of periodic jobs missed."};
+
+struct row {
+    char *label;
+    int64_t values[COLUMNS];
+};
+
+struct metrics {
+    struct exchange exchange;
+    struct buffer text;
+    GHashTable *labelled;
+    struct queue_walk walk;
+    bool walked;
+    GArray *rows;
+    struct row others;
+    bool has_others;
+    enum column column; /* the next to be written */
+};
+
+GHashTable *metrics_new_labelled(void)
+{
+    return g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
+}
+
+/* A label must be UTF-8. A byte that is not text becomes U+FFFD and its hex, so no two collide. */
+static char *label_of(struct bytes name)
+{
+    GString *label = g_string_new("queue=\"");
+
+    while (name.size > 0) {
+        gunichar letter = g_utf8_get_char_validated(name.data, (gssize)name.size);
+        bool is_text = g_unichar_validate(letter) && !g_unichar_iscntrl(letter) &&
+                       letter != REPLACEMENT_CHARACTER;
+
+        if (letter == '"' || letter == '\\')
+            g_string_append_c(label, '\\');
+        g_string_append_unichar(label, is_text ? letter : REPLACEMENT_CHARACTER);
+        if (!is_text)
+            g_string_append_printf(label, "%02x", (unsigned char)name.data[0]);
+        name = bytes_after(name, is_text ? (size_t)g_unichar_to_utf8(letter, NULL) : 1);
+    }
+    return g_string_free(g_string_append_c(label, '"'), false);
+}
+
+static struct row row_of(const struct queue *queue)
+{
+    struct row row = {0};
+    int64_t *values = row.values;
+
+    for (enum job_state state = 0; state < JOB_STATES; state++)
+        values[state] = queue_count(queue, state);
+    values[PAUSED] = queue_setting(queue, QUEUE_PAUSED) != UNSET;
+    values[LAG] = values[PAUSED] ? 0 : view_lag_us(queue);
+    values[WAITERS] = queue->waiters.length;
+    values[UNATTENDED] =
+        values[JOB_READY] > 0 && values[JOB_LEASED] + values[WAITERS] + values[PAUSED] == 0;
+    memcpy(values + FIRST_TOTAL, queue->totals, sizeof queue->totals);
+    return row;
+}
+
+static bool gets_label(struct metrics *self, struct bytes name)
+{
+    g_autoptr(GBytes) key = g_bytes_new(name.data, name.size);
+    int64_t most = self->exchange.service->settings->metrics_max_queues;
+
+    return self->rows->len < most && (g_hash_table_contains(self->labelled, key) ||
+                                      (g_hash_table_size(self->labelled) < most &&
+                                       g_hash_table_add(self->labelled, g_steal_pointer(&key))));
+}
+
+static void visit(struct exchange *exchange, const struct queue *queue)
+{
+    struct metrics *self = (struct metrics *)exchange;
+    struct row row = row_of(queue);
+    int64_t *sums = self->others.values;
+
+    if (gets_label(self, queue->name)) {
+        row.label = label_of(queue->name);
+        g_array_append_val(self->rows, row);
+        return;
+    }
+    self->has_others = true;
+    for (enum column column = 0; column < FIRST_TOTAL; column++)
+        sums[column] = column == LAG ? MAX(sums[column], row.values[column])
+                                     : sums[column] + row.values[column];
+}
+
+static void put_family(struct buffer *text, const char *name, const char *help, const char *type)
+{
+    buffer_printf(text, "# HELP %s %s\n# TYPE %s %s\n", name, help, name, type);
+}
+
+static void put_value(struct buffer *text, const char *name, const char *help, double value)
+{
+    put_family(text, name, help, g_str_has_suffix(name, "_total") ? "counter" : "gauge");
+    buffer_printf(text, "%s %.15g\n", name, value);
+}
+
+static void put_histogram(struct buffer *text, const char *name, const char *help,
+                          const struct histogram *histogram)
+{
+    int64_t count = 0;
+
+    put_family(text, name, help, "histogram");
+    for (size_t i = 0; i < HISTOGRAM_BUCKETS; i++) {
+        count += histogram->counts[i];
+        if (histogram_bound_us(i) != NEVER_US)
+            buffer_printf(text, "%s_bucket{le=\"%g\"} %" PRId64 "\n", name,
+                          (double)histogram_bound_us(i) / 1e6, count);
+    }
+    buffer_printf(text, "%s_bucket{le=\"+Inf\"} %" PRId64 "\n%s_sum %.15g\n%s_count %" PRId64 "\n",
+                  name, count, name, histogram->sum_s, name, count);
+}
+
+static void put_cell(struct buffer *text, const char *name, const struct row *row,
+                     enum column column)
+{
+    buffer_printf(text, "%s{%s", name, row->label ? row->label : "");
+    if (column < LAG)
+        buffer_printf(text, "%sstate=\"%s\"", row->label ? "," : "",
+                      state_name((enum job_state)column));
+    buffer_printf(text, "} %.15g\n", (double)row->values[column] / (column == LAG ? 1e6 : 1));
+}
+
+/* A sum of the others' totals would fall when one of them goes, so there is none. */
+static void put_column(struct metrics *self, enum column column)
+{
+    bool is_total = column >= FIRST_TOTAL;
+    enum total total = is_total ? (enum total)(column - FIRST_TOTAL) : 0;
+    const char *const *gauge = gauges[column < LAG || is_total ? 0 : column];
+    g_autofree char *name = g_strconcat("delayq_queue_", is_total ? total_name(total) : gauge[0],
+                                        is_total ? "_total" : "", NULL);
+
+    if (column == 0 || column >= LAG)
+        put_family(&self->text, name, is_total ? total_helps[total] : gauge[1],
+                   is_total ? "counter" : "gauge");
+    for (size_t i = 0; i < self->rows->len; i++)
+        put_cell(&self->text, name, &g_array_index(self->rows, struct row, i), column);
+    if (self->has_others && !is_total)
+        put_cell(&self->text, name, &self->others, column);
+}
+
+static void put_jobs(struct buffer *text, const struct service *service)
+{
+    const struct core *core = service->store->core;
+
+    put_value(text, "delayq_queues", "Queues.", (double)core->kept_queues);
+    for (enum total total = 0; total < TOTALS; total++) {
+        g_autofree char *name = g_strconcat("delayq_", total_name(total), "_total", NULL);
+
+        put_value(text, name, total_helps[total], (double)core->totals[total]);
+    }
+    put_histogram(text, "delayq_delivery_lateness_seconds",
+                  "From when a job was ready until it was taken.", &service->lateness);
+}
+
+static void put_log(struct buffer *text, const struct store *store)
+{
+    put_value(text, "delayq_loading", "1 while no commands are served.", store->loading);
+    put_histogram(text, "delayq_commit_duration_seconds", "How long a batch took to commit.",
+                  &store->commit_times);
+    put_value(text, "delayq_log_bytes", "The length of the log.",
+              (double)store->space.log.used_bytes);
+    put_value(text, "delayq_log_disk_bytes", "What the log occupies, with its reserve.",
+              (double)store->space.log.held_bytes);
+    put_value(text, "delayq_log_live_bytes", "The part of the log that is still needed.",
+              (double)store->core->live_bytes);
+    put_value(text, "delayq_log_disk_full", "1 while the disk has no room for new jobs.",
+              space_is_short(&store->space));
+    put_value(text, "delayq_log_compactions_total", "Passes of compaction.",
+              (double)store->compaction.passes);
+}
+
+static void put_process(struct buffer *text, const struct service *service)
+{
+    struct process_usage usage = process_usage();
+    const struct counters *counters = &service->counters;
+
+    put_family(text, "delayq_build_info", "The version.", "gauge");
+    buffer_printf(text, "delayq_build_info{version=\"" DELAYQ_VERSION "\"} 1\n");
+    put_value(text, "delayq_memory_used_bytes", "Memory for jobs and queues.",
+              (double)service->store->core->memory_bytes);
+    put_value(text, "delayq_memory_max_bytes", "maxmemory, or 0.",
+              (double)service->settings->maxmemory_bytes);
+    put_value(text, "process_resident_memory_bytes", "Resident memory.",
+              (double)usage.resident_bytes);
+    put_value(text, "process_cpu_seconds_total", "User and system time.",
+              (double)(usage.user_us + usage.system_us) / 1e6);
+    put_value(text, "delayq_clients", "Connections.", service->sessions.length);
+    put_value(text, "delayq_clients_max", "The most that are allowed.",
+              (double)service_max_clients(service));
+    put_value(text, "delayq_clients_blocked", "Clients that wait for a job or a result.",
+              (double)service->store->core->waiters);
+    put_value(text, "delayq_connections_rejected_total", "Connections refused.",
+              (double)counters->rejected_connections);
+    put_value(text, "delayq_commands_total", "Commands run.", (double)counters->commands);
+    put_value(text, "delayq_errors_total", "Error replies.", (double)counters->errors);
+}
+
+static enum progress step(struct exchange *exchange)
+{
+    struct metrics *self = (struct metrics *)exchange;
+    const struct store *store = exchange->service->store;
+
+    if (!self->walked) {
+        self->walked = store->loading || queue_walk_step(&self->walk, store->core, visit, exchange);
+        return PROGRESS_MORE;
+    }
+    if (self->column < COLUMNS) {
+        put_column(self, self->column++);
+        return PROGRESS_MORE;
+    }
+    put_jobs(&self->text, exchange->service);
+    put_log(&self->text, store);
+    put_process(&self->text, exchange->service);
+    return PROGRESS_DONE;
+}
+
+static void fini(struct exchange *exchange)
+{
+    struct metrics *self = (struct metrics *)exchange;
+
+    for (size_t i = 0; i < self->rows->len; i++)
+        g_free(g_array_index(self->rows, struct row, i).label);
+    g_array_unref(self->rows);
+    buffer_fini(&self->walk.next);
+    buffer_fini(&self->text);
+}
+
+static const struct exchange_kind kind = {"text/plain; version=0.0.4; charset=utf-8", false, step,
+                                          fini};
+
+static gboolean is_gone(void *name, void *value, void *core)
+{
+    const struct queue *queue = queue_find(core, bytes_in(name));
+
+    (void)value;
+    return !queue || !queue_is_listed(queue);
+}
+
+struct exchange *metrics_begin(struct service *service, struct evhttp_request *request,
+                               GHashTable *labelled)
+{
+    struct metrics *self = g_new(struct metrics, 1);
+
+    *self = (struct metrics){.exchange = {&kind, service, request, .body = &self->text},
+                             .labelled = labelled,
+                             .rows = g_array_new(false, false, sizeof(struct row))};
+    g_hash_table_foreach_remove(labelled, is_gone, service->store->core);
+    return &self->exchange;
+}

@@ -1,0 +1,15 @@
+/*
+ * /metrics, in Prometheus's text format.
+ *
+ * Only metrics-max-queues queues get a label. One that has it keeps it for as long as it exists,
+ * so that series do not come and go. The others are added up in series with no label.
+ */
+#pragma once
+
+#include "http/exchange.h"
+
+/* The names of the queues that have a label, to be kept from one scrape to the next. */
+GHashTable *metrics_new_labelled(void);
+
+struct exchange *metrics_begin(struct service *service, struct evhttp_request *request,
+                               GHashTable *labelled);

@@ -1,0 +1,11 @@
+/*
+ * What the dashboard's first page shows, in RESP3: the number of queues whose names hold the
+ * parameter `match`, the first `count` of them with those in trouble first, and the history.
+ */
+#pragma once
+
+#include "http/exchange.h"
+#include "http/history.h"
+
+struct exchange *overview_begin(struct service *service, struct evhttp_request *request,
+                                const struct history *history);

@@ -1,0 +1,90 @@
+// Talks to the server, in RESP both ways.
+import { bytesOf, show, toUrl } from "./bytes.js";
+
+/** @typedef {string | number | Uint8Array} Word */
+
+/**
+ * The maps of JOB and QSTAT, as docs/commands.md lists them. Strings are bytes.
+ * @typedef {Record<string, any>} Job
+ * @typedef {Record<string, any>} Queue
+ */
+
+/** The server's answer to a command, as opposed to a failure to reach it. */
+export class Refusal extends Error {}
+
+const PATIENCE_MS = 15000;
+
+/** @param {Word[][]} commands */
+function encode(commands) {
+  const parts = commands.flatMap((words) => [
+    `*${words.length}\r\n`,
+    ...words.flatMap((word) => {
+      const bytes = word instanceof Uint8Array ? word.slice() : bytesOf(String(word));
+      return [`$${bytes.length}\r\n`, bytes, "\r\n"];
+    }),
+  ]);
+  return new Blob(parts);
+}
+
+/** @param {Uint8Array} bytes */
+function decode(bytes) {
+  let at = 0;
+
+  /** @returns {any} */
+  function next() {
+    const type = String.fromCharCode(bytes[at]);
+    const end = bytes.indexOf(13, at);
+    if (end < 0) throw new Error("The answer is not from delayq.");
+    const line = bytes.subarray(at + 1, end);
+    const number = "+-".includes(type) ? 0 : Number(String.fromCharCode(...line));
+    at = end + 2;
+    if (type === "$" || type === "=") return bytes.subarray(at, (at += number + 2) - 2);
+    if (type === "*") return Array.from({ length: number }, next);
+    if (type === "%") return Object.fromEntries(Array.from({ length: number }, () => [show(next()), next()]));
+    if (type === "-") throw new Refusal(show(line).replace(/^ERR /, ""));
+    return type === ":" ? number : type === "+" ? line : null;
+  }
+
+  const replies = [];
+  while (at < bytes.length) replies.push(next());
+  return replies;
+}
+
+/**
+ * @param {string} path
+ * @param {Blob} [body]
+ */
+async function request(path, body) {
+  // A page that was opened with a password in its address may not fetch relative to that.
+  const url = new URL(path, location.origin + location.pathname);
+  const response = await fetch(url, { method: body ? "POST" : "GET", body, signal: AbortSignal.timeout(PATIENCE_MS) });
+  if (response.status >= 400 && response.status < 500) throw new Refusal((await response.text()).slice(0, 300));
+  if (!response.ok) throw new Error(response.statusText);
+  return decode(new Uint8Array(await response.arrayBuffer()));
+}
+
+/**
+ * Runs commands, and gives their replies. The first error is thrown.
+ * @param {Word[][]} commands
+ * @param {number} [excerpt] the most bytes of each payload
+ */
+export async function run(commands, excerpt = 160) {
+  const body = encode(commands);
+  if (body.size > 1 << 20) throw new Refusal("The dashboard sends at most 1 MiB. Use a client for more.");
+  return commands.length ? request(`api/commands?excerpt=${excerpt}`, body) : [];
+}
+
+/** @param {Word[]} words */
+export const call = async (...words) => (await run([words]))[0];
+
+/**
+ * @param {Uint8Array} match
+ * @param {number} count
+ */
+export const survey = async (match, count) => (await request(`api/overview?match=${toUrl(match)}&count=${count}`))[0];
+
+/** @returns {Promise<Record<string, string>>} */
+export async function info() {
+  const lines = show(await call("INFO"), true).split("\r\n");
+  return Object.fromEntries(lines.map((line) => line.split(/:(.*)/)));
+}

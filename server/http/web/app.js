@@ -1,0 +1,111 @@
+// Draws the page that the address names, and again every two seconds while it is visible.
+import { openAddDialog } from "./add.js";
+import { Refusal, info } from "./api.js";
+import { show } from "./bytes.js";
+import { find, h, patch } from "./dom.js";
+import { absolute, size } from "./format.js";
+import { jobPage } from "./job.js";
+import { overviewPage } from "./overview.js";
+import { empty, trail } from "./parts.js";
+import { queuePage } from "./queue.js";
+import { currentRoute, linkTo } from "./route.js";
+
+const REFRESH_MS = 2000;
+
+/** Without an answer for this long, the page says that it is out of date. */
+const SILENCE_MS = 4000;
+
+let latest = 0;
+let timer = 0;
+let drawnAt = 0;
+let drawnPath = "";
+
+/**
+ * @param {string} state
+ * @param {string} status
+ * @param {string} warning
+ */
+function showStatus(state, status, warning) {
+  document.body.dataset.state = state;
+  patch(find("#status"), [new Text(status)]);
+  patch(find("#banner"), warning ? [h("p", {}, warning)] : []);
+}
+
+function showLost() {
+  showStatus("lost", "Disconnected", `Connection lost. Trying again…${drawnAt ? ` This page is as of ${absolute(drawnAt)}.` : ""}`);
+}
+
+/** @param {Record<string, string>} server */
+function showServer(server) {
+  const warning =
+    server.log_disk_full === "1" ? "The disk is full. New jobs are refused, and workers can still take and answer."
+    : server.draining === "1" ? "The server is draining. It delivers nothing, and stops when the open leases have ended."
+    : "";
+  showStatus("live", `Live · ${server.delayq_version}`, warning);
+}
+
+/** @param {import("./route.js").Context} context */
+async function pageFor(context) {
+  const { queue, id, server } = context;
+  if (server.loading === "1") {
+    return empty("Loading jobs", h("p", {}, `${size(Number(server.loading_loaded_bytes))} of ${size(Number(server.loading_total_bytes))}`));
+  }
+  try {
+    return await (!queue ? overviewPage(context) : !id ? queuePage(context, queue) : jobPage(context, queue, id));
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    return h("div", {}, trail(), h("section.card", {}, empty("This page cannot be shown", h("p", {}, error.message))));
+  }
+}
+
+/**
+ * @param {Element} page
+ * @param {import("./route.js").Route} route
+ */
+function showPage(page, { queue, id }) {
+  const path = linkTo(queue, id);
+  page.setAttribute("data-key", path);
+  patch(find("main"), [page]);
+  document.title = [...[id, queue].flatMap((bytes) => (bytes ? [show(bytes)] : [])), "delayq"].join(" · ");
+  if (drawnPath && path !== drawnPath) {
+    find("main").focus({ preventScroll: true });
+    scrollTo(0, 0);
+  }
+  drawnPath = path;
+  drawnAt = Date.now();
+}
+
+async function draw() {
+  const turn = ++latest;
+  const route = currentRoute();
+  clearTimeout(timer);
+  timer = setTimeout(showLost, SILENCE_MS);
+  try {
+    const server = await info();
+    const page = await pageFor({ ...route, server, now: Number(server.server_time_usec) / 1000 });
+    if (turn !== latest) return;
+    showServer(server);
+    showPage(page, route);
+  } catch (error) {
+    if (turn !== latest) return;
+    if (error instanceof Refusal) showStatus("lost", "Refused", error.message);
+    else showLost();
+  }
+  clearTimeout(timer);
+  timer = setTimeout(() => document.hidden || draw(), REFRESH_MS);
+}
+
+/** @param {string | null} theme */
+function setTheme(theme) {
+  document.documentElement.dataset.theme = theme ?? (matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light");
+}
+
+find("#add").onclick = () => openAddDialog(currentRoute().queue);
+find("#theme").onclick = () => {
+  localStorage.setItem("theme", document.documentElement.dataset.theme === "dark" ? "light" : "dark");
+  setTheme(localStorage.getItem("theme"));
+};
+matchMedia("(prefers-color-scheme: dark)").onchange = () => setTheme(localStorage.getItem("theme"));
+setTheme(localStorage.getItem("theme"));
+for (const event of ["hashchange", "refresh", "visibilitychange"]) addEventListener(event, draw);
+draw();

@@ -1,0 +1,103 @@
+// A job's page.
+import { jobButtons } from "./actions.js";
+import { run } from "./api.js";
+import { hexDump, indentedJson, show, textOf } from "./bytes.js";
+import { h } from "./dom.js";
+import { absolute, count, duration, relative, size } from "./format.js";
+import { REASONS, badge, card, empty, facts, name, tabs, trail } from "./parts.js";
+import { linkTo } from "./route.js";
+import { nextRuns, scheduleText } from "./schedule.js";
+
+/** @typedef {import("./api.js").Job} Job */
+
+const SHOWN_BYTES = 65536;
+
+/**
+ * @param {Job} job
+ * @param {string} field
+ * @param {string} title
+ * @param {URLSearchParams} options
+ */
+function content(job, field, title, options) {
+  /** @type {Uint8Array} */
+  const bytes = job[field];
+  const whole = job[`${field}-bytes`] ?? bytes.length;
+  const json = indentedJson(bytes);
+  const views = json ? ["json", "text", "hex"] : ["text", "hex"];
+  // A cut may have split a character.
+  const isText = [0, 1, 2, 3].some((less) => (!less || whole > bytes.length) && textOf(bytes.subarray(0, bytes.length - less)) !== null);
+  const view = views.find((each) => each === options.get(field)) ?? (json ? "json" : isText ? "text" : "hex");
+  return h("section.card", { "data-key": field },
+    h("div.heading", {},
+      h("h2", {}, title),
+      h("span.faint", {}, whole > bytes.length ? `the first ${size(bytes.length)} of ${size(whole)}` : size(whole)),
+      tabs(`${title} as`, views.map((each) =>
+        [linkTo(job.queue, job.id, { ...Object.fromEntries(options), [field]: each }), each === "json" ? "JSON" : each, each === view]))),
+    bytes.length
+      ? h("pre", { class: view, tabindex: 0 }, view === "json" ? json : view === "hex" ? hexDump(bytes) : show(bytes, true))
+      : h("p.faint", {}, "Empty."));
+}
+
+/**
+ * @param {Job} job
+ * @param {number} now
+ */
+function situation(job, now) {
+  if (job.why) return `${REASONS[show(job.why)]} It ${job.remaining > 0 ? "is" : "was"} due ${relative(job["ready-at"], now)}.`;
+  if (job.taken !== null) {
+    return [job.worker ? name(job.worker) : "A worker", ` took it ${relative(job.taken, now)}. The lease ends ${relative(job["lease-until"], now)}.`];
+  }
+  /** @type {Record<string, string>} */
+  const ends = { dead: "It failed for good", done: "It was done", expired: "It was too late to run, and expired" };
+  return `${ends[show(job.state)]} ${relative(job.ended, now)}.`;
+}
+
+/**
+ * @param {import("./route.js").Context} context
+ * @param {Uint8Array} queue
+ * @param {Uint8Array} id
+ */
+export async function jobPage({ options, now }, queue, id) {
+  const [job, stat] = await run([["JOB", queue, id], ["QSTAT", queue]], SHOWN_BYTES);
+  const back = trail(h("a", { href: linkTo(queue) }, name(queue)));
+  if (!job) {
+    return h("div", {}, back, h("section.card", {},
+      empty("No such job", h("p", {}, name(id), " is done and was not kept, was cancelled, or never existed."))));
+  }
+
+  const periodic = job.runs !== null;
+  const [runs] = periodic ? await nextRuns([job], now, 5) : [[]];
+  const attempts = job.attempts ?? stat.attempts;
+  /** @param {number | null} ms */
+  const time = (ms) => ms !== null && [absolute(ms), " ", h("span.faint", {}, relative(ms, now))];
+  return h("div", {},
+    back,
+    h("div.heading", {}, h("h1", {}, name(id)), badge(show(job.state)), jobButtons(job)),
+    h("p.notice", { class: show(job.state) === "dead" && "alarm" }, situation(job, now)),
+    job.error && card("Latest error", h("pre.alarm", { tabindex: 0 }, show(job.error, true))),
+    content(job, "payload", "Payload", options),
+    job.result && content(job, "result", "Result", options),
+    job["next-payload"] && content(job, "next-payload", "Payload that replaces it after this delivery", options),
+    h("div.pair", { "data-key": "facts" },
+      card("Details", facts([
+        ["Attempts", `${count(job.attempt)} of ${attempts < 0 ? "unlimited" : count(attempts)}`],
+        ["Due", time(job.due)],
+        ["Worker", job.worker && name(job.worker)],
+        ["Lease ends", time(job["lease-until"])],
+        ["Ended", time(job.ended)],
+        ["Created", time(job.created)],
+        ["Priority", job.priority],
+        ["Lease", duration(job.lease ?? stat.lease)],
+        ["Backoff", duration(job.backoff ?? stat.backoff)],
+        ["Latest start", job.maxlate && `${duration(job.maxlate)} after it is due`],
+      ])),
+      periodic && card("Schedule", facts([
+        ["Runs", h("code", {}, scheduleText(job))],
+        ["Next", runs.length > 0 && runs.map((ms) => h("div", {}, time(ms)))],
+        ["Until", time(job.until)],
+        ["Times", job.times && count(job.times)],
+        ["So far", `${count(job.runs)} done, ${count(job.failures)} failed, ${count(job.missed)} missed`],
+        ["Last success", time(job["last-success"])],
+        ["Last failure", time(job["last-failure"])],
+      ]))));
+}

@@ -1,0 +1,160 @@
+// The tabs of a queue's page: what comes next, its schedules, and its jobs in one state.
+import { jobButtons } from "./actions.js";
+import { call } from "./api.js";
+import { fromUrl, show, toUrl } from "./bytes.js";
+import { timeline } from "./charts.js";
+import { h } from "./dom.js";
+import { count } from "./format.js";
+import { badge, empty, jobLink, name, nothing, table, when } from "./parts.js";
+import { linkTo } from "./route.js";
+import { nextRuns, scheduleText } from "./schedule.js";
+
+/** @typedef {import("./api.js").Job} Job */
+/** @typedef {import("./route.js").Context & {queue: Uint8Array, stat: import("./api.js").Queue}} Context */
+/** @typedef {[string, string, (job: Job) => import("./dom.js").Child]} Column */
+
+const PAGE_JOBS = 25;
+const TIMELINE_JOBS = 200;
+
+/** Up to this many jobs in a state are fetched at once, and so can be sorted. */
+const SORTED_JOBS = 500;
+
+/** @param {Uint8Array | null} bytes */
+const excerpt = (bytes) => (bytes?.length ? h("bdi.excerpt", {}, show(bytes.subarray(0, 400))) : nothing());
+
+/** @type {Column} */
+const PAYLOAD = ["Payload", "wide", (job) => excerpt(job.payload)];
+/** @type {Column} */
+const ERROR = ["Error", "wide error", (job) => excerpt(job.error)];
+/** @type {Column} */
+const ATTEMPT = ["Attempts", "number", (job) => count(job.attempt)];
+
+/**
+ * @param {Job[]} jobs
+ * @param {Column[]} columns
+ */
+const jobTable = (jobs, columns) =>
+  table(jobs, (job) => toUrl(job.id), [
+    ["Job", "lead", jobLink],
+    ...columns.filter((column) => column !== ERROR || jobs.some((job) => job.error)),
+    ["Actions", "actions", jobButtons],
+  ]);
+
+/**
+ * @param {string} note
+ * @param {[string, string | false][]} links
+ */
+const pager = (note, links) =>
+  h("div.pager", {}, h("span.faint", {}, note), links.map(([text, href]) => href && h("a", { href, "data-key": text }, text)));
+
+/** @param {Context} context */
+export async function upcomingList({ queue, stat, now }) {
+  /** @type {Job[]} */
+  const jobs = await call("PEEK", queue, "COUNT", TIMELINE_JOBS);
+  const waiting = stat.ready + stat.delayed;
+  if (!jobs.length) return empty("No job is waiting.");
+  return h("div", {},
+    timeline(jobs, now),
+    jobTable(jobs.slice(0, PAGE_JOBS), [
+      ["State", "", (job) => badge(show(job.why) === "backoff" ? "retrying" : show(job.state))],
+      ["Due", "", (job) => when(job["ready-at"], now)],
+      ATTEMPT, PAYLOAD, ERROR,
+    ]),
+    waiting > PAGE_JOBS && pager(`The next ${PAGE_JOBS} of ${count(waiting)}. The timeline has ${jobs.length}.`, []));
+}
+
+/** @param {Context} context */
+export async function scheduleList({ queue, options, now }) {
+  const after = options.get("after");
+  /** @type {Job[]} */
+  const found = await call("SCHEDULES", queue, "COUNT", PAGE_JOBS + 1, ...(after ? ["AFTER", fromUrl(after)] : []));
+  const jobs = found.slice(0, PAGE_JOBS);
+  const runs = await nextRuns(jobs, now, 3);
+  return h("div", {},
+    jobs.length
+      ? jobTable(jobs, [
+          ["Schedule", "", (job) => [h("code", {}, scheduleText(job)), " ", show(job.state) !== "delayed" && badge(show(job.state))]],
+          ["Next runs", "", (job) => runs[jobs.indexOf(job)].map((ms, i) => [i > 0 && ", ", when(ms, now)])],
+          ["Last success", "", (job) => when(job["last-success"], now)],
+          ["Last failure", "", (job) =>
+            h("span", { class: job["last-failure"] > job["last-success"] && "alarm" }, when(job["last-failure"], now))],
+          ["Missed", "number", (job) => count(job.missed)],
+          ERROR,
+        ])
+      : empty("No periodic jobs."),
+    pager("", [
+      ["First page", Boolean(after) && linkTo(queue, null, { tab: "schedules" })],
+      ["Next page", found.length > PAGE_JOBS && linkTo(queue, null, { tab: "schedules", after: toUrl(found[PAGE_JOBS - 1].id) })],
+    ]));
+}
+
+/**
+ * @param {Context} context
+ * @param {string} state
+ */
+async function sortedPage({ queue, options }, state) {
+  /** @type {[Uint8Array, Job[]]} */
+  const [, all] = await call("JOBS", queue, "STATE", state, "COUNT", SORTED_JOBS);
+  const skip = Math.max(Number(options.get("skip")) || 0, 0);
+  const jobs = all.sort((a, b) => b.ended - a.ended || a["ready-at"] - b["ready-at"]).slice(skip, skip + PAGE_JOBS);
+  return {
+    jobs,
+    note: all.length > PAGE_JOBS && jobs.length ? `${skip + 1} to ${skip + jobs.length} of ${all.length}` : "",
+    next: skip + PAGE_JOBS < all.length && { skip: skip + PAGE_JOBS },
+  };
+}
+
+/**
+ * @param {Context} context
+ * @param {string} state
+ */
+async function scannedPage({ queue, options, stat }, state) {
+  /** @type {Map<string, Job>} */
+  const jobs = new Map();
+  let cursor = options.get("cursor") ?? "0";
+  do {
+    /** @type {[Uint8Array, Job[]]} */
+    const [next, page] = await call("JOBS", queue, "STATE", state, "CURSOR", cursor, "COUNT", PAGE_JOBS - jobs.size);
+    for (const job of page) jobs.set(toUrl(job.id), job);
+    cursor = show(next);
+  } while (cursor !== "0" && jobs.size < PAGE_JOBS);
+  return {
+    jobs: [...jobs.values()],
+    note: `${jobs.size} of ${count(stat[state])}, in no particular order.`,
+    next: cursor !== "0" && { cursor },
+  };
+}
+
+/**
+ * @param {Context} context
+ * @param {string} state
+ */
+export async function stateList(context, state) {
+  const { queue, options, stat, now } = context;
+  const scans = stat[state] > SORTED_JOBS || options.has("cursor");
+  const { jobs, note, next } = await (scans ? scannedPage : sortedPage)(context, state);
+  const isFirst = !options.has("cursor") && !options.has("skip");
+  /** @type {Column} */
+  const due = ["Due", "", (job) => when(job["ready-at"], now)];
+  /** @type {Column} */
+  const ended = ["Ended", "", (job) => when(job.ended, now)];
+  /** @type {Record<string, Column[]>} */
+  const columns = {
+    delayed: [due, ATTEMPT, PAYLOAD, ERROR],
+    ready: [due, ATTEMPT, PAYLOAD, ERROR],
+    leased: [
+      ["Worker", "", (job) => (job.worker ? name(job.worker) : nothing())],
+      ["Taken", "", (job) => when(job.taken, now)],
+      ["Lease ends", "", (job) => when(job["lease-until"], now)],
+      ATTEMPT, PAYLOAD, ERROR],
+    dead: [ended, ATTEMPT, ERROR, PAYLOAD],
+    done: [ended, ATTEMPT, PAYLOAD, ["Result", "wide", (job) => excerpt(job.result)]],
+    expired: [ended, PAYLOAD],
+  };
+  return h("div", {},
+    jobs.length ? jobTable(jobs, columns[state]) : empty(`No ${isFirst ? "" : "more "}${state} jobs.`),
+    pager(note, [
+      ["First page", !isFirst && linkTo(queue, null, { tab: state })],
+      ["Next page", next && linkTo(queue, null, { tab: state, ...next })],
+    ]));
+}

@@ -1,0 +1,92 @@
+// What several pages are made of.
+import { show } from "./bytes.js";
+import { h } from "./dom.js";
+import { absolute, relative } from "./format.js";
+import { linkTo } from "./route.js";
+
+/** @typedef {import("./dom.js").Child} Child */
+
+export const STATES = ["delayed", "ready", "leased", "dead", "done", "expired"];
+
+/** The server puts a queue first in the overview from this lag on. */
+export const STUCK_MS = 5000;
+
+/** @type {Record<string, string>} */
+export const REASONS = {
+  "not-due": "It is not due yet.",
+  backoff: "An attempt failed, and it waits to be retried.",
+  paused: "The queue is paused.",
+  concurrency: "The queue has as many jobs leased as its CONCURRENCY allows.",
+  rate: "The queue has delivered as many jobs as its RATE allows for now.",
+  "no-worker": "No worker is waiting on the queue.",
+};
+
+/** @param {Uint8Array} bytes */
+export const name = (bytes) => h("bdi.name", {}, show(bytes));
+
+/** @param {import("./api.js").Job} job */
+export const jobLink = (job) => h("a", { href: linkTo(job.queue, job.id) }, name(job.id));
+
+/** @param {string} word */
+export const badge = (word) => h("span.badge", { class: word }, word);
+
+export const nothing = () => h("span.faint", {}, "–");
+
+/**
+ * @param {number | null} ms
+ * @param {number} now
+ */
+export const when = (ms, now) => (ms === null ? nothing() : h("time", { title: absolute(ms) }, relative(ms, now)));
+
+/**
+ * @param {string} title
+ * @param {Child[]} children
+ */
+export const card = (title, ...children) => h("section.card", { "data-key": title }, h("h2", {}, title), ...children);
+
+/**
+ * @param {string} title
+ * @param {Child[]} children
+ */
+export const empty = (title, ...children) => h("div.empty", {}, h("h2", {}, title), ...children);
+
+/**
+ * @param {string} label
+ * @param {Child} value
+ * @param {boolean} [alarming]
+ */
+export const tile = (label, value, alarming = false) =>
+  h("div.tile", { class: alarming && "alarm" }, h("span", {}, label), h("strong", {}, value));
+
+/**
+ * Rows with no value are left out.
+ * @param {[string, Child][]} rows
+ */
+export const facts = (rows) =>
+  h("dl", {}, rows.map(([term, value]) => (value || value === 0 ? [h("dt", {}, term), h("dd", {}, value)] : [])));
+
+/**
+ * @param {string} label
+ * @param {[string, Child, boolean][]} links each one's address, its text, and whether it is current
+ */
+export const tabs = (label, links) =>
+  h("nav.tabs", { "aria-label": label },
+    links.map(([href, text, current]) => h("a", { href, "aria-current": current && "page" }, text)));
+
+/**
+ * On a phone each row becomes a block, and its cells show their headings.
+ * @template Row
+ * @param {Row[]} rows
+ * @param {(row: Row) => string} key
+ * @param {[string, string, (row: Row) => Child][]} columns each one's heading, class and content
+ */
+export const table = (rows, key, columns) =>
+  h("table", {},
+    h("thead", {}, h("tr", {}, columns.map(([heading, kind]) => h("th", { class: kind, scope: "col" }, heading)))),
+    h("tbody", {}, rows.map((row) =>
+      h("tr", { "data-key": key(row) },
+        columns.map(([heading, kind, cell]) => h("td", { class: kind, "data-label": heading }, cell(row)))))));
+
+/** @param {(import("./dom.js").Part)[]} parts */
+export const trail = (...parts) =>
+  h("nav.trail", { "aria-label": "Breadcrumb" }, h("a", { href: "#/" }, "Queues"), parts.map((part) => [" / ", part]));

@@ -1,0 +1,67 @@
+# For promtool test rules. Each rule fires for the series in trouble, and not for its neighbour.
+rule_files: [../../conf/alerts.yml]
+tests:
+  - interval: 1m
+    input_series:
+      - { series: 'up{job="delayq",instance="a"}', values: 0x20 }
+      - { series: 'up{job="delayq",instance="b"}', values: 1 0 1x18 }
+      - { series: 'delayq_queue_lag_seconds{queue="stuck"}', values: 0+60x20 }
+      - { series: 'delayq_queue_unattended{queue="stuck"}', values: 1x20 }
+      - { series: 'delayq_queue_lag_seconds{queue="polled"}', values: 5x20 }
+      - { series: 'delayq_queue_unattended{queue="polled"}', values: 1x20 }
+      - { series: "delayq_queue_lag_seconds", values: 90x20 }
+      - { series: "delayq_queue_unattended", values: 0x20 }
+      - { series: 'delayq_queue_jobs{queue="mail",state="dead"}', values: 3x20 }
+      - { series: 'delayq_queue_jobs{queue="mail",state="ready"}', values: 9x20 }
+      - { series: 'delayq_queue_jobs{queue="well",state="dead"}', values: 0x20 }
+      - { series: 'delayq_queue_missed_total{instance="a",queue="reports"}', values: 0+1x20 }
+      - { series: 'delayq_missed_total{instance="a"}', values: 0+1x20 }
+      - { series: 'delayq_missed_total{instance="b"}', values: 0+1x20 }
+      - { series: 'delayq_missed_total{instance="c"}', values: 7x20 }
+      - { series: 'delayq_log_disk_full{instance="a"}', values: 1 0 1 0 1 0 1 0 1 0 1 }
+      - { series: 'delayq_log_disk_full{instance="b"}', values: 0x20 }
+      - { series: 'delayq_memory_used_bytes{instance="a"}', values: 95x20 }
+      - { series: 'delayq_memory_max_bytes{instance="a"}', values: 100x20 }
+      - { series: 'delayq_memory_used_bytes{instance="b"}', values: 95x20 }
+      - { series: 'delayq_memory_max_bytes{instance="b"}', values: 0x20 }
+    alert_rule_test:
+      - { eval_time: 3m, alertname: DelayqQueueLagging, exp_alerts: [] }
+      - eval_time: 10m
+        alertname: DelayqDown
+        exp_alerts:
+          - exp_labels: { severity: critical, job: delayq, instance: a }
+            exp_annotations: { summary: a does not answer }
+      - eval_time: 10m
+        alertname: DelayqQueueLagging
+        exp_alerts:
+          - exp_labels: { severity: warning, queue: stuck }
+            exp_annotations: { summary: A job of stuck has been ready for 10m 0s }
+          - exp_labels: { severity: warning }
+            exp_annotations: { summary: A job of a queue has been ready for 1m 30s }
+      - eval_time: 10m
+        alertname: DelayqNoWorker
+        exp_alerts:
+          - exp_labels: { severity: critical, queue: stuck }
+            exp_annotations: { summary: No worker takes the ready jobs of stuck }
+      - eval_time: 10m
+        alertname: DelayqDeadJobs
+        exp_alerts:
+          - exp_labels: { severity: warning, queue: mail, state: dead }
+            exp_annotations: { summary: "Dead jobs in mail: 3" }
+      - eval_time: 10m
+        alertname: DelayqMissedRuns
+        exp_alerts:
+          - exp_labels: { severity: warning, instance: a, queue: reports }
+            exp_annotations: { summary: Periodic jobs of reports have missed runs }
+          - exp_labels: { severity: warning, instance: b }
+            exp_annotations: { summary: Periodic jobs of a queue have missed runs }
+      - eval_time: 10m
+        alertname: DelayqDiskFull
+        exp_alerts:
+          - exp_labels: { severity: critical, instance: a }
+            exp_annotations: { summary: "a refuses new jobs, as its disk is full" }
+      - eval_time: 10m
+        alertname: DelayqMemoryNearlyFull
+        exp_alerts:
+          - exp_labels: { severity: warning, instance: a }
+            exp_annotations: { summary: a uses 95% of maxmemory }

@@ -1,0 +1,293 @@
+// Drives the dashboard in headless Chromium, against a real server on the test clock.
+import assert from "node:assert/strict";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdtempSync, rmSync } from "node:fs";
+import { createServer } from "node:net";
+import { tmpdir } from "node:os";
+import { after, afterEach, beforeEach, test } from "node:test";
+import Redis from "ioredis";
+import { chromium } from "playwright-core";
+
+const PASSWORD = "s3crét";
+const MARKUP = `<script>window.owned=1</script><img src=x onerror="window.owned=1">"'&/?#%41`;
+const HOSTILE = Buffer.concat([Buffer.from(MARKUP), Buffer.from([0xff, 0, 0xc3])]);
+const HOSTILE_SHOWN = `${MARKUP}\\xff\\x00\\xc3`;
+
+async function freePort() {
+  const probe = createServer().listen(0, "127.0.0.1");
+  await once(probe, "listening");
+  const { port } = probe.address();
+  await once(probe.close(), "close");
+  return port;
+}
+
+const [port, httpPort] = [await freePort(), await freePort()];
+const site = `http://127.0.0.1:${httpPort}/`;
+const browser = await chromium.launch({ executablePath: "/usr/bin/chromium" });
+let directory, server, redis, page, complaints;
+
+async function start() {
+  server = spawn(`${process.env.BUILD ?? "build"}/delayq-server`, [
+    "--port", port, "--http-port", httpPort, "--dir", directory, "--segment-size", "1mb",
+    "--requirepass", PASSWORD, "--test-clock", "2027-01-01T00:00:00Z"]);
+  await new Promise((resolve, reject) => {
+    server.stderr.on("data", (text) => text.includes(": ready, ") && resolve());
+    server.on("exit", reject);
+  });
+}
+
+async function stop() {
+  server.kill();
+  assert.deepEqual(await once(server, "exit"), [0, null]);
+}
+
+beforeEach(async () => {
+  directory = mkdtempSync(`${tmpdir()}/delayq-test-`);
+  await start();
+  redis = new Redis({ port, host: "127.0.0.1", password: PASSWORD, protocol: 2 }).on("error", () => {});
+  page = await browser.newPage({
+    httpCredentials: { username: "default", password: PASSWORD }, timezoneId: "UTC", locale: "en-GB" });
+  complaints = [];
+  page.on("pageerror", (error) => complaints.push(error));
+  page.on("console", (message) => /Content.Security/.test(message.text()) && complaints.push(message.text()));
+  page.on("request", (request) => request.url().startsWith(site) || complaints.push(request.url()));
+});
+
+afterEach(async () => {
+  await page.close();
+  redis.disconnect();
+  await stop();
+  rmSync(directory, { recursive: true });
+  assert.deepEqual(complaints, []);
+});
+
+after(() => browser.close());
+
+const say = (...words) => redis.call(...words);
+const sees = (text) => page.getByText(text).first().waitFor();
+const press = (name, within = page) => within.getByRole("button", { name, exact: true }).click();
+const follow = (name) => page.getByRole("link", { name, exact: true }).first().click();
+const row = (id) => page.getByRole("row").filter({ has: page.getByRole("link", { name: id, exact: true }) });
+const dialog = () => page.getByRole("dialog");
+
+async function field(name, ...command) {
+  const map = await say(...command);
+  return map && map[map.indexOf(name) + 1];
+}
+
+async function fail(queue, error) {
+  const [, , , receipt] = await say("TAKE", queue);
+  await say("NACK", queue, receipt, "DEAD", "ERROR", error);
+}
+
+test("an empty server invites a first job, which can be added by keyboard", async () => {
+  await page.goto(site);
+  await page.getByRole("button", { name: "Add the first job" }).press("Enter");
+  await page.keyboard.type(" mail \thello\tAf\t5");
+  await page.keyboard.press("Enter");
+  await dialog().getByText(/DELAY.*unit/).waitFor();
+  await page.keyboard.type("m\tfirst\n");
+  await sees("It is not due yet. It is due in 5m.");
+  assert.equal(await field("payload", "JOB", "mail", "first"), "hello");
+  assert.equal(page.url(), `${site}#/queues/mail/jobs/first`);
+});
+
+test("the stuck queue comes first, and leads to the failing job and its error", async () => {
+  for (let i = 0; i < 60; i++) await say("ENQUEUE", `fine-${i}`, "x", "DELAY", "1h");
+  await say("ENQUEUE", "webhooks", '{"n":12345678901234567890,"a":[]}', "ID", "bad");
+  await fail("webhooks", "502 Bad Gateway");
+  await say("ENQUEUE", "webhooks", "x");
+  await say("CLOCK", "ADVANCE", "90s");
+  await page.goto(site);
+  assert.match(await page.locator("tbody tr").first().innerText(), /^webhooks stuck\s+0\s+1\s+0\s+1\s+1\s+1m 30s/);
+  await follow("webhooks");
+  await sees("The next job has been ready for 1m 30s. No worker is waiting on the queue.");
+  await follow("1 dead job");
+  await row("bad").getByText("502 Bad Gateway").waitFor();
+  await follow("bad");
+  assert.equal(await page.locator("pre.json").innerText(), '{\n  "n": 12345678901234567890,\n  "a": []\n}');
+  await follow("hex");
+  await sees("000000 7b 22 6e 22");
+  await press("Retry");
+  await sees("bad is due now.");
+  assert.equal(await field("state", "JOB", "webhooks", "bad"), "ready");
+});
+
+test("the overview is live, and keeps the focus and the filter as it changes", async () => {
+  await say("ENQUEUE", "mail", "x");
+  await say("ENQUEUE", "other", "x");
+  await page.goto(site);
+  await page.getByLabel("Filter queues").pressSequentially("MAI");
+  await sees(/^1 queue$/);
+  await say("ENQUEUE", "remail", "x");
+  await row("remail").waitFor();
+  await page.keyboard.type("L");
+  await page.waitForURL(`${site}#/?match=MAIL`);
+  await say("CLOCK", "ADVANCE", "5s");
+  await sees("added 0.6/s");
+});
+
+test("run now, cancel, retry all, pause, resume and purge", async () => {
+  for (const id of ["a", "b"]) {
+    await say("ENQUEUE", "q", "x", "ID", id);
+    await fail("q", "no");
+  }
+  for (const id of ["c", "d", "e"]) await say("ENQUEUE", "q", "x", "ID", id, "DELAY", "1h");
+  await page.goto(`${site}#/queues/q`);
+  await press("Run now", row("c"));
+  await row("c").getByText("ready").waitFor();
+  assert.equal(await page.locator(".timeline circle").count(), 3);
+
+  await press("Cancel…", row("d"));
+  await page.keyboard.press("Enter");
+  await dialog().waitFor({ state: "detached" });
+  assert.equal(await field("state", "JOB", "q", "d"), "delayed");
+  await press("Cancel…", row("d"));
+  await press("Cancel job");
+  await row("d").waitFor({ state: "detached" });
+  assert.equal(await say("JOB", "q", "d"), null);
+
+  await press("Retry all dead");
+  await sees("Retrying 2 jobs.");
+  await press("Pause");
+  await sees("It accepts jobs and delivers none.");
+  assert.equal(await say("TAKE", "q"), null);
+  await press("Resume");
+  await sees("The queue delivers again.");
+  assert.equal(await field("paused", "QSTAT", "q"), 0);
+
+  await press("Purge…");
+  await page.getByLabel("Which jobs").selectOption("ready");
+  await press("Purge", dialog());
+  await sees("Removed 3 jobs.");
+  assert.equal(await say("DBSIZE"), 1);
+});
+
+test("a cron expression previews its runs, and a schedule shows how it fares", async () => {
+  await page.goto(`${site}#/queues/reports`);
+  await press("Add job");
+  await page.getByLabel("When").selectOption("CRON");
+  await page.getByLabel("Cron expression").fill("0 25 * * *");
+  await dialog().getByText(/hour/).waitFor();
+  await page.getByLabel("Cron expression").fill("0 8 * * mon");
+  await page.getByLabel("Time zone").fill("Europe/Berlin");
+  await sees(/Mon,? 11 Jan 2027, 07:00:00 UTC/);
+  await page.getByLabel("Id", { exact: true }).fill("weekly");
+  await press("Add", dialog());
+  await sees("0 8 * * mon (Europe/Berlin)");
+
+  await say("ENQUEUE", "reports", "x", "ID", "often", "EVERY", "1h", "TIMES", 3);
+  await fail("reports", "disk full");
+  await say("CLOCK", "ADVANCE", "10m");
+  await page.goto(`${site}#/queues/reports?tab=schedules`);
+  assert.match(await row("often").innerText(), /every 1h\s+in 50m, in 1h 50m\s+–\s+10m ago\s+0\s+disk full/);
+  assert.match(await row("weekly").innerText(), /in 3d 6h, in 10d 6h, in 17d 6h/);
+});
+
+for (const jobs of [60, 520]) {
+  test(`paging shows each of ${jobs} jobs`, async () => {
+    await Promise.all(Array.from({ length: jobs }, () => say("ENQUEUE", "q", "x", "DELAY", "1h")));
+    await page.goto(`${site}#/queues/q?tab=delayed`);
+    const seen = new Set();
+    for (const next = page.getByRole("link", { name: "Next page" }); ; ) {
+      const first = await page.locator("td.lead").first().innerText().catch(() => "");
+      for (const id of await page.locator("td.lead").allInnerTexts()) seen.add(id);
+      if (seen.size === jobs || !(await next.count())) break;
+      await next.click();
+      await row(first).waitFor({ state: "detached" });
+    }
+    assert.equal(seen.size, jobs);
+  });
+}
+
+test("a long payload is cut, and a lease names its holder", async () => {
+  await say("ENQUEUE", "q", "€".repeat(100000), "ID", "long");
+  await say("CLIENT", "SETNAME", "<b>worker</b>");
+  await say("TAKE", "q");
+  await page.goto(`${site}#/queues/q/jobs/long`);
+  await sees("<b>worker</b> took it now. The lease ends in 30s.");
+  await sees("the first 64 KiB of 293 KiB");
+  assert.equal(await page.locator("pre.text").innerText(), `${"€".repeat(21845)}\\xe2`);
+});
+
+test("markup and invalid UTF-8 stay text in every field, and such a job can be acted on", async () => {
+  await say("ENQUEUE", HOSTILE, HOSTILE, "ID", HOSTILE, "EVERY", "1h", "ATTEMPTS", 5);
+  await say("ACK", HOSTILE, (await say("TAKE", HOSTILE))[3], "RESULT", HOSTILE);
+  await say("CLOCK", "ADVANCE", "1h");
+  await say("NACK", HOSTILE, (await say("TAKE", HOSTILE))[3], "ERROR", HOSTILE);
+  const isClean = async () => {
+    assert.equal(await page.locator("main script, main img, dialog script, dialog img, #toast img").count(), 0);
+    assert.equal(await page.evaluate(() => window.owned), undefined);
+  };
+  const shown = (selector) => page.locator(selector).getByText(HOSTILE_SHOWN, { exact: true });
+
+  await page.goto(site);
+  await page.getByLabel("Filter queues").fill(HOSTILE_SHOWN);
+  await follow(HOSTILE_SHOWN);
+  await page.locator(".timeline").waitFor();
+  assert.equal(await shown("td").count(), 3);
+  await isClean();
+  await follow("Schedules");
+  await sees("every 1h");
+  await isClean();
+
+  await page.getByLabel("Find a job by id").fill(HOSTILE_SHOWN);
+  await press("Find");
+  await sees("Latest error");
+  await page.reload();
+  for (const title of ["Payload", "Result"]) {
+    await page.getByRole("navigation", { name: `${title} as` }).getByText("text").click();
+    await page.locator(`[data-key=${title.toLowerCase()}] pre.text`).waitFor();
+  }
+  assert.equal(await shown("main").count(), 5);
+  assert.equal(await page.title(), `${HOSTILE_SHOWN} · ${HOSTILE_SHOWN} · delayq`);
+  await press("Run now");
+  await sees(`${HOSTILE_SHOWN} is due now.`);
+  await press("Cancel…");
+  await isClean();
+  await press("Cancel job");
+  await sees("No job is waiting.");
+
+  await press("Add job");
+  await page.getByLabel("Payload").fill(MARKUP);
+  await page.getByLabel("Id", { exact: true }).fill(MARKUP);
+  await page.getByLabel("Priority").fill(MARKUP);
+  await press("Add", dialog());
+  await dialog().getByText("<script>").waitFor();
+  await isClean();
+  await page.getByLabel("Priority").fill("");
+  await press("Add", dialog());
+  await sees(`Added ${MARKUP}.`);
+  assert.equal(await field("payload", "JOB", HOSTILE, MARKUP), MARKUP);
+});
+
+test("a lost connection shows, and mends itself", async () => {
+  await say("ENQUEUE", "mail", "x");
+  await page.goto(`${site}#/queues/mail`);
+  await sees("Live");
+  await stop();
+  await page.getByRole("alert").getByText("Connection lost").waitFor();
+  await press("Pause");
+  await sees("The server did not answer.");
+  await start();
+  await page.getByText("Connection lost").waitFor({ state: "detached" });
+});
+
+test("no page is wider than a phone, and the theme follows the system until it is switched", async () => {
+  await say("ENQUEUE", "q".repeat(255), "p".repeat(999), "ID", "i".repeat(255), "CRON", "* * * * *");
+  await page.setViewportSize({ width: 360, height: 640 });
+  await page.emulateMedia({ colorScheme: "dark" });
+  const queue = `#/queues/${"q".repeat(255)}`;
+  for (const path of ["", queue, `${queue}?tab=schedules`, `${queue}/jobs/${"i".repeat(255)}?payload=hex`]) {
+    await page.goto("about:blank");
+    await page.goto(site + path);
+    await page.locator("main .name").first().waitFor();
+    assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 360, path);
+  }
+  const background = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
+  assert.equal(await background(), "rgb(15, 19, 26)");
+  await press("Switch between light and dark");
+  await page.reload();
+  assert.equal(await background(), "rgb(245, 246, 248)");
+});

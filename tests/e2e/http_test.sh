@@ -1,0 +1,93 @@
+#!/usr/bin/env bash
+# The HTTP server: its guards, its limits, the metrics, and the way to the command table.
+set -u
+# shellcheck source=tests/support/harness.sh
+source "$(dirname "$0")/../support/harness.sh"
+
+http_port=$(free_port)
+site=http://127.0.0.1:$http_port
+
+get() {
+    curl -sS --noproxy '*' -w ' =%{http_code}' "${@:2}" "$site$1"
+}
+
+post() {
+    get "/api/commands${QUERY:-}" -H "Origin: $site" --data-binary "$1"$'\r\n' "${@:2}"
+}
+
+lacks() {
+    ! says "$@"
+}
+
+start_server --http-port "$http_port" --metrics-max-queues 2 --test-clock 2027-01-01T00:00:00Z
+check "it says where the dashboard is" grep -q "the dashboard is at $site/" "$scratch/log"
+check "health" says '^ok +=200' get /healthz
+check "the page forbids inline script" says "Content-Security-Policy: default-src 'none'; script-src 'self';" get / -i
+check "an unknown path" says '=404' get /../../etc/passwd --path-as-is
+check "localhost is this server" says '=200' get / -H 'Host: localhost:1234'
+for host in example.org localhost.example.org 127.0.0.1.example.org example.org@localhost 192.0.2.1; do
+    check "$host is not" says 'requirepass.* =403' get /metrics -H "Host: $host"
+done
+
+check "a change needs POST" says '=405' get /api/commands
+check "from an origin" says '=403' get /api/commands --data-binary $'ENQUEUE m x\r\n'
+for origin in null http://example.org http://127.0.0.1:1 "$site.example.org"; do
+    check "that is not $origin" says '=403' get /api/commands -H "Origin: $origin" --data-binary $'ENQUEUE m x\r\n'
+done
+check "nor another site's page" says '=403' post 'ENQUEUE m x' -H 'Sec-Fetch-Site: same-site'
+check "and none of those changed anything" says '^0 $' cli DBSIZE
+check "a command runs" says ' one +=200' post 'ENQUEUE m 0123456789 ID one'
+check "with the table's checks" says '^-ERR DELAY .*=200' post 'ENQUEUE m x DELAY 5'
+check "but not every command" says "^-ERR 'SHUTDOWN' cannot be sent over HTTP -ERR 'btake' " post $'SHUTDOWN\r\nbtake m'
+check "half a command is an error" says '^-ERR the request ends' post '*2'
+QUERY='?excerpt=4' check "a payload can be cut" says 'payload .4 0123 .13 payload-bytes :10 ' post 'JOB m one'
+check "the dashboard is no client" says 'connected_clients:1 ' cli INFO clients
+
+head -c 1100000 /dev/zero >"$scratch/large"
+check "a large body is refused" says '=413' get /api/commands -H "Origin: $site" --data-binary "@$scratch/large"
+check "so are large headers" says '=(400|413)' get / -H "Filler: $(printf %017000d 0)"
+
+printf '%s\n' 'ENQUEUE n x' 'CLOCK ADVANCE 7s' 'TAKE n' 'ENQUEUE n x' 'PAUSE n' | cli >/dev/null
+check "jobs by state" says 'delayq_queue_jobs\{queue="m",state="ready"\} 1 ' get /metrics
+printf '%s\n' 'ENQUEUE a x' 'ENQUEUE b x' 'CLOCK ADVANCE 2s' | cli >/dev/null
+check "lag, but not of a paused queue" says 'lag_seconds\{queue="m"\} 9 [^ ]*queue="n"\} 0 [^ ]*\{\} 2 ' get /metrics
+check "lateness" says 'lateness_seconds_bucket\{le="5"\} 0 [^ ]*le="10"\} 1 .*lateness_seconds_sum 7 ' get /metrics
+check "queues past the limit are added up" says 'delayq_queue_jobs\{state="ready"\} 2 ' get /metrics
+check "and take no label from an older one" lacks 'queue="a"' get /metrics
+cli QDEL m >/dev/null
+check "until that one goes" says 'queue="a"' get /metrics
+cli CLOCK ADVANCE 4s >/dev/null
+cli ENQUEUE A x >/dev/null
+check "the overview puts trouble first" says ' b %.* n %.* A %' get /api/overview
+check "and filters in any case" says 'stuck :1 .*well :1 .* a %.* A %' get '/api/overview?match=%61'
+
+# Connections that stay silent, more than the server keeps.
+for _ in {1..100}; do
+    exec {silent}<>"/dev/tcp/127.0.0.1/$http_port"
+    oldest=${oldest:-$silent}
+done
+check "silent connections lock nobody out" says '=200' get /healthz
+check "as the oldest have been closed" timeout 30 cat <&"$oldest"
+cli CONFIG SET client-timeout 200ms >/dev/null
+exec {silent}<>"/dev/tcp/127.0.0.1/$http_port"
+printf 'GET / HTTP/1.1\r\nHo' >&"$silent"
+check "one that stalls is closed" timeout 30 cat <&"$silent"
+
+cli CONFIG SET client-timeout 1m requirepass 'pä:ss' >/dev/null
+for path in / /app.js /metrics /api/overview; do
+    check "$path needs the password" says 'WWW-Authenticate: Basic.* =401' get "$path" -i
+done
+for login in default:wrong 'other:pä:ss' default: 'default:pä'; do
+    check "$login will not do" says '=401' post 'PURGE a ALL' -u "$login"
+done
+check "with it, any name will do" says '=200' get /metrics -u 'default:pä:ss' -H 'Host: example.org'
+check "another origin still will not" says '=403' get /api/commands -u 'default:pä:ss' -H 'Origin: http://example.org' -d x
+check "health needs none" says '=200' get /healthz
+check "a change is answered" says '^:1 +=200' post 'PURGE a ALL' -u 'default:pä:ss'
+kill_server
+start_server --http-port "$http_port"
+check "and has been committed by then" says '^0 $' cli QLEN a
+check "a port that is taken is named" says 'http-port.*in use' \
+    "$top/${BUILD:-build}/delayq-server" --port "$(free_port)" --http-port "$http_port" --dir "$scratch/other"
+kill "$server"
+check "it stops cleanly" wait "$server"
