@@ -44,7 +44,8 @@ struct disk_methods {
 
 enum disk_access {
     DISK_READ,
-    DISK_WRITE /* creates the directory if it is missing, and locks it */
+    DISK_WRITE, /* creates the directory if it is missing, and locks it */
+    DISK_COPY   /* the same, for a tool */
 };
 
 struct disk *disk_open(const char *path, enum disk_access access, struct failure *failure);

@@ -47,6 +47,7 @@ struct file_name {
 
 #define SEGMENT_PREFIX "segment-"
 #define SPARE_PREFIX "spare-"
+#define UNFINISHED_NAME "unfinished" /* is in a copy until it is whole */
 
 struct file_name file_name_of(const char *prefix, uint64_t number);
 

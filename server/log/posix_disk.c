@@ -23,6 +23,11 @@ static struct posix_disk *self(struct disk *disk)
     return (struct posix_disk *)disk;
 }
 
+static bool writes(enum disk_access access)
+{
+    return access == DISK_WRITE || access == DISK_COPY;
+}
+
 static int error_of(ssize_t result)
 {
     return result < 0 ? errno : 0;
@@ -45,7 +50,7 @@ static int posix_list(struct disk *disk, GPtrArray *names)
 
 static int posix_open(struct disk *disk, const char *name, bool create, int *file)
 {
-    int flags = (self(disk)->access == DISK_WRITE ? O_RDWR : O_RDONLY) | (create ? O_CREAT : 0);
+    int flags = (writes(self(disk)->access) ? O_RDWR : O_RDONLY) | (create ? O_CREAT : 0);
 
     *file = openat(self(disk)->directory, name, flags | O_CLOEXEC, 0600);
     return error_of(*file);
@@ -169,8 +174,12 @@ static int make_directory(const char *path)
 
 struct disk *disk_open(const char *path, enum disk_access access, struct failure *failure)
 {
+    static const char *const busy[] = {
+        [DISK_WRITE] = "another delayq-server is using it",
+        [DISK_COPY] = "a copy to that name is under way",
+    };
     g_autofree char *absolute = g_canonicalize_filename(path, NULL);
-    int error = access == DISK_WRITE ? make_directory(absolute) : 0;
+    int error = writes(access) ? make_directory(absolute) : 0;
     int directory = error ? -1 : open(absolute, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
     if (directory < 0) {
@@ -178,9 +187,9 @@ struct disk *disk_open(const char *path, enum disk_access access, struct failure
              g_strerror(error ? error : errno));
         return NULL;
     }
-    if (access == DISK_WRITE && flock(directory, LOCK_EX | LOCK_NB) < 0) {
+    if (access != DISK_READ && flock(directory, LOCK_EX | LOCK_NB) < 0) {
         fail(failure, "cannot lock the directory %s: %s", absolute,
-             errno == EWOULDBLOCK ? "another delayq-server is using it" : g_strerror(errno));
+             errno == EWOULDBLOCK ? busy[access] : g_strerror(errno));
         close(directory);
         return NULL;
     }

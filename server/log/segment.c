@@ -16,6 +16,10 @@ GArray *segment_list(struct disk *disk, const char *prefix, struct failure *fail
 
     if (!disk_check(disk, disk->methods->list(disk, names), "list", "", failure))
         return NULL;
+    if (g_ptr_array_find_with_equal_func(names, UNFINISHED_NAME, g_str_equal, NULL)) {
+        fail(failure, "%s is an unfinished copy, and may lack any of the jobs", disk->path);
+        return NULL;
+    }
 
     GArray *numbers = g_array_new(false, false, sizeof(uint64_t));
 

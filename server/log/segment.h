@@ -18,7 +18,10 @@ enum segment_load {
     SEGMENT_NEWER
 };
 
-/* The numbers of the files with this prefix, ascending, as uint64_t. NULL on failure. */
+/*
+ * The numbers of the files with this prefix, ascending, as uint64_t. NULL on failure, and for
+ * an unfinished copy, so that nothing takes one for a log.
+ */
 GArray *segment_list(struct disk *disk, const char *prefix, struct failure *failure);
 
 /* Reuses the segment's buffer. A failure names the file. */

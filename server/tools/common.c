@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/random.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 struct disk *source_open(const char *directory, struct failure *failure)
@@ -72,6 +73,77 @@ static bool is_vacant(const char *path)
     return listing ? !g_dir_read_name(listing) : !g_file_test(path, G_FILE_TEST_EXISTS);
 }
 
+static int mark_unfinished(struct disk *disk)
+{
+    int file;
+    int error = disk->methods->open(disk, UNFINISHED_NAME, true, &file);
+
+    if (error)
+        return error;
+    disk->methods->close(disk, file);
+    return disk->methods->sync_directory(disk);
+}
+
+static int unmark(struct disk *disk)
+{
+    int error = disk->methods->remove(disk, UNFINISHED_NAME);
+
+    return error && error != ENOENT ? error : disk->methods->sync_directory(disk);
+}
+
+static bool is_log_file(const char *name)
+{
+    return file_name_number(SEGMENT_PREFIX, name) || file_name_number(SPARE_PREFIX, name);
+}
+
+/* Removes a copy, unless it holds anything that a copy does not. */
+static bool discard(struct disk *disk, struct failure *failure)
+{
+    static const char *const others[] = {".", "..", UNFINISHED_NAME, NULL};
+    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+    int error = disk->methods->list(disk, names);
+
+    for (size_t i = 0; i < names->len; i++) {
+        if (!is_log_file(names->pdata[i]) && !g_strv_contains(others, names->pdata[i]))
+            return fail(failure, "%s is in the way, and holds %s, which is no part of a copy",
+                        disk->path, (const char *)names->pdata[i]);
+    }
+
+    /* Half of a copy must not pass for a log, but a full disk is no reason to keep it. */
+    if (!error)
+        mark_unfinished(disk);
+    for (size_t i = 0; i < names->len && !error; i++)
+        error = is_log_file(names->pdata[i]) ? disk->methods->remove(disk, names->pdata[i]) : 0;
+    if (!error)
+        error = disk->methods->sync_directory(disk);
+    if (!error)
+        error = unmark(disk);
+    if (!error && rmdir(disk->path) < 0)
+        error = errno;
+    return disk_check(disk, error, "remove", "", failure);
+}
+
+/* The directory goes too, so that the new one has our own mode and owner. */
+static bool remove_stale(const char *partial, struct failure *failure)
+{
+    struct stat status;
+
+    if (lstat(partial, &status) < 0)
+        return true;
+    if (!S_ISDIR(status.st_mode))
+        return fail(failure, "%s is in the way, and is not a directory", partial);
+
+    struct disk *disk = disk_open(partial, DISK_COPY, failure);
+
+    if (!disk)
+        return false;
+
+    bool good = discard(disk, failure);
+
+    disk->methods->free(disk);
+    return good;
+}
+
 bool copy_begin(struct copy *copy, const char *target, uint64_t segment_bytes,
                 struct failure *failure)
 {
@@ -85,14 +157,16 @@ bool copy_begin(struct copy *copy, const char *target, uint64_t segment_bytes,
 
     if (!is_vacant(copy->target))
         return fail(failure, "%s exists and is not an empty directory", copy->target);
-    if (!is_vacant(partial))
-        return fail(failure, "%s is left from a copy that did not finish; remove it", partial);
+    if (!remove_stale(partial, failure))
+        return false;
     if (getentropy(&seed, sizeof seed) < 0)
         return fail(failure, "the kernel gives no random numbers");
-    copy->disk = disk_open(partial, DISK_WRITE, failure);
+    copy->disk = disk_open(partial, DISK_COPY, failure);
     copy->stock = copy->disk ? stock_new(copy->disk, &empty, segment_bytes, failure) : NULL;
-    return copy->stock && writer_init(&copy->writer, copy->disk, copy->stock, &empty, segment_bytes,
-                                      seed, failure);
+    return copy->stock &&
+           disk_check(copy->disk, mark_unfinished(copy->disk), "make", UNFINISHED_NAME, failure) &&
+           writer_init(&copy->writer, copy->disk, copy->stock, &empty, segment_bytes, seed,
+                       failure);
 }
 
 static bool publish(const struct copy *copy, struct failure *failure)
@@ -109,24 +183,18 @@ static bool publish(const struct copy *copy, struct failure *failure)
     return good;
 }
 
-static void discard(struct disk *disk)
-{
-    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
-
-    disk->methods->list(disk, names);
-    for (size_t i = 0; i < names->len; i++)
-        disk->methods->remove(disk, names->pdata[i]);
-    rmdir(disk->path);
-}
-
 bool copy_end(struct copy *copy, bool good, struct failure *failure)
 {
+    struct failure later;
+
     progress_end();
-    good = good && writer_vouch(&copy->writer, failure) && publish(copy, failure);
+    good = good && writer_vouch(&copy->writer, failure) &&
+           disk_check(copy->disk, unmark(copy->disk), "remove", UNFINISHED_NAME, failure) &&
+           publish(copy, failure);
     writer_fini(&copy->writer);
     g_clear_pointer(&copy->stock, stock_free);
     if (copy->disk && !good)
-        discard(copy->disk);
+        discard(copy->disk, &later);
     if (copy->disk)
         copy->disk->methods->free(copy->disk);
     g_free(copy->target);

@@ -41,6 +41,29 @@ cp -r small tailless
 rm "$(find tailless -name 'segment-*' | sort | tail -n 1)"
 check "a missing end is reported" says 'lost: all changes after' "$tool" salvage tailless shortened
 
+# Opening a FIFO blocks, which holds a backup still after its first segment.
+cp -r small stalling
+rm stalling/segment-0000000002
+mkfifo stalling/segment-0000000002
+"$tool" backup stalling cut &
+copier=$!
+eventually test -e cut.partial/segment-0000000001
+check "two copies to one name are refused" says 'a copy to that name is under way' "$tool" backup small cut
+kill -9 "$copier"
+wait "$copier" 2>/dev/null
+cp -r cut.partial renamed
+check "an interrupted backup is not sound" says 'unfinished copy' "$tool" check cut.partial
+check "nor served, by any name" says 'unfinished copy' timeout 10 "$tool" --port "$port" --dir renamed
+check "nor salvaged" says 'unfinished copy' "$tool" salvage renamed laundered
+touch cut.partial/notes
+check "it is kept if it holds other files" says 'holds notes' "$tool" backup small cut
+check "with all of its own" test -e cut.partial/segment-0000000001 -a -e cut.partial/unfinished
+rm cut.partial/notes
+chmod 755 cut.partial
+check "and is otherwise replaced" "$tool" backup small cut
+check "by a whole copy" says 'is sound.* 9003 jobs' "$tool" check cut
+check "that is private" says '^700 $' stat -c %a cut
+
 # A stray file costs the jobs of the segment that it replaced, and no others.
 cp -r small misplaced
 cp "$(find small -name 'segment-*' | sort | tail -n 1)" misplaced/segment-0000000001
