@@ -21,7 +21,7 @@ bool tool_backup(const char *directory, const char *target, struct failure *fail
     if (good) {
         struct copy copy;
 
-        good = copy_begin(&copy, target, survey->last.size, failure);
+        good = copy_begin(&copy, disk, target, survey->last.size, failure);
         for (; good && result == LOG_BATCH;
              result = good ? reader_next(reader, &batch, failure) : result) {
             good = writer_append(&copy.writer, batch.body, failure);

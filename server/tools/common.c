@@ -4,13 +4,24 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define PARTIAL_SUFFIX ".partial"
+
+static bool check_argument(const char *path, struct failure *failure)
+{
+    if (path[0] == '-')
+        return fail(failure, "the tools take no options; for a directory, write ./%s", path);
+    return path[0] || fail(failure, "a directory's name cannot be empty");
+}
+
 struct disk *source_open(const char *directory, struct failure *failure)
 {
-    struct disk *disk = disk_open(directory, DISK_READ, failure);
+    struct disk *disk =
+        check_argument(directory, failure) ? disk_open(directory, DISK_READ, failure) : NULL;
 
     if (!disk)
         return NULL;
@@ -71,6 +82,50 @@ static bool is_vacant(const char *path)
     g_autoptr(GDir) listing = g_dir_open(path, 0, NULL);
 
     return listing ? !g_dir_read_name(listing) : !g_file_test(path, G_FILE_TEST_EXISTS);
+}
+
+static bool is_mount_point(const char *path, const char *parent)
+{
+    struct statx own;
+    struct statx above;
+
+    /* Only the attribute shows a bind mount, and kernels before 5.8 do not have it. */
+    return statx(AT_FDCWD, path, 0, 0, &own) == 0 && statx(AT_FDCWD, parent, 0, 0, &above) == 0 &&
+           (own.stx_attributes & STATX_ATTR_MOUNT_ROOT ||
+            own.stx_dev_major != above.stx_dev_major || own.stx_dev_minor != above.stx_dev_minor);
+}
+
+static bool is_within(const char *path, const char *directory)
+{
+    g_autofree char *real_path = realpath(path, NULL);
+    g_autofree char *real_directory = realpath(directory, NULL);
+
+    if (!real_path || !real_directory || !g_str_has_prefix(real_path, real_directory))
+        return false;
+
+    char next = real_path[strlen(real_directory)];
+
+    return next == '/' || next == '\0';
+}
+
+/* Refuses now what the final rename would, and places that are surely a mistake. */
+static bool check_target(const char *target, const char *partial, const char *source,
+                         struct failure *failure)
+{
+    g_autofree char *parent = g_path_get_dirname(target);
+
+    if (!g_file_test(parent, G_FILE_TEST_IS_DIR))
+        return fail(failure, "there is no directory %s to hold the copy", parent);
+    if (is_within(parent, source) || is_within(partial, source))
+        return fail(failure, "a copy to %s would be written inside %s", target, source);
+    if (g_str_has_suffix(target, PARTIAL_SUFFIX))
+        return fail(failure, "names that end in " PARTIAL_SUFFIX " are for unfinished copies");
+    if (g_file_test(target, G_FILE_TEST_IS_SYMLINK))
+        return fail(failure, "%s is a symbolic link; name a subdirectory of where it leads",
+                    target);
+    if (is_mount_point(target, parent))
+        return fail(failure, "%s is a mount point; name a subdirectory of it", target);
+    return is_vacant(target) || fail(failure, "%s exists and is not an empty directory", target);
 }
 
 static int mark_unfinished(struct disk *disk)
@@ -144,8 +199,8 @@ static bool remove_stale(const char *partial, struct failure *failure)
     return good;
 }
 
-bool copy_begin(struct copy *copy, const char *target, uint64_t segment_bytes,
-                struct failure *failure)
+bool copy_begin(struct copy *copy, const struct disk *source, const char *target,
+                uint64_t segment_bytes, struct failure *failure)
 {
     g_autoptr(GArray) none = g_array_new(false, false, sizeof(uint64_t));
     struct log_survey empty = {.sealed = none};
@@ -153,11 +208,11 @@ bool copy_begin(struct copy *copy, const char *target, uint64_t segment_bytes,
 
     *copy = (struct copy){.target = g_canonicalize_filename(target, NULL), .writer = {.file = -1}};
 
-    g_autofree char *partial = g_strconcat(copy->target, ".partial", NULL);
+    g_autofree char *partial = g_strconcat(copy->target, PARTIAL_SUFFIX, NULL);
 
-    if (!is_vacant(copy->target))
-        return fail(failure, "%s exists and is not an empty directory", copy->target);
-    if (!remove_stale(partial, failure))
+    if (!check_argument(target, failure) ||
+        !check_target(copy->target, partial, source->path, failure) ||
+        !remove_stale(partial, failure))
         return false;
     if (getentropy(&seed, sizeof seed) < 0)
         return fail(failure, "the kernel gives no random numbers");

@@ -30,8 +30,8 @@ struct copy {
 };
 
 /* Call copy_end either way. */
-bool copy_begin(struct copy *copy, const char *target, uint64_t segment_bytes,
-                struct failure *failure);
+bool copy_begin(struct copy *copy, const struct disk *source, const char *target,
+                uint64_t segment_bytes, struct failure *failure);
 
 /* Finishes the copy if all was `good`, and otherwise removes it. */
 bool copy_end(struct copy *copy, bool good, struct failure *failure);

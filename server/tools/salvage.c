@@ -199,8 +199,8 @@ bool tool_salvage(const char *directory, const char *target, struct failure *fai
         identify_store(&salvage, numbers);
 
     /* A log keeps its segment size for good, and its reserve of space follows from that. */
-    bool good = copy_begin(&salvage.copy, target, salvage.usual.size, failure) && numbers &&
-                salvage_all(&salvage, numbers, failure);
+    bool good = copy_begin(&salvage.copy, salvage.disk, target, salvage.usual.size, failure) &&
+                numbers && salvage_all(&salvage, numbers, failure);
 
     good = copy_end(&salvage.copy, good, failure);
     if (good) {

@@ -64,6 +64,23 @@ check "and is otherwise replaced" "$tool" backup small cut
 check "by a whole copy" says 'is sound.* 9003 jobs' "$tool" check cut
 check "that is private" says '^700 $' stat -c %a cut
 
+ln -s nowhere dangling
+ln -s small alias
+mkdir mounted
+cp -r whole source.partial
+check "a link is no destination" says 'symbolic link; name a subdirectory' "$tool" backup small dangling
+if unshare -rm mount -t tmpfs none mounted 2>/dev/null; then
+    check "nor is a mount point" says 'mount point; name a subdirectory' \
+        unshare -rm sh -c "mount -t tmpfs none mounted && '$tool' backup small mounted"
+fi
+check "nor a place without a parent" says 'no directory .*/absent ' "$tool" backup small absent/new
+check "nor an option" says 'no options' "$tool" backup small --force
+check "nor a place in the source" says 'inside' "$tool" salvage small alias/new
+check "nor one that would replace the source" says 'inside' "$tool" backup source.partial source
+check "nor one that a later copy would replace" says 'for unfinished copies' "$tool" backup small new.partial
+check "none of them is made" test ! -e absent -a ! -e ./--force -a ! -e small/new -a ! -e source
+check "an empty name is refused" says 'cannot be empty' env -C small "$tool" check ''
+
 # A stray file costs the jobs of the segment that it replaced, and no others.
 cp -r small misplaced
 cp "$(find small -name 'segment-*' | sort | tail -n 1)" misplaced/segment-0000000001
