@@ -44,8 +44,9 @@ struct disk_methods {
 
 enum disk_access {
     DISK_READ,
-    DISK_WRITE, /* creates the directory if it is missing, and locks it */
-    DISK_COPY   /* the same, for a tool */
+    DISK_READ_IDLE, /* fails if a server runs on the directory, and keeps one from starting */
+    DISK_WRITE,     /* creates the directory if it is missing, and locks it */
+    DISK_COPY       /* the same, for a tool */
 };
 
 struct disk *disk_open(const char *path, enum disk_access access, struct failure *failure);

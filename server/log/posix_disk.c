@@ -175,6 +175,7 @@ static int make_directory(const char *path)
 struct disk *disk_open(const char *path, enum disk_access access, struct failure *failure)
 {
     static const char *const busy[] = {
+        [DISK_READ_IDLE] = "a delayq-server is using it. Stop that, or use 'delayq-server backup'",
         [DISK_WRITE] = "another delayq-server is using it",
         [DISK_COPY] = "a copy to that name is under way",
     };
@@ -187,7 +188,8 @@ struct disk *disk_open(const char *path, enum disk_access access, struct failure
              g_strerror(error ? error : errno));
         return NULL;
     }
-    if (access != DISK_READ && flock(directory, LOCK_EX | LOCK_NB) < 0) {
+    if (access != DISK_READ &&
+        flock(directory, (writes(access) ? LOCK_EX : LOCK_SH) | LOCK_NB) < 0) {
         fail(failure, "cannot lock the directory %s: %s", absolute,
              errno == EWOULDBLOCK ? busy[access] : g_strerror(errno));
         close(directory);

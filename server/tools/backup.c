@@ -7,7 +7,7 @@
 
 bool tool_backup(const char *directory, const char *target, struct failure *failure)
 {
-    struct disk *disk = source_open(directory, failure);
+    struct disk *disk = source_open(directory, DISK_READ, failure);
 
     if (!disk)
         return false;

@@ -22,7 +22,7 @@ static void print_findings(const struct disk *disk, const struct log_survey *sur
 
 bool tool_check(const char *directory, struct failure *failure)
 {
-    struct disk *disk = source_open(directory, failure);
+    struct disk *disk = source_open(directory, DISK_READ, failure);
 
     if (!disk)
         return false;

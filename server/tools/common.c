@@ -18,10 +18,10 @@ static bool check_argument(const char *path, struct failure *failure)
     return path[0] || fail(failure, "a directory's name cannot be empty");
 }
 
-struct disk *source_open(const char *directory, struct failure *failure)
+struct disk *source_open(const char *directory, enum disk_access access, struct failure *failure)
 {
     struct disk *disk =
-        check_argument(directory, failure) ? disk_open(directory, DISK_READ, failure) : NULL;
+        check_argument(directory, failure) ? disk_open(directory, access, failure) : NULL;
 
     if (!disk)
         return NULL;

@@ -6,7 +6,7 @@
 #include "log/writer.h"
 
 /* Opens a directory that holds a log, and keeps a server from retiring its segments meanwhile. */
-struct disk *source_open(const char *directory, struct failure *failure);
+struct disk *source_open(const char *directory, enum disk_access access, struct failure *failure);
 
 /* Rewrites one line on standard error, if that is a terminal. */
 void progress_show(const char *verb, uint64_t done, uint64_t total);

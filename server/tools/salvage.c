@@ -184,7 +184,7 @@ static void identify_store(struct salvage *salvage, const GArray *numbers)
 
 bool tool_salvage(const char *directory, const char *target, struct failure *failure)
 {
-    struct salvage salvage = {.disk = source_open(directory, failure),
+    struct salvage salvage = {.disk = source_open(directory, DISK_READ_IDLE, failure),
                               .usual = {.size = DEFAULT_SEGMENT_BYTES},
                               .needed_segment = 1};
 

@@ -17,6 +17,7 @@ for copy in 1 2 3 4 5; do
     check "and is one moment" says 'is sound.* 3000 jobs in 1 queues' "$tool" check "copy$copy"
     check "a running server's directory can be checked" says ' 3000 jobs' "$tool" check data
 done
+check "but not salvaged" says "is using it.*delayq-server backup" "$tool" salvage data live
 kill "$churn"
 check "a backup overwrites nothing" says 'copy1 exists' "$tool" backup data copy1
 check "a directory without a log is refused" says 'holds no delayq log' "$tool" check .
