@@ -60,10 +60,12 @@ void progress_end(void)
 struct time_text time_format(struct wall time)
 {
     g_autoptr(GDateTime) date = g_date_time_new_from_unix_utc(time.us / SECONDS(1));
-    g_autofree char *text = date ? g_date_time_format_iso8601(date) : NULL;
-    struct time_text result;
+    g_autofree char *text = date ? g_date_time_format(date, "%FT%T") : NULL;
+    struct time_text result = {"an unknown time"};
 
-    g_strlcpy(result.text, text ? text : "an unknown time", sizeof result.text);
+    if (text && time.us >= 0)
+        g_snprintf(result.text, sizeof result.text, "%s.%03dZ", text,
+                   (int)(time.us / MILLISECONDS(1) % 1000));
     return result;
 }
 

@@ -1,4 +1,4 @@
-/* salvage: copies every batch that is still whole, stepping over damage, and says what is not. */
+/* salvage: copies every batch that it can verify, stepping over damage, and says what is not. */
 #include "base/codec.h"
 #include "store/store.h"
 #include "tools/common.h"
@@ -22,6 +22,8 @@ struct salvage {
     uint64_t needed_segment; /* the oldest, by the latest trim */
     bool start_damaged;      /* frames were skipped before the first batch that was saved */
     bool sealed;             /* the latest segment names a successor */
+    bool torn;               /* something other than zeroes follows the latest good frame */
+    bool marked;             /* a mark follows the latest batch, as after a pause or a clean stop */
     int losses;
 };
 
@@ -43,7 +45,12 @@ __attribute__((format(printf, 2, 3))) static void note_loss(struct salvage *salv
 static void note_gap(struct salvage *salvage, uint64_t last_lost, struct wall since,
                      const char *until)
 {
-    if (salvage->last_saved && last_lost > salvage->last_saved)
+    if (!salvage->last_saved || last_lost <= salvage->last_saved)
+        return;
+    if (last_lost == salvage->last_saved + 1)
+        note_loss(salvage, "batch %" PRIu64 ", the changes between %s and %s", last_lost,
+                  time_format(since).text, until);
+    else
         note_loss(salvage, "batches %" PRIu64 " to %" PRIu64 ", the changes between %s and %s",
                   salvage->last_saved + 1, last_lost, time_format(since).text, until);
 }
@@ -71,6 +78,8 @@ static bool save_batch(struct salvage *salvage, uint64_t number, struct bytes bo
 static bool take_frame(struct salvage *salvage, const struct frame *frame, struct failure *failure)
 {
     salvage->sealed = frame->kind == FRAME_SEAL;
+    if (frame->kind <= FRAME_MARK)
+        salvage->marked = frame->kind == FRAME_MARK;
     if (frame->kind == FRAME_TRIM)
         salvage->needed_segment = load_u64(frame->body.data);
     if (frame->kind > FRAME_LAST)
@@ -92,7 +101,16 @@ static void skip_damage(struct salvage *salvage)
     salvage->start_damaged = true;
 }
 
-/* Frames vouch for themselves, so even a segment with a bad header is worth searching. */
+static bool ends_at(const struct segment *segment, uint64_t offset)
+{
+    for (uint64_t i = offset; i < MIN(offset + FRAME_HEADER_BYTES, segment->bytes.size); i++) {
+        if (segment->bytes.data[i])
+            return false;
+    }
+    return true;
+}
+
+/* Frames vouch for themselves, so a segment with a bad header is of use if its salt is intact. */
 static bool search_segment(struct salvage *salvage, struct failure *failure)
 {
     uint64_t expected = SEGMENT_HEADER_BYTES;
@@ -106,8 +124,10 @@ static bool search_segment(struct salvage *salvage, struct failure *failure)
             skip_damage(salvage);
         if (state == FRAME_GOOD && !take_frame(salvage, &frame, failure))
             return false;
+        salvage->torn = state != FRAME_GOOD;
         expected = offset += frame_bytes(frame.body.size);
     }
+    salvage->torn |= !ends_at(&salvage->segment, expected);
     return true;
 }
 
@@ -143,6 +163,22 @@ static bool salvage_segment(struct salvage *salvage, uint64_t number, bool is_la
     return search_segment(salvage, failure);
 }
 
+/* Nothing vouches for the very end, so damage there cannot be told from what a crash leaves. */
+static void note_end(struct salvage *salvage)
+{
+    struct time_text last = time_format(salvage->store->stamp.now.wall);
+
+    note_gap(salvage, salvage->last_known, salvage->store->stamp.now.wall, "the end");
+    if (salvage->sealed)
+        note_loss(salvage, "all changes after %s, as the last segment is missing", last.text);
+    else if (salvage->last_saved && (salvage->torn || !salvage->marked))
+        note_loss(salvage,
+                  "perhaps changes after %s, as %s. A crash leaves that, but so does damage",
+                  last.text,
+                  salvage->torn || salvage->in_parts ? "an unfinished tail was cut"
+                                                     : "the log ends abruptly");
+}
+
 static bool salvage_all(struct salvage *salvage, const GArray *numbers, struct failure *failure)
 {
     const uint64_t *number = (const uint64_t *)(const void *)numbers->data;
@@ -154,10 +190,7 @@ static bool salvage_all(struct salvage *salvage, const GArray *numbers, struct f
         if (!salvage_segment(salvage, number[i], i + 1 == numbers->len, failure))
             return false;
     }
-    note_gap(salvage, salvage->last_known, salvage->store->stamp.now.wall, "the end");
-    if (salvage->sealed)
-        note_loss(salvage, "all changes after %s, as the last segment is missing",
-                  time_format(salvage->store->stamp.now.wall).text);
+    note_end(salvage);
     if (number[0] > salvage->needed_segment)
         note_loss(salvage, "the oldest jobs, if any were in the segments before %s",
                   file_name_of(SEGMENT_PREFIX, number[0]).text);

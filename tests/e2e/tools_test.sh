@@ -103,8 +103,23 @@ check "check names the damage" says 'segment-[0-9]+ is damaged at offset [0-9]+.
 check "and fails" exits 1 "$tool" check small
 check "a backup of damage fails" exits 1 "$tool" backup small bad
 check "and leaves nothing" test ! -e bad -a ! -e bad.partial
-check "salvage says what was lost" says 'lost: batches [0-9]+ to [0-9]+, the changes between .* 9002 jobs' "$tool" salvage small saved
+check "salvage says what was lost" says 'lost: batch [0-9]+, the changes between [-0-9T:]+\.[0-9]{3}Z and .* 9002 jobs' "$tool" salvage small saved
 check "and that older jobs may be among it" says 'older jobs' "$tool" salvage small again
 check "none of them changed the directory" diff before <(cksum small/*)
 start_server --dir saved
 check "what was saved can be served" says 'first.*third' cli PEEK q COUNT 9
+kill_server
+
+start_server --dir ending --segment-size 64kb
+cli ENQUEUE q early >/dev/null
+cli ENQUEUE q the-last-payload >/dev/null
+cli SHUTDOWN >/dev/null
+wait "$server"
+last=ending/segment-0000000001
+zero_from() {
+    truncate -s "$1" "$last" && truncate -s 64K "$last"
+}
+zero_from "$(grep -abo the-last-payload "$last" | cut -d: -f1)"
+check "salvage mentions a tail that it cut" says 'lost: perhaps changes after .* tail was cut.* 1 jobs' "$tool" salvage ending torn
+zero_from $(((56 + 40 + $(od -An -tu4 -j60 -N4 "$last") + 7) / 8 * 8))
+check "and an end between two frames" says 'lost: perhaps changes after .* 1 jobs' "$tool" salvage ending abrupt
