@@ -10,6 +10,8 @@
 #include <glib.h>
 #include <sys/uio.h>
 
+#define PIN_NAME "backup.lock"
+
 struct disk {
     const struct disk_methods *methods;
     const char *path; /* for messages */

@@ -9,13 +9,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define PIN_NAME "backup.lock"
-
 struct posix_disk {
     struct disk disk;
     enum disk_access access;
     int directory;
-    int pin; /* -1 while not held */
+    int pin; /* -1 while not open */
 };
 
 static struct posix_disk *self(struct disk *disk)
@@ -121,19 +119,39 @@ static int posix_sync_directory(struct disk *disk)
     return error_of(fsync(self(disk)->directory));
 }
 
+/* For a reader that finds it gone under a running server, which must be able to open it too. */
+static int remake_pin(struct posix_disk *posix)
+{
+    struct stat owner;
+
+    posix->pin = openat(posix->directory, PIN_NAME, O_RDONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (posix->pin < 0)
+        return errno == EEXIST ? posix_open(&posix->disk, PIN_NAME, false, &posix->pin) : errno;
+    if (fstat(posix->directory, &owner) < 0)
+        return errno;
+    return geteuid() == 0 ? error_of(fchown(posix->pin, owner.st_uid, owner.st_gid)) : 0;
+}
+
+/* The file is opened afresh each time, since a lock on one that was deleted stops nobody. */
 static int posix_pin(struct disk *disk, bool held)
 {
     struct posix_disk *posix = self(disk);
     bool serving = posix->access == DISK_WRITE;
 
-    if (posix->pin < 0) {
-        int error = posix_open(disk, PIN_NAME, serving, &posix->pin);
+    if (posix->pin >= 0)
+        close(posix->pin);
 
-        /* A server makes the file as it starts, so without it none is running. */
-        if (error)
-            return error == ENOENT ? 0 : error;
+    int error = posix_open(disk, PIN_NAME, serving, &posix->pin);
+
+    if (error == ENOENT && !serving) {
+        /* If no server runs, keeping one from starting does as well, and changes nothing. */
+        if (flock(posix->directory, LOCK_SH | LOCK_NB) == 0 || errno != EWOULDBLOCK)
+            return 0;
+        error = remake_pin(posix);
     }
-    return error_of(flock(posix->pin, !held ? LOCK_UN : serving ? LOCK_EX | LOCK_NB : LOCK_SH));
+    if (error || !held)
+        return error;
+    return error_of(flock(posix->pin, serving ? LOCK_EX | LOCK_NB : LOCK_SH));
 }
 
 static void posix_free(struct disk *disk)

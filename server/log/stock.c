@@ -25,6 +25,7 @@ struct spare {
 struct stock {
     struct disk *disk;
     uint64_t segment_bytes;
+    bool warned_of_pin; /* for chores alone */
 
     pthread_mutex_t lock; /* for all below */
     pthread_cond_t piece_done;
@@ -237,11 +238,27 @@ void stock_release(struct stock *stock, uint64_t segment)
     unlock(stock);
 }
 
+static bool take_pin(struct stock *stock)
+{
+    struct disk *disk = stock->disk;
+    int error = disk->methods->pin(disk, true);
+    bool broken = error && error != EWOULDBLOCK;
+
+    if (broken && !stock->warned_of_pin)
+        report(REPORT_WARNING,
+               "cannot lock %s/" PIN_NAME ": %s; no segment is freed until that is mended",
+               disk->path, g_strerror(error));
+    if (!broken && stock->warned_of_pin)
+        report(REPORT_NOTICE, "%s/" PIN_NAME " can be used again", disk->path);
+    stock->warned_of_pin = broken;
+    return !error;
+}
+
 static enum chore retire_oldest(struct stock *stock, uint64_t segment, struct failure *failure)
 {
     struct disk *disk = stock->disk;
 
-    if (disk->methods->pin(disk, true) != 0)
+    if (!take_pin(stock))
         return CHORE_LATER;
 
     bool recycled = stock_recycle(stock, segment, failure);

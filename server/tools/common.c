@@ -26,14 +26,13 @@ struct disk *source_open(const char *directory, enum disk_access access, struct 
     if (!disk)
         return NULL;
 
-    g_autoptr(GArray) segments =
-        disk_check(disk, disk->methods->pin(disk, true), "lock", "", failure)
-            ? segment_list(disk, SEGMENT_PREFIX, failure)
-            : NULL;
+    g_autoptr(GArray) segments = segment_list(disk, SEGMENT_PREFIX, failure);
 
     if (segments &&
         (segments->len > 0 ||
-         fail(failure, "%s holds no delayq log: there is no " SEGMENT_PREFIX "* file", disk->path)))
+         fail(failure, "%s holds no delayq log: there is no " SEGMENT_PREFIX "* file",
+              disk->path)) &&
+        disk_check(disk, disk->methods->pin(disk, true), "lock", PIN_NAME, failure))
         return disk;
     disk->methods->free(disk);
     return NULL;

@@ -18,12 +18,34 @@ for copy in 1 2 3 4 5; do
     check "a running server's directory can be checked" says ' 3000 jobs' "$tool" check data
 done
 check "but not salvaged" says "is using it.*delayq-server backup" "$tool" salvage data live
+
+oldest_segment() {
+    find data -name 'segment-*' | sort | head -n 1
+}
+rm data/backup.lock
+check "a server makes a deleted backup.lock again" eventually test -e data/backup.lock
+exec {pin}<data/backup.lock
+flock -s "$pin"
+oldest=$(oldest_segment)
+sleep 1
+check "and heeds it" test -e "$oldest"
+exec {pin}<&-
+eventually sh -c 'rm -f data/backup.lock && mkdir data/backup.lock'
+check "one that cannot be opened is reported" eventually grep -q 'warning: cannot lock .*backup.lock' log
+oldest=$(oldest_segment)
+rmdir data/backup.lock
+check "and segments are freed once it is mended" eventually test ! -e "$oldest"
+check "which is reported too" grep -q 'backup.lock can be used again' log
 kill "$churn"
 check "a backup overwrites nothing" says 'copy1 exists' "$tool" backup data copy1
 check "a directory without a log is refused" says 'holds no delayq log' "$tool" check .
 kill_server
 start_server --dir copy5
 check "a backup can be served" says '^3000 $' cli QLEN q
+rm copy5/backup.lock
+"$tool" backup copy5 copy6 >/dev/null
+check "a backup makes backup.lock again for an idle server" test -e copy5/backup.lock
+check "and only for a server" test ! -e copy4/backup.lock
 kill_server
 
 start_server --dir small --segment-size 64kb
