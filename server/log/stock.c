@@ -80,11 +80,15 @@ static bool make_spare(struct stock *stock, uint64_t number, struct failure *fai
     int error = disk->methods->open(disk, name.text, true, &file);
 
     if (!error) {
-        error = disk->methods->allocate(disk, file, stock->segment_bytes);
-        if (!error)
-            error = disk->methods->size(disk, file, &size);
-        if (!error && size != stock->segment_bytes)
+        error = disk->methods->size(disk, file, &size);
+        if (!error && size > stock->segment_bytes)
             error = EFBIG;
+        if (!error)
+            error = disk->methods->allocate(disk, file, stock->segment_bytes);
+
+        /* Asking again fills the holes that cp leaves, but a full XFS refuses even with none. */
+        if (size == stock->segment_bytes)
+            error = 0;
         disk->methods->close(disk, file);
     }
     if (error)

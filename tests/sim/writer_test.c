@@ -3,6 +3,8 @@
 #include "support/check.h"
 #include "support/fake_disk.h"
 
+#include <errno.h>
+
 struct rig {
     struct fake_disk *disk;
     struct stock *stock;
@@ -103,11 +105,45 @@ static void a_commit_does_not_wait_for_a_whole_spare_to_be_filled(void **state)
     rig_fini(&rig);
 }
 
+static int refuse_to_allocate(struct disk *disk, int file, uint64_t bytes)
+{
+    (void)disk;
+    (void)file;
+    (void)bytes;
+    return ENOSPC;
+}
+
+static void a_start_on_a_full_disk_keeps_the_whole_spares(void **state)
+{
+    g_autoptr(GArray) none = g_array_new(false, false, sizeof(uint64_t));
+    struct rig rig;
+    struct failure failure;
+
+    (void)state;
+    rig_init(&rig, SEGMENT_MIN_BYTES);
+    stock_want_spares(rig.stock, 3);
+    do_chores(rig.stock);
+    g_byte_array_set_size(fake_disk_file(rig.disk, file_name_of(SPARE_PREFIX, 2).text), 100);
+
+    struct disk_methods full = *rig.disk->disk.methods;
+
+    full.allocate = refuse_to_allocate;
+    rig.disk->disk.methods = &full;
+
+    struct stock *stock = stock_new(&rig.disk->disk, &(struct log_survey){.sealed = none},
+                                    SEGMENT_MIN_BYTES, &failure);
+
+    assert_int_equal(stock_status(stock).spares, 2);
+    stock_free(stock);
+    rig_fini(&rig);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_batch_that_fills_its_segment_is_vouched_for),
         cmocka_unit_test(a_commit_does_not_wait_for_a_whole_spare_to_be_filled),
+        cmocka_unit_test(a_start_on_a_full_disk_keeps_the_whole_spares),
     };
 
     return RUN_TESTS(tests);
