@@ -3,6 +3,7 @@
 #include "base/report.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <pthread.h>
 
 enum {
@@ -25,7 +26,8 @@ struct spare {
 struct stock {
     struct disk *disk;
     uint64_t segment_bytes;
-    bool warned_of_pin; /* for chores alone */
+    bool warned_of_pin; /* these two are for chores alone */
+    bool warned_of_space;
 
     pthread_mutex_t lock; /* for all below */
     pthread_cond_t piece_done;
@@ -283,9 +285,13 @@ static enum chore restock(struct stock *stock)
     bool made = make_spare(stock, new_spare_number(stock), &failure);
 
     lock(stock);
-    if (!made && !stock->full)
-        report(REPORT_WARNING, "%s; new jobs are refused when the reserve is reached",
-               failure.text);
+    if (!made && !stock->warned_of_space && stock->spares->len < stock->wanted_spares) {
+        report(REPORT_WARNING,
+               "%s; the reserve needs %" PRIu64
+               " more bytes of free space, and new jobs are refused when it runs low",
+               failure.text, (stock->wanted_spares - stock->spares->len) * stock->segment_bytes);
+        stock->warned_of_space = true;
+    }
     stock->full = !made;
     unlock(stock);
     return made ? CHORE_DONE : CHORE_LATER;
@@ -344,6 +350,10 @@ enum chore stock_do_chore(struct stock *stock, struct failure *failure)
     bool short_of_spares = stock->spares->len < stock->wanted_spares;
 
     unlock(stock);
+    if (stock->warned_of_space && !short_of_spares) {
+        report(REPORT_NOTICE, "the reserve of disk space is whole again");
+        stock->warned_of_space = false;
+    }
 
     enum chore retiring = releasing ? retire_oldest(stock, oldest, failure) : CHORE_NONE;
 

@@ -1,9 +1,11 @@
 /* The log's writer and its stock of spares, on the fake disk and without a store above them. */
+#include "base/report.h"
 #include "log/writer.h"
 #include "support/check.h"
 #include "support/fake_disk.h"
 
 #include <errno.h>
+#include <unistd.h>
 
 struct rig {
     struct fake_disk *disk;
@@ -138,12 +140,36 @@ static void a_start_on_a_full_disk_keeps_the_whole_spares(void **state)
     rig_fini(&rig);
 }
 
+static void a_short_reserve_and_its_recovery_are_reported(void **state)
+{
+    g_autofree char *path = NULL;
+    g_autofree char *text = NULL;
+    struct rig rig;
+    struct failure failure;
+
+    (void)state;
+    close(g_file_open_tmp(NULL, &path, NULL));
+    require(report_open(path, &failure));
+    rig_init(&rig, SEGMENT_MIN_BYTES);
+    stock_want_spares(rig.stock, 6);
+    for (uint64_t files = 3; files <= 7; files++) {
+        rig.disk->capacity_bytes = files * SEGMENT_MIN_BYTES;
+        do_chores(rig.stock);
+    }
+    require(g_file_get_contents(path, &text, NULL, NULL));
+    unlink(path);
+    assert_contains(g_strrstr(text, "warning"), "needs 4096 more bytes");
+    assert_contains(text, "whole again");
+    rig_fini(&rig);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_batch_that_fills_its_segment_is_vouched_for),
         cmocka_unit_test(a_commit_does_not_wait_for_a_whole_spare_to_be_filled),
         cmocka_unit_test(a_start_on_a_full_disk_keeps_the_whole_spares),
+        cmocka_unit_test(a_short_reserve_and_its_recovery_are_reported),
     };
 
     return RUN_TESTS(tests);
