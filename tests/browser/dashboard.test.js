@@ -84,10 +84,12 @@ async function fail(queue, error) {
 test("an empty server invites a first job, which can be added by keyboard", async () => {
   await page.goto(site);
   await page.getByRole("button", { name: "Add the first job" }).press("Enter");
-  await page.keyboard.type(" mail \thello\tAf\t5");
-  await page.keyboard.press("Enter");
-  await dialog().getByText(/DELAY.*unit/).waitFor();
-  await page.keyboard.type("m\tfirst\n");
+  const keys = async (...all) => {
+    for (const key of all) await (["Tab", "Enter"].includes(key) ? page.keyboard.press(key) : page.keyboard.type(key));
+  };
+  await keys(" mail ", "Tab", "hello", "Tab", "Af", "Tab", "5", "Enter");
+  await dialog().getByText("DELAY needs a unit").waitFor();
+  await keys("m", "Tab", "first", "Enter");
   await sees("It is not due yet. It is due in 5m.");
   assert.equal(await field("payload", "JOB", "mail", "first"), "hello");
   assert.equal(page.url(), `${site}#/queues/mail/jobs/first`);
