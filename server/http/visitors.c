@@ -4,6 +4,7 @@
 #include "net/address.h"
 #include "net/sockets.h"
 
+#include <event2/buffer.h>
 #include <event2/bufferevent.h>
 #include <event2/event.h>
 #include <event2/listener.h>
@@ -29,6 +30,17 @@ static void set_accepting(struct visitors *visitors, bool accepting)
         (accepting ? evconnlistener_enable : evconnlistener_disable)(visitors->listeners->pdata[i]);
 }
 
+/*
+ * libevent does not bound the line that gives a chunk's size. A read watermark would, but when it
+ * is reached and nothing is consumed, libevent calls itself back for ever.
+ */
+static void on_input(struct evbuffer *input, const struct evbuffer_cb_info *change, void *stream)
+{
+    if (change->n_added > 0 && evbuffer_get_length(input) > UNREAD_MAX_BYTES)
+        bufferevent_trigger_event(stream, BEV_EVENT_READING | BEV_EVENT_EOF,
+                                  BEV_TRIG_DEFER_CALLBACKS);
+}
+
 /* Accepting stops until this one is counted, or a burst could use up the descriptors. */
 static struct bufferevent *on_arrival(struct event_base *base, void *context)
 {
@@ -39,7 +51,7 @@ static struct bufferevent *on_arrival(struct event_base *base, void *context)
     idle_us = idle_us > 0 ? MIN(idle_us, IDLE_MAX_US) : IDLE_MAX_US;
     evhttp_set_timeout_tv(visitors->server,
                           &(struct timeval){idle_us / SECONDS(1), idle_us % SECONDS(1)});
-    bufferevent_setwatermark(stream, EV_READ, 0, UNREAD_MAX_BYTES);
+    evbuffer_add_cb(bufferevent_get_input(stream), on_input, stream);
     bufferevent_incref(stream);
     g_queue_push_tail(&visitors->arrivals, stream);
     set_accepting(visitors, false);

@@ -15,6 +15,17 @@ post() {
     get "/api/commands${QUERY:-}" -H "Origin: $site" --data-binary "$1"$'\r\n' "${@:2}"
 }
 
+# Sends its input as it is, and prints what comes back. Fails unless the server closes.
+raw() {
+    local socket
+    exec {socket}<>"/dev/tcp/127.0.0.1/$http_port"
+    timeout 20 cat >&"$socket"
+    timeout 20 cat <&"$socket"
+    local status=$?
+    exec {socket}>&-
+    ((status != 124))
+}
+
 lacks() {
     ! says "$@"
 }
@@ -46,6 +57,9 @@ check "the dashboard is no client" says 'connected_clients:1 ' cli INFO clients
 head -c 1100000 /dev/zero >"$scratch/large"
 check "a large body is refused" says '=413' get /api/commands -H "Origin: $site" --data-binary "@$scratch/large"
 check "so are large headers" says '=(400|413)' get / -H "Filler: $(printf %017000d 0)"
+printf 'POST / HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n%02200000d' 0 >"$scratch/large"
+check "a chunk's size cannot go on for ever" raw <"$scratch/large"
+check "nor hold the server up" says PONG timeout 20 redis-cli -p "$port" PING
 
 printf '%s\n' 'ENQUEUE n x' 'CLOCK ADVANCE 7s' 'TAKE n' 'ENQUEUE n x' 'PAUSE n' | cli >/dev/null
 check "jobs by state" says 'delayq_queue_jobs\{queue="m",state="ready"\} 1 ' get /metrics
