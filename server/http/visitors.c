@@ -4,6 +4,7 @@
 #include "net/address.h"
 #include "net/sockets.h"
 
+#include <errno.h>
 #include <event2/buffer.h>
 #include <event2/bufferevent.h>
 #include <event2/event.h>
@@ -14,6 +15,8 @@
 #define IDLE_MAX_US MINUTES(1)
 #define UNREAD_MAX_BYTES (2 * MIB)
 
+static const struct timeval accept_pause = {.tv_usec = 100000};
+
 struct visitors {
     struct evhttp *server;
     const struct settings *settings;
@@ -22,6 +25,7 @@ struct visitors {
     GQueue arrivals;    /* bufferevents, whose connections libevent has yet to make */
     GQueue connections; /* longest quiet first */
     struct event *admit;
+    bool starved; /* the latest accept failed */
 };
 
 static void set_accepting(struct visitors *visitors, bool accepting)
@@ -54,6 +58,7 @@ static struct bufferevent *on_arrival(struct event_base *base, void *context)
     evbuffer_add_cb(bufferevent_get_input(stream), on_input, stream);
     bufferevent_incref(stream);
     g_queue_push_tail(&visitors->arrivals, stream);
+    visitors->starved = false;
     set_accepting(visitors, false);
     event_active(visitors->admit, 0, 0);
     return stream;
@@ -93,6 +98,20 @@ static void on_admit(evutil_socket_t none, short what, void *context)
     set_accepting(visitors, true);
 }
 
+/* The socket stays readable, so without a pause the loop would spin. */
+static void on_accept_error(struct evconnlistener *listener, void *server)
+{
+    int error = errno;
+    struct visitors *visitors = g_dataset_get_data(server, "visitors");
+
+    (void)listener;
+    if (!visitors->starved)
+        report(REPORT_WARNING, "cannot accept HTTP connections for now: %s", g_strerror(error));
+    visitors->starved = true;
+    set_accepting(visitors, false);
+    evtimer_add(visitors->admit, &accept_pause);
+}
+
 static void adopt(struct visitors *visitors, struct event_base *base, int descriptor)
 {
     int on = 1;
@@ -101,6 +120,7 @@ static void adopt(struct visitors *visitors, struct event_base *base, int descri
 
     setsockopt(descriptor, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
     evhttp_bind_listener(visitors->server, listener);
+    evconnlistener_set_error_cb(listener, on_accept_error);
     g_ptr_array_add(visitors->listeners, listener);
 }
 
@@ -128,6 +148,8 @@ struct visitors *visitors_new(struct event_base *base, struct evhttp *server,
 
     struct address address = address_of_socket(g_array_index(descriptors, int, 0));
 
+    /* The server is the only context that libevent gives to on_accept_error. */
+    g_dataset_set_data(server, "visitors", visitors);
     evhttp_set_bevcb(server, on_arrival, visitors);
     report(REPORT_NOTICE, "the dashboard is at http://%s/", address_format(&address).text);
     return visitors;
@@ -137,6 +159,7 @@ void visitors_free(struct visitors *visitors)
 {
     for (struct bufferevent *stream; (stream = g_queue_pop_head(&visitors->arrivals));)
         bufferevent_decref(stream);
+    g_dataset_destroy(visitors->server);
     g_queue_clear(&visitors->connections);
     g_ptr_array_unref(visitors->listeners);
     event_free(visitors->admit);

@@ -3,6 +3,7 @@
 #include "support/wire.h"
 
 #include <signal.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -110,6 +111,56 @@ static void it_answers_loading_during_a_long_replay(void **state)
     assert_string_equal(say(client, "QLEN q"), "200000");
 }
 
+/* Returns the socket, which the server closes after its answer. */
+static int http_send(int port, const char *method, const char *path, const char *body)
+{
+    g_autofree char *request = g_strdup_printf(
+        "%s %s HTTP/1.0\r\nSec-Fetch-Site: same-origin\r\nContent-Length: %zu\r\n\r\n%s", method,
+        path, strlen(body), body);
+    int socket = wire_connect(port);
+
+    require(socket >= 0 && wire_send(socket, bytes_of(request)));
+    return socket;
+}
+
+static void assert_http_answer(int socket, const char *part)
+{
+    g_autofree char *answer = wire_receive_all(socket);
+
+    assert_contains(answer, part);
+}
+
+/* Returns the http-port. */
+static int start_with_http(struct server *server)
+{
+    int port = free_port();
+    g_autofree char *text = g_strdup_printf("%d", port);
+
+    require(server_start(server, FLAGS("--http-port", text)));
+    return port;
+}
+
+static void http_waits_quietly_for_descriptors(void **state)
+{
+    struct server *server = *state;
+    int port = start_with_http(server);
+    struct rlimit usual;
+
+    require(prlimit(server->pid, RLIMIT_NOFILE, NULL, &usual) == 0);
+    require(prlimit(server->pid, RLIMIT_NOFILE, &(struct rlimit){0, usual.rlim_max}, NULL) == 0);
+
+    int socket = http_send(port, "GET", "/healthz", "");
+
+    assert_false(wire_is_readable(socket, 300));
+    require(prlimit(server->pid, RLIMIT_NOFILE, &usual, NULL) == 0);
+    assert_http_answer(socket, " 200 OK");
+
+    g_autofree char *output = server_output(server);
+
+    assert_contains(output, "cannot accept HTTP connections for now");
+    assert_ptr_equal(strstr(output, "accept"), g_strrstr(output, "accept"));
+}
+
 static void overwrite(const char *path, const char *find, const char *with)
 {
     g_autofree char *bytes = NULL;
@@ -158,6 +209,7 @@ int main(void)
         server_test(what_stops_start_up_is_one_clear_line),
         server_test(each_way_of_stopping_commits_answers_and_exits_0),
         server_test(it_answers_loading_during_a_long_replay),
+        server_test(http_waits_quietly_for_descriptors),
         server_test(a_torn_tail_is_cut_and_other_damage_is_refused),
     };
 
