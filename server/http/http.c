@@ -128,6 +128,8 @@ struct http *http_new(struct event_base *base, struct service *service, struct f
 void http_free(struct http *http)
 {
     http_abort(http);
+    if (http->visitors)
+        visitors_flush(http->visitors);
     evhttp_free(http->server);
     g_clear_pointer(&http->visitors, visitors_free);
     g_hash_table_unref(http->labelled);

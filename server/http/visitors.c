@@ -155,6 +155,16 @@ struct visitors *visitors_new(struct event_base *base, struct evhttp *server,
     return visitors;
 }
 
+void visitors_flush(struct visitors *visitors)
+{
+    for (GList *link = visitors->connections.head; link; link = link->next) {
+        struct bufferevent *stream = evhttp_connection_get_bufferevent(link->data);
+
+        evbuffer_unfreeze(bufferevent_get_output(stream), true);
+        evbuffer_write(bufferevent_get_output(stream), bufferevent_getfd(stream));
+    }
+}
+
 void visitors_free(struct visitors *visitors)
 {
     for (struct bufferevent *stream; (stream = g_queue_pop_head(&visitors->arrivals));)

@@ -16,6 +16,9 @@ struct visitors *visitors_new(struct event_base *base, struct evhttp *server,
                               const struct settings *settings, size_t most,
                               struct failure *failure);
 
+/* Sends what the sockets take at once, for when there will be no further turn. */
+void visitors_flush(struct visitors *visitors);
+
 /* Free the server first. */
 void visitors_free(struct visitors *visitors);
 

@@ -161,6 +161,25 @@ static void http_waits_quietly_for_descriptors(void **state)
     assert_ptr_equal(strstr(output, "accept"), g_strrstr(output, "accept"));
 }
 
+static void stopping_answers_an_http_request_that_is_under_way(void **state)
+{
+    int port = start_with_http(*state);
+    g_autoptr(redisContext) client = client_of(*state);
+    g_autoptr(GString) commands = g_string_new("");
+
+    for (int i = 0; i < 70000; i++)
+        g_string_append(commands, "ENQUEUE q x\r\n");
+
+    int socket = http_send(port, "POST", "/api/commands", commands->str);
+
+    while (info_number(client, "jobs_ready") == 0 && !wire_is_readable(socket, 0))
+        continue;
+    assert_int_equal(server_stop(*state, SIGTERM), 0);
+
+    /* It is 503, unless this test was held up until all had run. */
+    assert_http_answer(socket, "HTTP/1.0 ");
+}
+
 static void overwrite(const char *path, const char *find, const char *with)
 {
     g_autofree char *bytes = NULL;
@@ -210,6 +229,7 @@ int main(void)
         server_test(each_way_of_stopping_commits_answers_and_exits_0),
         server_test(it_answers_loading_during_a_long_replay),
         server_test(http_waits_quietly_for_descriptors),
+        server_test(stopping_answers_an_http_request_that_is_under_way),
         server_test(a_torn_tail_is_cut_and_other_damage_is_refused),
     };
 
