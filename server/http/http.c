@@ -28,6 +28,14 @@ struct http {
     GHashTable *labelled;
 };
 
+static bool has_body(struct evhttp_request *request)
+{
+    struct evkeyvalq *headers = evhttp_request_get_input_headers(request);
+
+    return evhttp_find_header(headers, "Content-Length") ||
+           evhttp_find_header(headers, "Transfer-Encoding");
+}
+
 static void send_body(struct evhttp_request *request, int status, const char *content_type,
                       struct bytes body)
 {
@@ -36,6 +44,8 @@ static void send_body(struct evhttp_request *request, int status, const char *co
     evhttp_add_header(headers, "Content-Type", content_type);
     if (evhttp_request_get_command(request) != EVHTTP_REQ_HEAD)
         evbuffer_add(evhttp_request_get_output_buffer(request), body.data, body.size);
+    else if (has_body(request)) /* which libevent would take for the next request */
+        evhttp_add_header(headers, "Connection", "close");
     evhttp_send_reply(request, status, NULL, NULL);
 }
 

@@ -34,6 +34,12 @@ start_server --http-port "$http_port" --metrics-max-queues 2 --test-clock 2027-0
 check "it says where the dashboard is" grep -q "the dashboard is at $site/" "$scratch/log"
 check "health" says '^ok +=200' get /healthz
 check "the page forbids inline script" says "Content-Security-Policy: default-src 'none'; script-src 'self';" get / -i
+check "requests can be pipelined" says '200 OK.*delayq_queues .* 404 .*200 OK.* ok $' \
+    raw < <(printf 'GET %s HTTP/1.%s\r\n\r\n' /metrics 1 /none 1 /healthz 0)
+check "HEAD gives no body" says '^HTTP/1.1 200 OK [^#]* HTTP/1.0 200 OK .* ok $' \
+    raw < <(printf 'HEAD /metrics HTTP/1.1\r\n\r\nGET /healthz HTTP/1.0\r\n\r\n')
+check "and its own is no request" says '^HTTP/1.1 200 OK [^#]*Connection: close Date: [^/]*$' \
+    raw < <(printf 'HEAD /metrics HTTP/1.1\r\nContent-Length: 25\r\n\r\nGET /healthz HTTP/1.0\r\n\r\n')
 check "an unknown path" says '=404' get /../../etc/passwd --path-as-is
 check "localhost is this server" says '=200' get / -H 'Host: localhost:1234'
 for host in example.org localhost.example.org 127.0.0.1.example.org example.org@localhost 192.0.2.1; do
