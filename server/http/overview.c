@@ -89,6 +89,10 @@ static enum progress step(struct exchange *exchange)
     const struct core *core = exchange->service->store->core;
     struct reply *reply = &self->reply;
 
+    if (exchange->service->store->loading) {
+        reply_error(reply, "LOADING delayq is loading its jobs into memory");
+        return PROGRESS_DONE;
+    }
     if (!queue_walk_step(&self->walk, core, visit, exchange))
         return PROGRESS_MORE;
     reply_map(reply, 2 + HEALTHS);

@@ -180,6 +180,37 @@ static void stopping_answers_an_http_request_that_is_under_way(void **state)
     assert_http_answer(socket, "HTTP/1.0 ");
 }
 
+static void http_tells_of_a_long_replay(void **state)
+{
+    static const char requests[] =
+        "GET /api/overview HTTP/1.1\r\n\r\nGET /healthz HTTP/1.0\r\n\r\n";
+    struct server *server = *state;
+    g_autoptr(redisContext) producer = client_start(server, NULL);
+    int port = free_port();
+    g_autofree char *port_text = g_strdup_printf("%d", port);
+    g_autofree char *answers = NULL;
+
+    say_many(producer, 200000, "ENQUEUE q a-payload-of-some-length-to-make-the-log-long DELAY 1h");
+    for (int tries = 0; tries < 20 && !(answers && strstr(answers, " 503 ")); tries++) {
+        int socket;
+
+        g_free(answers);
+        server_stop(server, SIGKILL);
+        server_spawn(server, FLAGS("--http-port", port_text));
+        while ((socket = wire_connect(port)) < 0)
+            g_usleep(100);
+        wire_send(socket, bytes_of(requests));
+        answers = wire_receive_all(socket);
+    }
+    assert_contains(answers, "HTTP/1.0 503 ");
+    assert_contains(answers, "\r\n\r\n-LOADING ");
+
+    g_autoptr(redisContext) client = client_of(server);
+
+    await_info(client, "loading", 0);
+    assert_http_answer(http_send(port, "GET", "/healthz", ""), " 200 OK");
+}
+
 static void overwrite(const char *path, const char *find, const char *with)
 {
     g_autofree char *bytes = NULL;
@@ -230,6 +261,7 @@ int main(void)
         server_test(it_answers_loading_during_a_long_replay),
         server_test(http_waits_quietly_for_descriptors),
         server_test(stopping_answers_an_http_request_that_is_under_way),
+        server_test(http_tells_of_a_long_replay),
         server_test(a_torn_tail_is_cut_and_other_damage_is_refused),
     };
 
