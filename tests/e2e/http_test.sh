@@ -27,7 +27,7 @@ raw() {
 }
 
 lacks() {
-    ! says "$@"
+    says '=200' "${@:2}" && ! says "$@"
 }
 
 start_server --http-port "$http_port" --metrics-max-queues 2 --test-clock 2027-01-01T00:00:00Z
@@ -58,7 +58,7 @@ check "with the table's checks" says '^-ERR DELAY .*=200' post 'ENQUEUE m x DELA
 check "but not every command" says "^-ERR 'SHUTDOWN' cannot be sent over HTTP -ERR 'btake' " post $'SHUTDOWN\r\nbtake m'
 check "half a command is an error" says '^-ERR the request ends' post '*2'
 QUERY='?excerpt=4' check "a payload can be cut" says 'payload .4 0123 .13 payload-bytes :10 ' post 'JOB m one'
-check "the dashboard is no client" says 'connected_clients:1 ' cli INFO clients
+check "the dashboard is no client" says 'connected_clients:0 ' post 'INFO clients'
 
 head -c 1100000 /dev/zero >"$scratch/large"
 check "a large body is refused" says '=413' get /api/commands -H "Origin: $site" --data-binary "@$scratch/large"
@@ -106,7 +106,7 @@ check "health needs none" says '=200' get /healthz
 check "a change is answered" says '^:1 +=200' post 'PURGE a ALL' -u 'default:pä:ss'
 kill_server
 start_server --http-port "$http_port"
-check "and has been committed by then" says '^0 $' cli QLEN a
+check "and outlasts a crash" says '^0 $' cli QLEN a
 check "a port that is taken is named" says 'http-port.*in use' \
     "$top/${BUILD:-build}/delayq-server" --port "$(free_port)" --http-port "$http_port" --dir "$scratch/other"
 kill "$server"

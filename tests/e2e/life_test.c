@@ -3,8 +3,10 @@
 #include "support/wire.h"
 
 #include <signal.h>
+#include <sys/ptrace.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 static void assert_refuses_to_start(struct server *server, const char *const *flags,
@@ -211,6 +213,45 @@ static void http_tells_of_a_long_replay(void **state)
     assert_http_answer(http_send(port, "GET", "/healthz", ""), " 200 OK");
 }
 
+/* Stops or releases every thread but the loop's. False where tracing is forbidden. */
+static bool hold_log_threads(const struct server *server, bool hold)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/task", server->pid);
+    g_autoptr(GDir) tasks = g_dir_open(path, 0, NULL);
+
+    for (const char *name; (name = g_dir_read_name(tasks));) {
+        pid_t thread = (pid_t)g_ascii_strtoll(name, NULL, 10);
+
+        if (thread == server->pid)
+            continue;
+        if (ptrace(hold ? PTRACE_SEIZE : PTRACE_DETACH, thread, NULL, NULL) < 0)
+            return false;
+        if (hold && ptrace(PTRACE_INTERRUPT, thread, NULL, NULL) == 0)
+            waitpid(thread, NULL, __WALL);
+    }
+    return true;
+}
+
+static void http_answers_wait_for_the_commit(void **state)
+{
+    int port = start_with_http(*state);
+
+    assert_http_answer(http_send(port, "POST", "/api/commands", "ENQUEUE early x\r\n"), "@");
+    if (!hold_log_threads(*state, true))
+        skip();
+
+    int change = http_send(port, "POST", "/api/commands", "ENQUEUE late x\r\n");
+    bool change_left = wire_is_readable(change, 200);
+    int overview = http_send(port, "GET", "/api/overview", "");
+    bool overview_left = wire_is_readable(overview, 200);
+
+    require(hold_log_threads(*state, false));
+    assert_false(change_left);
+    assert_false(overview_left);
+    assert_http_answer(change, "@");
+    assert_http_answer(overview, "early");
+}
+
 static void overwrite(const char *path, const char *find, const char *with)
 {
     g_autofree char *bytes = NULL;
@@ -262,6 +303,7 @@ int main(void)
         server_test(http_waits_quietly_for_descriptors),
         server_test(stopping_answers_an_http_request_that_is_under_way),
         server_test(http_tells_of_a_long_replay),
+        server_test(http_answers_wait_for_the_commit),
         server_test(a_torn_tail_is_cut_and_other_damage_is_refused),
     };
 
