@@ -124,6 +124,20 @@ static void adopt(struct visitors *visitors, struct event_base *base, int descri
     g_ptr_array_add(visitors->listeners, listener);
 }
 
+/* A wildcard is no name that a browser may use, so loopback stands for it. */
+static struct address reachable_address(int descriptor)
+{
+    struct address address = address_of_socket(descriptor);
+    struct sockaddr_in *four = (struct sockaddr_in *)&address.storage;
+    struct sockaddr_in6 *six = (struct sockaddr_in6 *)&address.storage;
+
+    if (address.storage.ss_family == AF_INET && four->sin_addr.s_addr == htonl(INADDR_ANY))
+        four->sin_addr.s_addr = htonl(INADDR_LOOPBACK);
+    if (address.storage.ss_family == AF_INET6 && IN6_IS_ADDR_UNSPECIFIED(&six->sin6_addr))
+        six->sin6_addr = in6addr_loopback;
+    return address;
+}
+
 struct visitors *visitors_new(struct event_base *base, struct evhttp *server,
                               const struct settings *settings, size_t most, struct failure *failure)
 {
@@ -146,7 +160,7 @@ struct visitors *visitors_new(struct event_base *base, struct evhttp *server,
         return NULL;
     }
 
-    struct address address = address_of_socket(g_array_index(descriptors, int, 0));
+    struct address address = reachable_address(g_array_index(descriptors, int, 0));
 
     /* The server is the only context that libevent gives to on_accept_error. */
     g_dataset_set_data(server, "visitors", visitors);

@@ -25,6 +25,11 @@ drain() {
     done
 }
 
+# get HOST PATH [CURL ARGUMENT...]
+get() {
+    curl -sS --noproxy '*' -w ' =%{http_code}' "${@:3}" "http://$1:8479$2"
+}
+
 start_server --segment-size 8mb --bind '*'
 first=$(fill)
 echo "# note: 96 MiB took $first jobs of 1000 bytes"
@@ -32,7 +37,7 @@ check "a full disk refuses new jobs" says '^FULL .*disk' cli ENQUEUE q "$(printf
 check "and INFO says so" says log_disk_full:1 cli INFO
 head -c 96M /dev/zero >"$scratch/data/other" 2>/dev/null
 kill_server
-start_server --bind '*'
+start_server --bind '*' --http-port 8479 --http-bind '*'
 check "it starts again with no free space, and has every job" says "^$first \$" cli QLEN q
 drain
 check "workers drain everything" says "jobs_ready:0 jobs_leased:0 .*total_acked:$first " cli INFO jobs
@@ -40,7 +45,15 @@ check "new jobs are accepted again unaided" eventually says '^@' cli ENQUEUE q x
 check "and about as many fit" test "$(fill)" -gt $((first * 2 / 3))
 
 check "protected mode refuses another machine" says '^DENIED' cli -h 192.0.2.1 PING
-cli CONFIG SET requirepass secret >/dev/null
+for path in / /metrics /healthz; do
+    check "and its request for $path" says 'protected.* =403' get 192.0.2.1 "$path" -H 'Host: localhost'
+done
+check "the address in the log is on loopback" grep -q 'the dashboard is at http://127.0.0.1:8479/' "$scratch/log"
+check "which is let in" says '=200' get 127.0.0.1 /
+cli CONFIG SET protected-mode no >/dev/null
+check "without protected mode, so is the other machine" says '=200' get 192.0.2.1 /
+cli CONFIG SET protected-mode yes requirepass secret >/dev/null
 check "a password lets it in" says PONG cli -h 192.0.2.1 -a secret PING
+check "over HTTP too" says '=200' get 192.0.2.1 /metrics -u default:secret
 kill_server
 umount "$scratch/data"
