@@ -203,6 +203,23 @@ for (const jobs of [60, 520]) {
   });
 }
 
+test("results that fill a reply hide no job and no schedule", async () => {
+  const result = "r".repeat(900000);
+  await say("QSET", "once", "KEEP", "1h");
+  for (let i = 10; i < 30; i++) {
+    for (const [queue, ...timing] of [["once"], ["often", "EVERY", "1h", "DELAY", 0]]) {
+      await say("ENQUEUE", queue, "x", "ID", `job-${i}`, ...timing);
+      await say("ACK", queue, (await say("TAKE", queue))[3], "RESULT", result);
+    }
+  }
+  await page.goto(`${site}#/queues/once?tab=done`);
+  await row("job-10").or(row("job-11")).or(row("job-12")).first().waitFor();
+  assert.equal(await page.locator("td.lead").count(), 20);
+  await page.goto(`${site}#/queues/often?tab=schedules`);
+  await follow("Next page");
+  await row("job-29").waitFor();
+});
+
 test("a long payload is cut, and a lease names its holder", async () => {
   await say("ENQUEUE", "q", "€".repeat(100000), "ID", "long");
   await say("CLIENT", "SETNAME", "<b>worker</b>");

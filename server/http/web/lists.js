@@ -67,8 +67,10 @@ export async function upcomingList({ queue, stat, now }) {
 export async function scheduleList({ queue, options, now }) {
   const after = options.get("after");
   /** @type {Job[]} */
-  const found = await call("SCHEDULES", queue, "COUNT", PAGE_JOBS + 1, ...(after ? ["AFTER", fromUrl(after)] : []));
-  const jobs = found.slice(0, PAGE_JOBS);
+  const jobs = await call("SCHEDULES", queue, "COUNT", PAGE_JOBS, ...(after ? ["AFTER", fromUrl(after)] : []));
+  // Long results can cut a page short, so its length does not tell whether it is the last.
+  const last = jobs.at(-1)?.id;
+  const hasMore = last && (await call("SCHEDULES", queue, "COUNT", 1, "AFTER", last)).length > 0;
   const runs = await nextRuns(jobs, now, 3);
   return h("div", {},
     jobs.length
@@ -84,7 +86,7 @@ export async function scheduleList({ queue, options, now }) {
       : empty("No periodic jobs."),
     pager("", [
       ["First page", Boolean(after) && linkTo(queue, null, { tab: "schedules" })],
-      ["Next page", found.length > PAGE_JOBS && linkTo(queue, null, { tab: "schedules", after: toUrl(found[PAGE_JOBS - 1].id) })],
+      ["Next page", hasMore && linkTo(queue, null, { tab: "schedules", after: toUrl(last) })],
     ]));
 }
 
@@ -92,9 +94,11 @@ export async function scheduleList({ queue, options, now }) {
  * @param {Context} context
  * @param {string} state
  */
-async function sortedPage({ queue, options }, state) {
+async function sortedPage(context, state) {
+  const { queue, options } = context;
   /** @type {[Uint8Array, Job[]]} */
-  const [, all] = await call("JOBS", queue, "STATE", state, "COUNT", SORTED_JOBS);
+  const [cursor, all] = await call("JOBS", queue, "STATE", state, "COUNT", SORTED_JOBS);
+  if (show(cursor) !== "0") return scannedPage(context, state);
   const skip = Math.max(Number(options.get("skip")) || 0, 0);
   const jobs = all.sort((a, b) => b.ended - a.ended || a["ready-at"] - b["ready-at"]).slice(skip, skip + PAGE_JOBS);
   return {
