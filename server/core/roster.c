@@ -31,12 +31,13 @@ struct job *roster_after(const struct queue *queue, struct bytes id)
     if (!queue || !queue->roster)
         return NULL;
 
-    g_autofree struct job *probe = g_malloc(sizeof *probe + id.size);
+    struct job *probe = g_malloc(sizeof *probe + id.size);
 
     *probe = (struct job){.place = {.serial = UINT64_MAX}, .id_bytes = (uint8_t)id.size};
     memcpy(probe->data, id.data, id.size);
 
     GTreeNode *node = g_tree_upper_bound(queue->roster, probe);
 
+    g_free(probe);
     return node ? g_tree_node_key(node) : NULL;
 }
