@@ -12,6 +12,7 @@
 # CC, CFLAGS, CPPFLAGS, LDFLAGS
 # SANITIZE=LIST     for -fsanitize, such as address,undefined or thread
 # TLS=no            leaves out OpenSSL
+# POSTGRES=no       leaves out libpq
 # WERROR=1          makes warnings errors
 # LTO=              turns off link-time optimisation
 # V=1               shows each command in full
@@ -19,6 +20,7 @@
 BUILD ?= build
 CFLAGS ?= -O2 -g
 TLS ?= yes
+POSTGRES ?= yes
 PKG_CONFIG ?= pkg-config
 
 MAKEFLAGS += --no-builtin-rules --no-print-directory
@@ -33,7 +35,8 @@ files_under = $(sort $(shell find $(wildcard $(1)) -name node_modules -prune -o 
 objects_of = $(patsubst %.c,$(BUILD)/%.o,$(1))
 step = $(if $(V),,@printf '  %-6s %s\n' $(1) $@;) mkdir -p $(@D);
 
-SERVER_PACKAGES := libevent_core libevent_extra glib-2.0 libxxhash $(if $(filter no,$(TLS)),,openssl)
+SERVER_PACKAGES := libevent_core libevent_extra glib-2.0 libxxhash $(if $(filter no,$(TLS)),,openssl) \
+	$(if $(filter no,$(POSTGRES)),,libpq)
 SERVER_CPPFLAGS := -Iserver $(call package_cflags,$(SERVER_PACKAGES))
 SERVER_LIBS := $(call package_libs,$(SERVER_PACKAGES)) -lm
 
@@ -54,7 +57,8 @@ LINK = $(CC) -pthread $(GUARDS) $(CFLAGS) -pie -Wl,-z,relro,-z,now,--as-needed $
 
 SERVER := $(BUILD)/delayq-server
 SERVER_MAIN := $(BUILD)/server/main.o
-LEFT_OUT := server/main.c server/net/$(if $(filter no,$(TLS)),tls.c,no_tls.c)
+LEFT_OUT := server/main.c server/net/$(if $(filter no,$(TLS)),tls.c,no_tls.c) \
+	server/log/$(if $(filter no,$(POSTGRES)),postgres/%,no_postgres.c)
 SERVER_SOURCES := $(filter-out $(LEFT_OUT),$(call files_under,server,*.c))
 WEB_FILES := $(sort $(wildcard server/http/web/*))
 SERVER_OBJECTS := $(call objects_of,$(SERVER_SOURCES)) $(BUILD)/web.o
@@ -80,7 +84,7 @@ $(BUILD)/%.a:
 	$(call step,AR) rm -f $@ && $(AR) qcs $@ $^
 
 # Rewritten only when the flags change, which then rebuilds everything.
-$(BUILD)/flags: export FLAGS = $(COMPILE) $(LINK) $(LTO) $(TLS)
+$(BUILD)/flags: export FLAGS = $(COMPILE) $(LINK) $(LTO) $(TLS) $(POSTGRES)
 $(BUILD)/flags: FORCE
 	@mkdir -p $(@D); echo "$$FLAGS" | cmp -s - $@ || echo "$$FLAGS" >$@
 

@@ -50,3 +50,17 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: "{{ $labels.instance }} uses {{ $value | humanizePercentage }} of maxmemory"
+
+      - alert: DelayqNoLeader
+        expr: max by (job, shard) (delayq_leader) == 0
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: "No node serves shard {{ $labels.shard }}"
+
+      - alert: DelayqStandbyBehind
+        expr: delayq_standby_lag_seconds > 30
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} is {{ $value | humanizeDuration }} behind its leader"

@@ -3,7 +3,7 @@
 
 # shellcheck disable=SC2034
 BUILD_PACKAGES=(build-essential pkg-config libevent-dev libglib2.0-dev libxxhash-dev libssl-dev
-    libhiredis-dev libjansson-dev tzdata)
+    libhiredis-dev libjansson-dev libpq-dev tzdata)
 
 is_installed() {
     [[ $(dpkg-query --show --showformat='${db:Status-Status}\n' "$1" 2>/dev/null) == installed* ]]

@@ -1,6 +1,9 @@
 #include "loop.h"
 
 #include "base/report.h"
+#include "command/node.h"
+#include "command/sentinel.h"
+#include "core/replay.h"
 #include "http/http.h"
 #include "net/listeners.h"
 #include "net/notify.h"
@@ -36,6 +39,8 @@ struct loop {
     int64_t farewell_until_us;
     struct failure *failure;
     bool failed;
+    bool stands_by; /* and has said so */
+    bool has_resigned;
 };
 
 /* A thread that is held up between two clocks would see a step that is none. */
@@ -75,6 +80,7 @@ static void on_log_change(evutil_socket_t descriptor, short what, void *context)
 
     (void)descriptor;
     (void)what;
+    node_refresh(loop->service);
     service_set_uptime(loop->service, system_clock_uptime_us());
     loop->failed = loop->failed || !store_poll(loop->store, loop->failure);
 }
@@ -99,33 +105,43 @@ static void watch(struct loop *loop, int descriptor, short what, event_callback_
 
 static void finish_loading(struct loop *loop)
 {
+    struct service *service = loop->service;
     const struct core *core = loop->store->core;
+    const char *remark =
+        service_has_test_clock(service) ? "; time stands still on the test clock" : "";
 
     loop->failed = !store_start(loop->store, loop->failure);
     if (loop->failed)
         return;
-    service_resume(loop->service, read_clocks(system_clock_boot_id()));
-    report(REPORT_NOTICE, "ready, with %" PRId64 " jobs in %zu queues loaded in %.2f s%s",
-           core_job_count(core), core->kept_queues,
-           (double)(system_clock_uptime_us() - loop->started_us) / 1e6,
-           service_has_test_clock(loop->service) ? "; time stands still on the test clock" : "");
+    service_resume(service, read_clocks(system_clock_boot_id()));
+    if (node_is_shared(service))
+        report(REPORT_NOTICE,
+               "ready, as the leader in epoch %" PRIu64 ", with %" PRId64 " jobs in %zu queues%s",
+               service->standing.epoch, core_job_count(core), core->kept_queues, remark);
+    else
+        report(REPORT_NOTICE, "ready, with %" PRId64 " jobs in %zu queues loaded in %.2f s%s",
+               core_job_count(core), core->kept_queues,
+               (double)(system_clock_uptime_us() - loop->started_us) / 1e6, remark);
     notify_supervisor("READY=1");
 }
 
-static void load(struct loop *loop)
+static void report_progress(struct loop *loop, enum log_read result)
 {
-    enum log_read result = store_load_step(loop->store, loop->failure);
     const struct log_status *status = &loop->store->space.log;
+    bool stands_by = !node_is_loading(loop->service);
 
-    loop->failed = result == LOG_DAMAGED;
-    if (result == LOG_END) {
-        finish_loading(loop);
-    } else if (result == LOG_BATCH && system_clock_uptime_us() >= loop->progress_at_us) {
+    if (stands_by && !loop->stands_by) {
+        report(REPORT_NOTICE, "ready, as a standby in epoch %" PRIu64 ", with %" PRId64 " jobs",
+               loop->service->standing.epoch, core_job_count(loop->store->core));
+        notify_supervisor("READY=1");
+    } else if (!stands_by && result == LOG_BATCH &&
+               system_clock_uptime_us() >= loop->progress_at_us) {
         loop->progress_at_us = system_clock_uptime_us() + PROGRESS_US;
         report(REPORT_NOTICE, "loading: %" PRIu64 " of %" PRIu64 " MiB", status->read_bytes / MIB,
                status->used_bytes / MIB);
         notify_supervisor("EXTEND_TIMEOUT_USEC=60000000");
     }
+    loop->stands_by = stands_by;
 }
 
 /* A timer that is set too early only costs a turn, so it is moved only to make it earlier. */
@@ -153,13 +169,37 @@ static void send_replies(struct loop *loop)
         http_settle(loop->http);
 }
 
-/* Returns whether the next turn has work already. */
+/* Each kind of turn returns whether the next has work already. */
+
+/* For a node that does not serve queues, but answers what it can. */
+static bool stand_aside(struct loop *loop)
+{
+    bool has_more = resume_requests(loop);
+
+    send_replies(loop);
+    return has_more || loop->connections.runnable.head || loop->service->stop != STOP_NO;
+}
+
+static bool load(struct loop *loop)
+{
+    enum log_read result = store_load_step(loop->store, loop->failure);
+
+    loop->failed = result == LOG_DAMAGED;
+    loop->service->lease = LEASE_HELD;
+    node_refresh(loop->service);
+    if (result == LOG_END) {
+        finish_loading(loop);
+        return true;
+    }
+    report_progress(loop, result);
+    return stand_aside(loop) || result != LOG_WAIT;
+}
+
 static bool serve(struct loop *loop)
 {
     struct service *service = loop->service;
     struct store *store = loop->store;
 
-    service_set_uptime(service, system_clock_uptime_us());
     service_work(service);
 
     bool has_more = resume_requests(loop);
@@ -172,7 +212,7 @@ static bool serve(struct loop *loop)
 
     int64_t wait_us = service_wait_us(service);
 
-    if (wait_us == 0 || has_more || loop->connections.runnable.head ||
+    if (wait_us == 0 || has_more || !node_serves(service) || loop->connections.runnable.head ||
         (was_crowded && core_has_room(store->core)))
         return true;
     if (store_is_about_to_commit(store)) {
@@ -184,9 +224,38 @@ static bool serve(struct loop *loop)
     return service->stop == STOP_NOW;
 }
 
+/*
+ * A leader whose lease has run out may have been replaced, so no reply that it holds may leave, and
+ * its workers must look elsewhere. If the lease comes back, nobody else has led meanwhile.
+ */
+static void mind_lease(struct loop *loop)
+{
+    struct service *service = loop->service;
+
+    if (!node_is_shared(service) || loop->store->loading)
+        return;
+    if (service->lease == LEASE_LAPSING) {
+        if (service->standing.leads && service->stop != STOP_NOW)
+            report(REPORT_WARNING, "closing all connections: nothing has been committed for as "
+                                   "long as failover-timeout");
+        if (loop->http)
+            http_abort(loop->http);
+        connections_abort(&loop->connections);
+        service->lease = LEASE_LAPSED;
+        service->stop = service->stop == STOP_NO ? STOP_NO : STOP_NOW;
+    }
+    if (service->lease == LEASE_LAPSED && service->uptime_us < service->standing.serves_until_us) {
+        report(REPORT_NOTICE, "serving again");
+        service->lease = LEASE_HELD;
+        replay_finish(loop->store->core);
+    }
+    if (service->lease == LEASE_HELD)
+        wake_by(loop, service->standing.serves_until_us);
+}
+
 static bool has_committed_all(const struct loop *loop)
 {
-    return store_horizon(loop->store) <= store_committed(loop->store);
+    return node_horizon(loop->service) <= store_committed(loop->store);
 }
 
 /* Returns whether the server can now exit. */
@@ -203,6 +272,9 @@ static bool wind_down(struct loop *loop)
     connections_settle(&loop->connections);
     if (!has_committed_all(loop))
         return false;
+    if (node_is_shared(loop->service) && !loop->has_resigned)
+        loop->store->log->methods->resign(loop->store->log);
+    loop->has_resigned = true;
     loop->farewell_until_us = MIN(loop->farewell_until_us, system_clock_uptime_us() + FAREWELL_US);
     wake_by(loop, loop->farewell_until_us);
     return !loop->service->sessions.head || system_clock_uptime_us() >= loop->farewell_until_us;
@@ -210,18 +282,23 @@ static bool wind_down(struct loop *loop)
 
 static void turn_until_stopped(struct loop *loop)
 {
-    for (bool busy = true; !loop->failed;) {
-        if (loop->service->stop == STOP_NOW) {
+    struct service *service = loop->service;
+
+    while (!loop->failed) {
+        bool busy = false;
+
+        service_set_uptime(service, system_clock_uptime_us());
+        if (!loop->has_resigned)
+            mind_lease(loop);
+        sentinel_publish(service);
+        if (service->stop == STOP_NOW) {
             if (wind_down(loop))
                 return;
-            busy = false;
-        } else if (loop->store->loading) {
-            load(loop);
-            resume_requests(loop);
-            send_replies(loop);
-            busy = true;
-        } else {
+        } else if (node_serves(service)) {
             busy = serve(loop);
+        } else {
+            busy =
+                loop->store->loading || !service->standing.leads ? load(loop) : stand_aside(loop);
         }
         if (!loop->failed)
             event_base_loop(loop->connections.base,
@@ -302,6 +379,9 @@ bool loop_run(struct service *service, const char *place, struct failure *failur
                         .farewell_until_us = NEVER_US,
                         .failure = failure};
 
+    service_set_clocks(service, read_clocks(0));
+    service_set_uptime(service, loop.started_us);
+    service->started_us = service_clock_us(service);
     loop.failed = !set_up(&loop);
     if (!loop.failed) {
         report(REPORT_NOTICE, "delayq " DELAYQ_VERSION " is listening on %s, with its data in %s",

@@ -1,7 +1,9 @@
 /* delayq-server: reads the settings and wires the parts together. */
 #include "base/report.h"
 #include "log/file_log.h"
+#include "log/postgres_log.h"
 #include "loop.h"
+#include "net/system_clock.h"
 #include "tools/tools.h"
 
 #include <signal.h>
@@ -47,7 +49,25 @@ static bool serve_log(struct settings *settings, struct log *log, const char *pl
     return served && closed;
 }
 
-static bool serve(struct settings *settings, struct failure *failure)
+static bool serve_from_postgres(struct settings *settings, struct failure *failure)
+{
+    struct postgres_options options = {.conninfo = settings->postgres,
+                                       .require_sync = settings->postgres_require_sync,
+                                       .shard = settings->shard.index,
+                                       .shards = settings->shard.count,
+                                       .host = settings_announced_host(settings),
+                                       .port = settings_announced_port(settings),
+                                       .timeout_us = settings->failover_timeout_us,
+                                       .segment_bytes = (uint64_t)settings->segment_bytes,
+                                       .seed = fresh_seed(),
+                                       .uptime_us = system_clock_uptime_us};
+    g_autofree char *place = NULL;
+    struct log *log = postgres_log_new(&options, &place, failure);
+
+    return log && serve_log(settings, log, place, failure);
+}
+
+static bool serve_from_files(struct settings *settings, struct failure *failure)
 {
     struct file_log_options options = {.sync = (enum log_sync)settings->appendfsync,
                                        .segment_bytes = (uint64_t)settings->segment_bytes,
@@ -87,10 +107,12 @@ static bool configure_and_serve(int count, char **arguments, struct failure *fai
 
     report_set_level((enum report_level)settings.loglevel);
 
-    bool good = configured && serve(&settings, failure);
+    bool good = configured &&
+                (settings.postgres[0] ? serve_from_postgres : serve_from_files)(&settings, failure);
 
     if (good)
-        report(REPORT_NOTICE, "stopped, with everything on disk");
+        report(REPORT_NOTICE, "stopped, with all that it confirmed %s",
+               settings.postgres[0] ? "in the database" : "on disk");
     else if (configured && settings.logfile[0])
         report(REPORT_WARNING, "%s", failure->text);
     settings_fini(&settings);

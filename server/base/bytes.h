@@ -1,6 +1,7 @@
 /* A borrowed run of bytes. What comes from a client travels as one, never as a C string. */
 #pragma once
 
+#include <glib.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -23,6 +24,14 @@ struct bytes {
 static inline struct bytes bytes_of(const char *text)
 {
     return (struct bytes){text, strlen(text)};
+}
+
+static inline struct bytes bytes_in(GBytes *bytes)
+{
+    size_t size;
+    const char *data = g_bytes_get_data(bytes, &size);
+
+    return (struct bytes){data ? data : "", size};
 }
 
 static inline bool bytes_equal(struct bytes a, struct bytes b)

@@ -62,13 +62,9 @@ static const char *or_empty(const char *text)
     return text ? text : "";
 }
 
-static int64_t seconds_since(const struct session *session, struct elapsed time)
+static int64_t seconds_since(const struct session *session, int64_t time_us)
 {
-    const struct service *service = session->service;
-
-    /* One that came during loading was stamped with a time from the log. */
-    return MAX(service->store->core->now.elapsed.us - MAX(time.us, service->started_at.us), 0) /
-           SECONDS(1);
+    return (service_clock_us(session->service) - time_us) / SECONDS(1);
 }
 
 static void describe_client(struct buffer *text, const struct session *session)
@@ -79,8 +75,8 @@ static void describe_client(struct buffer *text, const struct session *session)
                   "id=%" PRId64 " addr=%s laddr=%s fd=%d name=%s age=%" PRId64 " idle=%" PRId64
                   " flags=%s ",
                   session->id, session->address, session->local_address, session->descriptor,
-                  or_empty(session->name), seconds_since(session, session->connected_at),
-                  seconds_since(session, session->active_at),
+                  or_empty(session->name), seconds_since(session, session->connected_us),
+                  seconds_since(session, session->active_us),
                   session_is_blocked(session) ? "b"
                   : transaction->open         ? "x"
                                               : "N");
@@ -194,7 +190,7 @@ static int64_t kill_clients(struct call *call, const struct args *filters)
             args_number(filters, KILL_ID, session->id) != session->id ||
             !fits(filters, KILL_ADDR, session->address) ||
             !fits(filters, KILL_LADDR, session->local_address) ||
-            seconds_since(session, session->connected_at) < args_number(filters, KILL_MAXAGE, 0))
+            seconds_since(session, session->connected_us) < args_number(filters, KILL_MAXAGE, 0))
             continue;
         session_close(session);
         killed++;

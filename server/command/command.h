@@ -20,7 +20,8 @@ enum command_flag {
     COMMAND_ONLY_IN_MULTI = 128,
     COMMAND_NOT_QUEUED = 256, /* runs at once inside MULTI */
     COMMAND_FRESH = 512,      /* the job that it adds has no past: MAXLEN and UNTIL can refuse it */
-    COMMAND_DELIVERS = 1024
+    COMMAND_DELIVERS = 1024,
+    COMMAND_ON_LEADER = 2048 /* names no queue, but needs the jobs */
 };
 
 struct call {
@@ -62,7 +63,8 @@ struct command_family {
 /* Each list ends with an entry that has no name. */
 extern const struct command_family command_families[];
 extern const struct command produce_commands[], consume_commands[], inspect_commands[],
-    manage_commands[], transaction_commands[], connection_commands[], server_commands[];
+    manage_commands[], transaction_commands[], connection_commands[], server_commands[],
+    cluster_commands[], sentinel_commands[];
 extern const struct command client_subcommands[], command_subcommands[];
 extern const struct arg no_args[];
 

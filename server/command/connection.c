@@ -1,6 +1,7 @@
 /* The commands with which Redis clients greet a server, log in and leave. */
 #include "command/client.h"
 #include "command/login.h"
+#include "command/node.h"
 
 static bool check_login(struct call *call, struct bytes user, struct bytes offered)
 {
@@ -67,9 +68,9 @@ static void write_greeting(struct reply *reply, const struct session *session)
     reply_text(reply, "id");
     reply_integer(reply, session->id);
     reply_text(reply, "mode");
-    reply_text(reply, "standalone");
+    reply_text(reply, node_mode(session->service));
     reply_text(reply, "role");
-    reply_text(reply, "master");
+    reply_text(reply, node_is_master(session->service) ? "master" : "replica");
     reply_text(reply, "modules");
     reply_list(reply, 0);
 }
@@ -113,6 +114,17 @@ static bool run_echo(struct call *call)
     return true;
 }
 
+/* A subscriber in RESP2 can tell replies from messages only by their first word. */
+static bool run_ping(struct call *call)
+{
+    if (call->reply->resp3 || session_subscriptions(call->session) == 0)
+        return run_echo(call);
+    reply_list(call->reply, 2);
+    reply_text(call->reply, "pong");
+    reply_bytes(call->reply, args_has(&call->args, 0) ? args_text(&call->args, 0) : bytes_of(""));
+    return true;
+}
+
 static bool run_quit(struct call *call)
 {
     session_close(call->session);
@@ -124,6 +136,7 @@ static bool run_reset(struct call *call)
     struct session *session = call->session;
 
     transaction_clear(&session->transaction);
+    session_unsubscribe(session);
     session_set_name(session, NO_BYTES);
     session->reply.resp3 = false;
     session->logged_in = !call->service->settings->requirepass[0];
@@ -148,7 +161,7 @@ const struct command connection_commands[] = {
     {.name = "PING",
      .summary = "Check that the server is ready",
      .args = ping_args,
-     .run = run_echo},
+     .run = run_ping},
     {.name = "ECHO",
      .summary = "Send a message back",
      .args = echo_args,

@@ -2,6 +2,8 @@
 #include "command/command.h"
 
 #include "base/report.h"
+#include "command/node.h"
+#include "command/routing.h"
 #include "command/transaction.h"
 #include "core/catch_up.h"
 
@@ -158,7 +160,7 @@ static bool is_allowed(const struct session *session, const struct command *comm
 
     if (session_needs_login(session) && !(flags & COMMAND_BEFORE_LOGIN))
         return fail(failure, "NOAUTH Authentication required.");
-    if (session->service->store->loading && !(flags & COMMAND_WHILE_LOADING))
+    if (node_is_loading(session->service) && !(flags & COMMAND_WHILE_LOADING))
         return fail(failure, "LOADING delayq is loading its jobs into memory");
     if (session->transaction.open && flags & COMMAND_NOT_IN_MULTI)
         return fail(failure, "ERR %s is not allowed inside a transaction (MULTI)", command->name);
@@ -179,13 +181,14 @@ enum execution session_execute(struct session *session, const struct request *re
     struct request rest;
     const struct command *command = command_find(request, &rest, &call.failure);
 
-    session->active_at = session->service->store->core->now.elapsed;
+    session->active_us = service_clock_us(session->service);
     if (!command && is_http(request)) {
         report(REPORT_WARNING, "closed %s, which sent HTTP to the Redis port", session->address);
         session_close(session);
         return EXECUTED;
     }
-    if (!command || !is_allowed(session, command, &call.failure)) {
+    if (!command || !is_allowed(session, command, &call.failure) ||
+        !routing_check(session, command, rest, &call.failure)) {
         session_refuse(session, call.failure.text);
         return EXECUTED;
     }

@@ -2,6 +2,7 @@
 
 #include "base/process.h"
 #include "command/job_map.h"
+#include "command/node.h"
 
 #include <inttypes.h>
 
@@ -24,16 +25,17 @@ static void put_size(struct buffer *text, const char *name, int64_t bytes)
 static void write_server(struct buffer *text, const struct service *service)
 {
     struct now now = service->store->core->now;
-    int64_t uptime_us = service->store->loading ? 0 : now.elapsed.us - service->started_at.us;
+    int64_t uptime_us = service_clock_us(service) - service->started_us;
 
     put_text(text, "redis_version", REDIS_VERSION);
     put_text(text, "delayq_version", DELAYQ_VERSION);
     put_text(text, "server_name", "delayq");
-    put_text(text, "redis_mode", "standalone");
+    put_text(text, "redis_mode", node_mode(service));
     put_number(text, "arch_bits", 8 * sizeof(void *));
     put_number(text, "process_id", process_usage().id);
     put_text(text, "run_id", service->run_id);
     put_number(text, "tcp_port", service->settings->port);
+    put_number(text, "http_port", service->settings->http_port);
     put_number(text, "server_time_usec", now.wall.us);
     put_number(text, "uptime_in_seconds", uptime_us / SECONDS(1));
     put_number(text, "uptime_in_days", uptime_us / DAYS(1));
@@ -63,8 +65,8 @@ static void write_persistence(struct buffer *text, const struct service *service
     const struct store *store = service->store;
     const struct log_status *log = &store->space.log;
 
-    put_number(text, "loading", store->loading);
-    if (store->loading) {
+    put_number(text, "loading", node_is_loading(service));
+    if (node_is_loading(service)) {
         put_number(text, "loading_total_bytes", (int64_t)log->used_bytes);
         put_number(text, "loading_loaded_bytes", (int64_t)log->read_bytes);
     }
@@ -90,11 +92,36 @@ static void write_stats(struct buffer *text, const struct service *service)
     put_number(text, "total_error_replies", counters->errors);
 }
 
+static void write_standbys(struct buffer *text, const struct service *service)
+{
+    g_autoptr(GArray) standbys = node_list_standbys(service);
+    int count = 0;
+
+    put_number(text, "connected_slaves", standbys->len);
+    FOR_EACH_PEER (peer, standbys)
+        buffer_printf(text, "slave%d:ip=%s,port=%d,state=online,offset=%" PRIu64 "\r\n", count++,
+                      printable(bytes_of(peer->host)).text, peer->port, peer->batch);
+}
+
 static void write_replication(struct buffer *text, const struct service *service)
 {
-    (void)service;
-    put_text(text, "role", "master");
-    put_number(text, "connected_slaves", 0);
+    struct peer_node leader = node_leader_of(service, service->settings->shard.index);
+
+    put_text(text, "role", node_is_master(service) ? "master" : "slave");
+    if (node_is_master(service)) {
+        write_standbys(text, service);
+    } else {
+        put_text(text, "master_host", leader.host);
+        put_number(text, "master_port", leader.port);
+        put_text(text, "master_link_status", leader.alive ? "up" : "down");
+    }
+    if (!node_is_shared(service))
+        return;
+    put_number(text, "master_repl_offset", (int64_t)service->standing.newest_batch);
+    put_number(text, "epoch", (int64_t)service->standing.epoch);
+    put_number(text, "database_up", node_is_informed(service));
+    put_number(text, "standby_lag_batches", node_lag_batches(service));
+    put_number(text, "standby_lag_ms", floor_ms(node_lag_us(service)));
 }
 
 static void write_cpu(struct buffer *text, const struct service *service)
@@ -119,8 +146,9 @@ static void write_jobs(struct buffer *text, const struct service *service)
 
 static void write_cluster(struct buffer *text, const struct service *service)
 {
-    (void)service;
-    put_number(text, "cluster_enabled", 0);
+    put_number(text, "cluster_enabled", node_has_discovery(service, DISCOVERY_CLUSTER));
+    put_number(text, "shard", service->settings->shard.index);
+    put_number(text, "shards", service->settings->shard.count);
 }
 
 static void write_keyspace(struct buffer *text, const struct service *service)

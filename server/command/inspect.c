@@ -3,6 +3,7 @@
 #include "command/command.h"
 #include "command/job_map.h"
 #include "command/queue_map.h"
+#include "command/routing.h"
 #include "core/view.h"
 
 #include <inttypes.h>
@@ -117,12 +118,20 @@ static bool run_qstat(struct call *call)
 }
 
 static const struct arg queues_args[] = {
-    {.name = "pattern", .type = ARG_TEXT, .flags = ARG_OPTIONAL}, {0}};
+    {.name = "pattern", .type = ARG_TEXT, .flags = ARG_OPTIONAL},
+    {"SHARD", "n", ARG_INTEGER, .most = HASH_SLOTS},
+    {0}};
 
 static bool check_queues(struct call *call)
 {
-    return args_text(&call->args, 0).size <= KIB ||
-           refuse(call, "ERR pattern has at most 1024 bytes");
+    const struct shard *own = &call->service->settings->shard;
+    int shard = (int)args_number(&call->args, 1, own->index);
+
+    if (args_text(&call->args, 0).size > KIB)
+        return refuse(call, "ERR pattern has at most 1024 bytes");
+    if (shard >= own->count)
+        return refuse(call, "ERR SHARD must be below %d, the number of shards", own->count);
+    return routing_check_shard(call->service, shard, &call->failure);
 }
 
 static bool run_queues(struct call *call)
@@ -179,6 +188,7 @@ const struct command inspect_commands[] = {
     {.name = "DBSIZE",
      .summary = "Count the jobs in all queues",
      .args = no_args,
+     .flags = COMMAND_ON_LEADER,
      .is_ready = has_no_sweep,
      .run = run_dbsize},
     {0},

@@ -2,6 +2,7 @@
 #include "base/report.h"
 #include "command/describe.h"
 #include "command/info.h"
+#include "command/node.h"
 
 #include <inttypes.h>
 
@@ -21,12 +22,42 @@ static bool run_time(struct call *call)
     return true;
 }
 
+static void write_standbys(struct reply *reply, const struct service *service)
+{
+    g_autoptr(GArray) standbys = node_list_standbys(service);
+
+    reply_list(reply, standbys->len);
+    FOR_EACH_PEER (peer, standbys) {
+        g_autofree char *port = g_strdup_printf("%d", peer->port);
+        g_autofree char *batch = g_strdup_printf("%" PRIu64, peer->batch);
+
+        reply_list(reply, 3);
+        reply_text(reply, peer->host);
+        reply_text(reply, port);
+        reply_text(reply, batch);
+    }
+}
+
+/* Batch numbers stand where Redis has offsets. */
 static bool run_role(struct call *call)
 {
-    reply_list(call->reply, 3);
-    reply_text(call->reply, "master");
-    reply_integer(call->reply, 0);
-    reply_list(call->reply, 0);
+    const struct service *service = call->service;
+    struct peer_node leader = node_leader_of(service, service->settings->shard.index);
+    struct reply *reply = call->reply;
+
+    if (node_is_master(service)) {
+        reply_list(reply, 3);
+        reply_text(reply, "master");
+        reply_integer(reply, (int64_t)service->standing.read_batch);
+        write_standbys(reply, service);
+        return true;
+    }
+    reply_list(reply, 5);
+    reply_text(reply, "slave");
+    reply_text(reply, leader.host);
+    reply_integer(reply, leader.port);
+    reply_text(reply, !leader.alive ? "connect" : node_is_loading(service) ? "sync" : "connected");
+    reply_integer(reply, (int64_t)service->standing.read_batch);
     return true;
 }
 
@@ -150,13 +181,13 @@ static bool run_clock_set(struct call *call)
         return refuse(
             call,
             "ERR time has no offset, and CLOCK SET takes no TZ; add one, such as Z or +02:00");
-    store_set_clocks(
-        service->store,
-        (struct clock_reading){0, service->test_uptime_us, {args_number(&call->args, 0, 0)}});
+    store_set_clocks(service->store,
+                     (struct clock_reading){.uptime_us = service->test_uptime_us,
+                                            .wall = {args_number(&call->args, 0, 0)}});
     return await_clock(call, 0);
 }
 
-#define CLOCK_FLAGS (COMMAND_ADMIN | COMMAND_NOT_IN_MULTI)
+#define CLOCK_FLAGS (COMMAND_ADMIN | COMMAND_ON_LEADER | COMMAND_NOT_IN_MULTI)
 
 static const struct command clock_subcommands[] = {
     {.name = "CLOCK ADVANCE",
@@ -199,7 +230,7 @@ static bool run_shutdown(struct call *call)
     struct service *service = call->service;
     int64_t timeout_us = args_number(&call->args, TIMEOUT, 0);
     int64_t until_us = timeout_us ? call->core->now.elapsed.us + timeout_us : NEVER_US;
-    bool drain = args_has(&call->args, DRAIN) && !service->store->loading;
+    bool drain = args_has(&call->args, DRAIN) && node_serves(service);
 
     report(REPORT_NOTICE, "%s, as %s asked", drain ? "draining" : "stopping",
            call->session->address);

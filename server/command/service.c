@@ -2,6 +2,7 @@
 
 #include "base/duration.h"
 #include "base/report.h"
+#include "command/node.h"
 #include "command/session.h"
 #include "core/catch_up.h"
 
@@ -26,30 +27,36 @@ void service_init(struct service *service, struct settings *settings, struct sto
     for (size_t i = 0; i + 1 < sizeof service->run_id; i++)
         service->run_id[i] = "0123456789abcdef"[random_below(&random, 16)];
     store->simulated = service_has_test_clock(service);
+    node_refresh(service);
 }
 
 void service_fini(struct service *service)
 {
+    g_clear_pointer(&service->peers, g_array_unref);
     g_array_unref(service->listed);
     g_ptr_array_unref(service->queues);
 }
 
 void service_resume(struct service *service, struct clock_reading reading)
 {
+    node_refresh(service);
+    if (node_is_shared(service)) {
+        reading.source = service->standing.clock_source;
+        reading.source_offset_us = service->standing.clock_offset_us;
+    }
     if (service_has_test_clock(service))
-        reading = (struct clock_reading){.wall = {service->settings->test_clock_us}};
+        reading = (struct clock_reading){
+            .uptime_us = service->test_uptime_us,
+            .wall = {service->settings->test_clock_us + service->test_uptime_us}};
     store_resume(service->store, reading);
-    service->started_at = service->store->core->now.elapsed;
 }
 
-static bool follows_the_machine(const struct service *service)
-{
-    return !service_has_test_clock(service) && !service->store->loading;
-}
-
+/* While loading, the core's time is only for INFO and TIME. Each batch sets it again. */
 void service_set_uptime(struct service *service, int64_t uptime_us)
 {
-    if (follows_the_machine(service))
+    service->uptime_us = uptime_us;
+    node_check_lease(service);
+    if (!service_has_test_clock(service))
         store_set_uptime(service->store, uptime_us);
 }
 
@@ -57,7 +64,8 @@ void service_set_clocks(struct service *service, struct clock_reading reading)
 {
     int64_t before_us = service->store->timeline.wall_offset_us;
 
-    if (!follows_the_machine(service) || !store_set_clocks(service->store, reading))
+    if (service_has_test_clock(service) || !store_set_clocks(service->store, reading) ||
+        service->store->loading)
         return;
 
     int64_t step_us = service->store->timeline.wall_offset_us - before_us;

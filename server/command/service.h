@@ -13,6 +13,13 @@ enum stop_state {
     STOP_NOW       /* no more commands run; what has been done is committed and answered */
 };
 
+/* A leader's right to answer from what it holds in memory. */
+enum lease_state {
+    LEASE_HELD,    /* or not needed */
+    LEASE_LAPSING, /* it has run out, and connections with held replies are still open */
+    LEASE_LAPSED
+};
+
 struct counters {
     int64_t connections;
     int64_t rejected_connections;
@@ -31,8 +38,14 @@ struct service {
     struct counters counters;
     struct histogram lateness; /* of deliveries */
     int64_t worst_late_us;     /* since it was last cleared */
-    struct elapsed started_at;
+    int64_t uptime_us;         /* the machine's */
+    int64_t started_us;        /* by service_clock_us */
     char run_id[41];
+
+    struct standing standing; /* these are for a shared log */
+    GArray *peers;            /* NULL with any other */
+    enum lease_state lease;
+    struct peer_node published_leader;
 
     bool catching_up; /* a request was deferred in this turn until its queue is current */
 
@@ -54,7 +67,7 @@ void service_fini(struct service *service);
 /* Ends loading. Under the test clock the reading is not used. */
 void service_resume(struct service *service, struct clock_reading reading);
 
-/* Neither has an effect under the test clock or while loading. */
+/* Under the test clock, neither moves the jobs' time. */
 void service_set_uptime(struct service *service, int64_t uptime_us);
 void service_set_clocks(struct service *service, struct clock_reading reading);
 
@@ -72,4 +85,10 @@ size_t service_max_clients(const struct service *service);
 static inline bool service_has_test_clock(const struct service *service)
 {
     return service->settings->test_clock_us != NEVER_US;
+}
+
+/* For the ages of the server and its sessions, which go on while the store is loading. */
+static inline int64_t service_clock_us(const struct service *service)
+{
+    return service_has_test_clock(service) ? service->test_uptime_us : service->uptime_us;
 }

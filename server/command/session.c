@@ -15,8 +15,8 @@ void session_init_unlisted(struct session *session, struct service *service, con
                                 .descriptor = -1,
                                 .address = g_ref_string_new(address),
                                 .local_address = g_strdup(local_address),
-                                .connected_at = service->store->core->now.elapsed,
-                                .active_at = service->store->core->now.elapsed,
+                                .connected_us = service_clock_us(service),
+                                .active_us = service_clock_us(service),
                                 .excerpt_bytes = SIZE_MAX,
                                 .logged_in = !service->settings->requirepass[0]};
 }
@@ -48,6 +48,7 @@ void session_fini(struct session *session)
     if (session->link.data)
         g_queue_unlink(&session->service->sessions, &session->link);
     session_set_name(session, NO_BYTES);
+    session_unsubscribe(session);
     g_ref_string_release(session->address);
     g_free(session->local_address);
     g_free(session->library);
@@ -94,6 +95,19 @@ void session_set_name(struct session *session, struct bytes name)
     g_clear_pointer(&session->name, g_ref_string_release);
     if (name.size > 0)
         session->name = g_ref_string_new_len(name.data, (gssize)name.size);
+}
+
+size_t session_subscriptions(const struct session *session)
+{
+    GPtrArray *const *lists = session->subscriptions;
+
+    return (lists[0] ? lists[0]->len : 0) + (lists[1] ? lists[1]->len : 0);
+}
+
+void session_unsubscribe(struct session *session)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(session->subscriptions); i++)
+        g_clear_pointer(&session->subscriptions[i], g_ptr_array_unref);
 }
 
 void transaction_clear(struct transaction *transaction)

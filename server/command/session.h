@@ -20,6 +20,8 @@ struct transaction {
     bool open;
     bool guarded;
     bool oversized; /* EXEC has found that it could log too much */
+    bool has_slot;  /* with several shards, all its queues must be in one */
+    int slot;
     size_t commands;
     struct buffer requests;
     char *spoiled; /* why one of them was refused, or NULL */
@@ -40,8 +42,9 @@ struct session {
     char *name; /* these three may be NULL */
     char *library;
     char *library_version;
-    struct elapsed connected_at;
-    struct elapsed active_at;
+    int64_t connected_us; /* both by service_clock_us */
+    int64_t active_us;
+    GPtrArray *subscriptions[2]; /* channels and patterns, as GBytes; either may be NULL */
     const struct command *last_command;
     size_t excerpt_bytes; /* the most that a job's map shows of a payload or result */
 
@@ -80,6 +83,8 @@ void session_close(struct session *session);
 void session_note_stop(struct session *session);
 
 void session_set_name(struct session *session, struct bytes name);
+size_t session_subscriptions(const struct session *session);
+void session_unsubscribe(struct session *session);
 void transaction_clear(struct transaction *transaction);
 
 static inline void session_wake(struct session *session)

@@ -12,6 +12,8 @@ const struct command_family command_families[] = {
     {"transactions", transaction_commands},
     {"connection", connection_commands},
     {"server", server_commands},
+    {"cluster", cluster_commands},
+    {"sentinel", sentinel_commands},
     {0},
 };
 
@@ -23,8 +25,8 @@ static const struct {
     {CHOICES("KEYS", "SCAN"), "QUEUES"},
     {CHOICES("SET", "SETEX", "LPUSH", "RPUSH", "ZADD", "XADD", "PUBLISH", "ADDJOB", "PUT"),
      "ENQUEUE"},
-    {CHOICES("BLPOP", "BRPOP", "BZPOPMIN", "BLMOVE", "BRPOPLPUSH", "XREAD", "XREADGROUP",
-             "SUBSCRIBE", "GETJOB", "RESERVE"),
+    {CHOICES("BLPOP", "BRPOP", "BZPOPMIN", "BLMOVE", "BRPOPLPUSH", "XREAD", "XREADGROUP", "GETJOB",
+             "RESERVE"),
      "BTAKE"},
     {CHOICES("LPOP", "RPOP", "ZPOPMIN", "DEQUEUE", "POLL"), "TAKE"},
     {CHOICES("XACK", "ACKJOB"), "ACK"},

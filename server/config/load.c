@@ -152,5 +152,5 @@ bool settings_load(struct settings *settings, int count, char **arguments, struc
             return false;
         }
     }
-    return true;
+    return settings_check_sharing(settings, failure);
 }

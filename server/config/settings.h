@@ -14,6 +14,27 @@ enum tls_auth {
     TLS_AUTH_OPTIONAL
 };
 
+enum discovery {
+    DISCOVERY_CLUSTER,
+    DISCOVERY_SENTINEL
+};
+
+enum {
+    HASH_SLOTS = 16384
+};
+
+struct shard {
+    int index; /* from 0 */
+    int count;
+};
+
+struct place {
+    char host[256]; /* empty, and a port of 0, where not given */
+    int port;
+};
+
+extern const struct setting_kind setting_shard, setting_place;
+
 struct settings {
     char *file; /* the absolute path of the file that was read, or NULL */
 
@@ -42,6 +63,14 @@ struct settings {
     int appendfsync; /* always, everysec, no: the order of enum log_sync */
     int64_t segment_bytes;
 
+    char *postgres; /* empty: the log is in `dir` */
+    bool postgres_require_sync;
+    int64_t failover_timeout_us;
+    struct shard shard;
+    struct place announce;
+    int discovery; /* enum discovery */
+    char *sentinel_name;
+
     int64_t maxmemory_bytes; /* 0: no limit */
     int64_t max_payload_bytes;
     int64_t max_queues;
@@ -65,6 +94,13 @@ bool settings_set(struct settings *settings, const struct setting *setting, stru
 
 /* Reads `[FILE] [--name value ...]`, the arguments after the program's name. */
 bool settings_load(struct settings *settings, int count, char **arguments, struct failure *failure);
+
+/* Whether those for sharing a log go together. */
+bool settings_check_sharing(const struct settings *settings, struct failure *failure);
+
+/* Where other nodes send clients who look for this one. */
+const char *settings_announced_host(const struct settings *settings);
+int settings_announced_port(const struct settings *settings);
 
 void settings_print_help(FILE *stream);
 

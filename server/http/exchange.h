@@ -47,11 +47,3 @@ GBytes *exchange_parameter(const struct exchange *exchange, const char *name);
 /* The same, as a number brought within bounds. */
 size_t exchange_number(const struct exchange *exchange, const char *name, size_t otherwise,
                        size_t most);
-
-static inline struct bytes bytes_in(GBytes *bytes)
-{
-    size_t size;
-    const char *data = g_bytes_get_data(bytes, &size);
-
-    return (struct bytes){data ? data : "", size};
-}

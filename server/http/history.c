@@ -5,7 +5,7 @@
 void history_note(struct history *history, struct service *service)
 {
     const struct core *core = service->store->core;
-    int64_t number = core->now.elapsed.us / SPAN_US;
+    int64_t number = service_clock_us(service) / SPAN_US;
     struct history_span *span = &history->spans[(uint64_t)number % HISTORY_SPANS];
 
     if (span->number != number)
@@ -22,10 +22,10 @@ void history_note(struct history *history, struct service *service)
     service->worst_late_us = 0;
 }
 
-void history_write(const struct history *history, struct now now, struct reply *reply)
+void history_write(const struct history *history, int64_t clock_us, struct reply *reply)
 {
     static const struct history_span quiet;
-    int64_t last = now.elapsed.us / SPAN_US;
+    int64_t last = clock_us / SPAN_US;
 
     reply_list(reply, HISTORY_SPANS);
     for (int64_t number = last - HISTORY_SPANS + 1; number <= last; number++) {

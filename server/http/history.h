@@ -9,7 +9,7 @@ enum {
 };
 
 struct history_span {
-    int64_t number; /* of spans since the elapsed clock's zero */
+    int64_t number; /* of spans by service_clock_us */
     int64_t totals[TOTALS];
     double late_s; /* of all its deliveries together */
     int64_t worst_late_us;
@@ -25,4 +25,4 @@ struct history {
 void history_note(struct history *history, struct service *service);
 
 /* As a list, oldest first, of [enqueued, acked, failed, mean lateness, worst lateness] in µs. */
-void history_write(const struct history *history, struct now now, struct reply *reply);
+void history_write(const struct history *history, int64_t clock_us, struct reply *reply);

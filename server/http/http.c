@@ -1,5 +1,6 @@
 #include "http/http.h"
 
+#include "command/node.h"
 #include "http/assets.h"
 #include "http/commands.h"
 #include "http/guard.h"
@@ -74,9 +75,14 @@ static void send_asset(struct evhttp_request *request, const char *path)
 
 static void send_health(struct http *http, struct evhttp_request *request)
 {
-    bool loading = http->service->store->loading;
+    const struct service *service = http->service;
 
-    send_line(request, loading ? HTTP_SERVUNAVAIL : HTTP_OK, loading ? "loading" : "ok");
+    if (node_is_loading(service))
+        send_line(request, HTTP_SERVUNAVAIL, "loading");
+    else if (node_is_shared(service) && !node_is_informed(service))
+        send_line(request, HTTP_SERVUNAVAIL, "the database is away");
+    else
+        send_line(request, HTTP_OK, "ok");
 }
 
 static void route(struct http *http, struct evhttp_request *request, const char *path)
@@ -162,7 +168,7 @@ bool http_work(struct http *http)
         g_queue_push_tail(&http->exchanges, exchange);
         if (progress == PROGRESS_DONE) {
             exchange->done = true;
-            exchange->horizon = exchange->kind->held ? store_horizon(http->service->store) : 0;
+            exchange->horizon = exchange->kind->held ? node_horizon(http->service) : 0;
         }
         if (progress != PROGRESS_WAITING)
             return true;

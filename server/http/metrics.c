@@ -2,6 +2,7 @@
 
 #include "base/process.h"
 #include "command/job_map.h"
+#include "command/node.h"
 #include "core/view.h"
 
 #include <inttypes.h>
@@ -185,7 +186,7 @@ static void put_jobs(struct buffer *text, const struct service *service)
 
 static void put_log(struct buffer *text, const struct store *store)
 {
-    put_value(text, "delayq_loading", "1 while no commands are served.", store->loading);
+
     put_histogram(text, "delayq_commit_duration_seconds", "How long a batch took to commit.",
                   &store->commit_times);
     put_value(text, "delayq_log_bytes", "The length of the log.",
@@ -198,6 +199,21 @@ static void put_log(struct buffer *text, const struct store *store)
               space_is_short(&store->space));
     put_value(text, "delayq_log_compactions_total", "Passes of compaction.",
               (double)store->compaction.passes);
+}
+
+static void put_role(struct buffer *text, const struct service *service)
+{
+    put_value(text, "delayq_loading", "1 while it loads its jobs.", node_is_loading(service));
+    put_family(text, "delayq_leader", "1 while it serves its shard's queues.", "gauge");
+    buffer_printf(text, "delayq_leader{shard=\"%d\"} %d\n", service->settings->shard.index,
+                  node_serves(service));
+    put_value(text, "delayq_epoch", "Goes up with each leader.", (double)service->standing.epoch);
+    put_value(text, "delayq_database_away", "1 while it cannot use its database.",
+              node_is_shared(service) && !node_is_informed(service));
+    put_value(text, "delayq_standby_lag_batches", "Batches that a standby has yet to apply.",
+              (double)node_lag_batches(service));
+    put_value(text, "delayq_standby_lag_seconds", "How old a standby's copy may be.",
+              (double)node_lag_us(service) / 1e6);
 }
 
 static void put_process(struct buffer *text, const struct service *service)
@@ -232,7 +248,8 @@ static enum progress step(struct exchange *exchange)
     const struct store *store = exchange->service->store;
 
     if (!self->walked) {
-        self->walked = store->loading || queue_walk_step(&self->walk, store->core, visit, exchange);
+        self->walked = !node_serves(exchange->service) ||
+                       queue_walk_step(&self->walk, store->core, visit, exchange);
         return PROGRESS_MORE;
     }
     if (self->column < COLUMNS) {
@@ -241,6 +258,7 @@ static enum progress step(struct exchange *exchange)
     }
     put_jobs(&self->text, exchange->service);
     put_log(&self->text, store);
+    put_role(&self->text, exchange->service);
     put_process(&self->text, exchange->service);
     return PROGRESS_DONE;
 }

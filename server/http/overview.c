@@ -103,7 +103,7 @@ static enum progress step(struct exchange *exchange)
     reply_text(reply, "queues");
     write_rows(self, core);
     reply_text(reply, "history");
-    history_write(self->history, core->now, reply);
+    history_write(self->history, service_clock_us(exchange->service), reply);
     return PROGRESS_DONE;
 }
 

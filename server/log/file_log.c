@@ -2,13 +2,12 @@
 
 #include "base/clock.h"
 #include "base/report.h"
+#include "base/thread.h"
 #include "log/writer.h"
 
 #include <errno.h>
 #include <inttypes.h>
-#include <pthread.h>
 #include <sched.h>
-#include <signal.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
@@ -69,16 +68,6 @@ static void announce(struct file_log *self)
 {
     if (!self->options.stepwise)
         eventfd_write(self->changed, 1);
-}
-
-static void wait_until(struct file_log *self, pthread_cond_t *condition, int64_t deadline_us)
-{
-    struct timespec deadline = {deadline_us / SECONDS(1), deadline_us % SECONDS(1) * 1000};
-
-    if (deadline_us == NEVER_US)
-        pthread_cond_wait(condition, &self->lock);
-    else
-        pthread_cond_clockwait(condition, &self->lock, CLOCK_MONOTONIC, &deadline);
 }
 
 /* From here to file_log_step, functions are called with the lock, and let go of it around I/O. */
@@ -222,7 +211,7 @@ static void *run_committer(void *log)
             sched_yield();
             lock(log);
         } else {
-            wait_until(self, &self->has_commit, self->idle_at_us);
+            thread_wait_until(&self->has_commit, &self->lock, self->idle_at_us);
         }
     }
     unlock(self);
@@ -237,8 +226,9 @@ static void *run_housekeeper(void *log)
         enum chore chore = do_chore(self);
 
         if (chore != CHORE_DONE && !self->chores_pending && !self->stopping && !self->failed)
-            wait_until(self, &self->has_chore,
-                       chore == CHORE_LATER ? g_get_monotonic_time() + CHORE_RETRY_US : NEVER_US);
+            thread_wait_until(&self->has_chore, &self->lock,
+                              chore == CHORE_LATER ? g_get_monotonic_time() + CHORE_RETRY_US
+                                                   : NEVER_US);
     }
     unlock(self);
     return NULL;
@@ -261,20 +251,10 @@ static enum log_read read_batch(struct log *log, struct log_batch *batch, struct
     return reader_next(((struct file_log *)log)->reader, batch, failure);
 }
 
-/* Signals are the loop's business, so the threads start with all of them blocked. */
 static void start_threads(struct file_log *self)
 {
-    sigset_t all;
-    sigset_t before;
-
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    if (pthread_create(&self->committer, NULL, run_committer, self) ||
-        pthread_create(&self->housekeeper, NULL, run_housekeeper, self))
-        g_error("cannot start the log's threads");
-    pthread_setname_np(self->committer, "log-commit");
-    pthread_setname_np(self->housekeeper, "log-chores");
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    self->committer = thread_start("log-commit", run_committer, self);
+    self->housekeeper = thread_start("log-chores", run_housekeeper, self);
     self->threads_run = true;
 }
 
@@ -437,9 +417,9 @@ static bool close_log(struct log *log, struct failure *failure)
     return good;
 }
 
-static const struct log_methods methods = {read_batch,  start,     append,   trim_point,
-                                           trim,        keep_room, set_sync, descriptor,
-                                           poll_status, close_log};
+static const struct log_methods methods = {
+    read_batch, start,    append,     trim_point,  trim,
+    keep_room,  set_sync, descriptor, poll_status, .close = close_log};
 
 struct log *file_log_new(struct disk *disk, const struct file_log_options *options,
                          struct failure *failure)

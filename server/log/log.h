@@ -8,6 +8,7 @@
 
 #include "base/bytes.h"
 #include "base/failure.h"
+#include "log/standing.h"
 
 enum log_sync {
     LOG_SYNC_ALWAYS,
@@ -24,7 +25,11 @@ struct log_batch {
 enum log_read {
     LOG_BATCH,
     LOG_END,
-    LOG_DAMAGED /* or unreadable. Nothing on disk has been changed */
+    LOG_DAMAGED, /* or unreadable. Nothing on disk has been changed */
+
+    /* Only from a shared log. */
+    LOG_WAIT, /* read again when the status has changed */
+    LOG_RESET /* all that has been read or appended is void; reading starts again */
 };
 
 struct log_status {
@@ -35,7 +40,7 @@ struct log_status {
     uint64_t held_bytes; /* all that the log occupies, spare space included */
     uint64_t room_bytes; /* what batches after `committed` can add up to with no new space */
     uint64_t segment_bytes; /* the unit in which space is taken and freed */
-    bool full;              /* the latest attempt to get more space failed */
+    bool full;              /* no more room can be had for now */
 };
 
 struct log {
@@ -79,4 +84,13 @@ struct log_methods {
 
     /* Finishes what is in flight, syncs, and frees the log. One that never started is unchanged. */
     bool (*close)(struct log *log, struct failure *failure);
+
+    /*
+     * These two are NULL unless the log is shared. The first also returns a reference to the known
+     * nodes, as struct peer_node. Once the standing no longer `leads`, read again.
+     */
+    GArray *(*get_standing)(struct log *log, struct standing *standing);
+
+    /* Gives up the lead, or the wish for it, for good. Nothing may be in flight that matters. */
+    void (*resign)(struct log *log);
 };

@@ -1,6 +1,7 @@
 #include "net/connection.h"
 
 #include "base/report.h"
+#include "command/node.h"
 #include "net/holds.h"
 #include "net/system_clock.h"
 
@@ -429,10 +430,10 @@ void connections_settle(struct connections *all)
     if (all->committed != store_committed(store)) {
         all->committed = store_committed(store);
         for (unsigned count = all->held.length; count > 0; count--)
-            settle(take_first(&all->held), store_horizon(store));
+            settle(take_first(&all->held), node_horizon(all->service));
     }
     while (all->unsettled.head)
-        settle(all->unsettled.head->data, store_horizon(store));
+        settle(all->unsettled.head->data, node_horizon(all->service));
 }
 
 void connections_stop(struct connections *all)

@@ -125,6 +125,11 @@ void reply_set(struct reply *reply, size_t items)
     put_header(reply, reply->resp3 ? '~' : '*', (int64_t)items);
 }
 
+void reply_push(struct reply *reply, size_t items)
+{
+    put_header(reply, reply->resp3 ? '>' : '*', (int64_t)items);
+}
+
 void reply_map(struct reply *reply, size_t pairs)
 {
     reply_close_map(reply, reply_mark(reply), pairs);

@@ -31,6 +31,7 @@ void reply_null_list(struct reply *reply);
 /* Headers. The caller writes the items, or the keys and values, next. */
 void reply_list(struct reply *reply, size_t items);
 void reply_set(struct reply *reply, size_t items);
+void reply_push(struct reply *reply, size_t items);
 void reply_map(struct reply *reply, size_t pairs);
 
 /* For a count that is known only afterwards: take a mark, write the items, then close. */

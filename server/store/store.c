@@ -22,13 +22,40 @@ struct store *store_new(struct core *core, struct log *log)
     return store;
 }
 
-void store_free(struct store *store)
+static void release(struct store *store)
 {
     compaction_fini(&store->compaction);
     space_fini(&store->space);
     buffer_fini(&store->sealed);
     core_free(store->core);
+}
+
+void store_free(struct store *store)
+{
+    release(store);
     g_free(store);
+}
+
+static void start_over(struct store *store)
+{
+    struct core *old = store->core;
+    struct store fresh = {.core = core_new(old->zones, random_next(&old->random), old->hash_key),
+                          .log = store->log,
+                          .timeline = store->timeline,
+                          .commit_times = store->commit_times,
+                          .loading = true,
+                          .simulated = store->simulated};
+
+    release(store);
+    *store = fresh;
+}
+
+/* That an empty queue is forgotten is not logged, and a standby may replay for years. */
+static void forget_idle_queues(struct core *core)
+{
+    for (struct queue *queue;
+         (queue = g_queue_peek_head(&core->idle)) && queue->forget_at.us < core->now.elapsed.us;)
+        queue_free(queue);
 }
 
 bool store_replay(struct store *store, const struct log_batch *batch, struct failure *failure)
@@ -41,6 +68,7 @@ bool store_replay(struct store *store, const struct log_batch *batch, struct fai
         core->batch = batch->number;
         core->now = store->stamp.now;
         core->last_serial = store->stamp.last_serial;
+        forget_idle_queues(core);
         if (replay_records(core, records, failure))
             return true;
     }
@@ -56,6 +84,8 @@ enum log_read store_load_step(struct store *store, struct failure *failure)
     for (size_t bytes = 0; bytes < LOAD_SLICE_BYTES; bytes += batch.body.size) {
         enum log_read result = log->methods->read(log, &batch, failure);
 
+        if (result == LOG_RESET)
+            start_over(store);
         if (result != LOG_BATCH)
             return result;
         if (bytes == 0 && !log->methods->poll(log, &store->space.log, failure))
@@ -110,9 +140,9 @@ void store_resume(struct store *store, struct clock_reading reading)
     const struct stamp *last = core->batch > 0 ? &store->stamp : NULL;
 
     store->timeline = timeline_resume(last, reading);
-    store->needs_stamp =
-        last && (last->source != reading.source ||
-                 last->now.wall.us - last->uptime_us != store->timeline.wall_offset_us);
+    store->needs_stamp = last && (last->source != reading.source ||
+                                  last->now.wall.us - last->uptime_us + reading.source_offset_us !=
+                                      store->timeline.wall_offset_us);
     store->loading = false;
     core->batch = store_committed(store) + 1;
     store_set_uptime(store, reading.uptime_us);
@@ -199,7 +229,8 @@ static void seal(struct store *store)
     struct core *core = store->core;
     struct buffer spare = store->sealed;
     struct stamp stamp = {core->now, store->timeline.source,
-                          core->now.elapsed.us - store->timeline.elapsed_offset_us,
+                          core->now.elapsed.us - store->timeline.elapsed_offset_us +
+                              store->timeline.source_offset_us,
                           core->last_serial};
 
     compaction_note_seal(&store->compaction, core);

@@ -48,7 +48,10 @@ void store_free(struct store *store);
 /* Replays one batch, from anywhere. The store needs no log for this. */
 bool store_replay(struct store *store, const struct log_batch *batch, struct failure *failure);
 
-/* Replays a slice of the log. LOG_BATCH means that there is more. */
+/*
+ * Replays a slice of the log. LOG_BATCH means that there is more. After LOG_RESET the store is
+ * loading again with a new core, so the old one must have no waiter left.
+ */
 enum log_read store_load_step(struct store *store, struct failure *failure);
 
 /* After LOG_END: gets the log ready to be written to. */

@@ -10,14 +10,17 @@
 
 struct timeline timeline_resume(const struct stamp *last, struct clock_reading reading)
 {
-    struct timeline timeline = {reading.source, 0, reading.wall.us - reading.uptime_us};
+    struct timeline timeline = {reading.source, 0, reading.wall.us - reading.uptime_us,
+                                reading.source_offset_us};
 
     /* In a new store the two clocks' milliseconds begin together. */
     int64_t elapsed_us = reading.wall.us - MILLISECONDS(floor_ms(reading.wall.us));
 
     if (last && reading.source && reading.source == last->source) {
-        elapsed_us = last->now.elapsed.us + MAX(reading.uptime_us - last->uptime_us, 0);
-        timeline.wall_offset_us = last->now.wall.us - last->uptime_us;
+        int64_t then_us = last->uptime_us - reading.source_offset_us;
+
+        elapsed_us = last->now.elapsed.us + MAX(reading.uptime_us - then_us, 0);
+        timeline.wall_offset_us = last->now.wall.us - then_us;
         timeline_follow(&timeline, reading);
     } else if (last) {
         elapsed_us = last->now.elapsed.us + MAX(reading.wall.us - last->now.wall.us, 0);

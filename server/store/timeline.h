@@ -8,12 +8,14 @@ struct clock_reading {
     uint64_t source; /* two readings' uptimes can be compared if this is equal and not 0 */
     int64_t uptime_us;
     struct wall wall;
+    int64_t source_offset_us; /* not 0 if the source is a clock that several machines pass on */
 };
 
 struct timeline {
     uint64_t source;
-    int64_t elapsed_offset_us; /* both from the source's uptime */
+    int64_t elapsed_offset_us; /* both from the machine's uptime */
     int64_t wall_offset_us;
+    int64_t source_offset_us; /* what the source reads beyond the machine's uptime */
 };
 
 /* What every batch ends with. */

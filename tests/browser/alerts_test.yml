@@ -24,6 +24,11 @@ tests:
       - { series: 'delayq_memory_max_bytes{instance="a"}', values: 100x20 }
       - { series: 'delayq_memory_used_bytes{instance="b"}', values: 95x20 }
       - { series: 'delayq_memory_max_bytes{instance="b"}', values: 0x20 }
+      - { series: 'delayq_leader{instance="a",shard="0"}', values: 1x20 }
+      - { series: 'delayq_leader{instance="b",shard="0"}', values: 0x20 }
+      - { series: 'delayq_leader{instance="c",shard="1"}', values: 0x20 }
+      - { series: 'delayq_standby_lag_seconds{instance="b"}', values: 0.1x20 }
+      - { series: 'delayq_standby_lag_seconds{instance="c"}', values: 45x20 }
     alert_rule_test:
       - { eval_time: 3m, alertname: DelayqQueueLagging, exp_alerts: [] }
       - eval_time: 10m
@@ -65,3 +70,13 @@ tests:
         exp_alerts:
           - exp_labels: { severity: warning, instance: a }
             exp_annotations: { summary: a uses 95% of maxmemory }
+      - eval_time: 10m
+        alertname: DelayqNoLeader
+        exp_alerts:
+          - exp_labels: { severity: critical, shard: "1" }
+            exp_annotations: { summary: No node serves shard 1 }
+      - eval_time: 10m
+        alertname: DelayqStandbyBehind
+        exp_alerts:
+          - exp_labels: { severity: warning, instance: c }
+            exp_annotations: { summary: c is 45s behind its leader }

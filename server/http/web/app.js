@@ -8,6 +8,7 @@ import { jobPage } from "./job.js";
 import { overviewPage } from "./overview.js";
 import { empty, trail } from "./parts.js";
 import { queuePage } from "./queue.js";
+import { roleWords, standbyPage } from "./role.js";
 import { currentRoute, linkTo } from "./route.js";
 
 const REFRESH_MS = 2000;
@@ -41,7 +42,7 @@ function showServer(server) {
     server.log_disk_full === "1" ? "The disk is full. New jobs are refused, and workers can still take and answer."
     : server.draining === "1" ? "The server is draining. It delivers nothing, and stops when the open leases have ended."
     : "";
-  showStatus("live", `Live · ${server.delayq_version}`, warning);
+  showStatus("live", ["Live", ...roleWords(server), server.delayq_version].join(" · "), warning);
 }
 
 /** @param {import("./route.js").Context} context */
@@ -50,6 +51,7 @@ async function pageFor(context) {
   if (server.loading === "1") {
     return empty("Loading jobs", h("p", {}, `${size(Number(server.loading_loaded_bytes))} of ${size(Number(server.loading_total_bytes))}`));
   }
+  if (server.role === "slave") return standbyPage(server);
   try {
     return await (!queue ? overviewPage(context) : !id ? queuePage(context, queue) : jobPage(context, queue, id));
   } catch (error) {

@@ -1,0 +1,219 @@
+#include "log/postgres/database.h"
+
+#include "base/clock.h"
+
+#include <poll.h>
+
+enum {
+    MOST_PARAMETERS = 12
+};
+
+/* Plans are made while the tables may be empty, and must hold when they are large. */
+#define SESSION_SETTINGS                                                                           \
+    "SET default_transaction_isolation = 'read committed'; SET statement_timeout = 0; "            \
+    "SET lock_timeout = '500ms'; SET client_min_messages = warning; SET jit = off; "               \
+    "SET enable_seqscan = off; SET enable_bitmapscan = off; "
+
+const struct parameter no_parameters[] = {{0}};
+
+static const char *value_in(const PQconninfoOption *options, const char *keyword)
+{
+    while (strcmp(options->keyword, keyword) != 0)
+        options++;
+    return options->val ? options->val : "";
+}
+
+/* libpq's own complaints quote the text, and a password that is not escaped ends up anywhere. */
+char *database_describe(const char *conninfo, struct failure *failure)
+{
+    PQconninfoOption *options = PQconninfoParse(conninfo, NULL);
+    const char *host = options ? value_in(options, "host") : "";
+    const char *port = options ? value_in(options, "port") : "";
+    const char *name = options ? value_in(options, "dbname") : "";
+    char *description = NULL;
+
+    if (options && !strchr(host + (host[0] == '@'), '@') && !strchr(name, '@') &&
+        port[strspn(port, "0123456789, ")] == '\0')
+        description = g_strconcat("PostgreSQL", name[0] ? ", database " : "", name,
+                                  host[0] ? " at " : "", host, port[0] ? " port " : "", port, NULL);
+    else
+        fail(failure, "postgres must be as in \"host=db port=5432 dbname=jobs user=delayq\" or "
+                      "postgresql://delayq@db/jobs. Put a password that holds spaces in single "
+                      "quotes; in a URL, percent-encode its @, /, ? and %%");
+    PQconninfoFree(options);
+    return description;
+}
+
+void database_close(struct database *database)
+{
+    g_clear_pointer(&database->connection, PQfinish);
+    g_clear_pointer(&database->prepared, g_hash_table_unref);
+}
+
+static void note_error(struct database *database, const char *message, const char *state)
+{
+    g_auto(GStrv) words = g_regex_split_simple("\\s+", message, G_REGEX_RAW, 0);
+    g_autofree char *line = g_strjoinv(" ", words);
+
+    fail(&database->failure, "%s", g_strstrip(line));
+    g_strlcpy(database->state, state ? state : "", sizeof database->state);
+}
+
+static PGresult *give_up(struct database *database, const char *cause)
+{
+    note_error(database, cause, NULL);
+    database_close(database);
+    return NULL;
+}
+
+static void on_notice(void *database, const char *message)
+{
+    ((struct database *)database)->warned = true;
+    note_error(database, message, NULL);
+}
+
+/* The user's string comes after the defaults, so it overrides them. */
+static PGconn *dial(const struct database *database, const char *session_kind)
+{
+    return PQconnectdbParams(
+        CHOICES("connect_timeout", "fallback_application_name", "dbname", "target_session_attrs"),
+        CHOICES("2", "delayq", database->options->conninfo, session_kind), true);
+}
+
+bool database_refuses_us(const struct database *database)
+{
+    PGPing ping = PQpingParams(CHOICES("connect_timeout", "dbname"),
+                               CHOICES("2", database->options->conninfo), true);
+    PGconn *trial = ping == PQPING_OK ? dial(database, "any") : NULL;
+    bool refused = ping == PQPING_NO_ATTEMPT || (trial && PQstatus(trial) != CONNECTION_OK);
+
+    PQfinish(trial);
+    return refused;
+}
+
+/* Waits until a result can be taken. Returns what went wrong, or NULL. */
+static const char *await(struct database *database, int64_t patience_us)
+{
+    PGconn *connection = database->connection;
+
+    for (int unsent; (unsent = PQflush(connection)) != 0 || PQisBusy(connection);) {
+        struct pollfd watched[] = {{PQsocket(connection), unsent ? POLLIN | POLLOUT : POLLIN, 0},
+                                   {database->interrupt, POLLIN, 0}};
+
+        if (unsent < 0)
+            return PQerrorMessage(connection);
+        if (poll(watched, G_N_ELEMENTS(watched), (int)ceil_ms(patience_us)) == 0)
+            return "it did not answer in time; is a synchronous standby of it up?";
+        if (watched[1].revents)
+            return "the server is stopping";
+        if (!PQconsumeInput(connection))
+            return PQerrorMessage(connection);
+    }
+    return NULL;
+}
+
+/* The last result of what has been sent. The commit comes after it, and can still fail. */
+static PGresult *collect(struct database *database, bool sent, int64_t patience_us)
+{
+    g_autoptr(PGresult) last = NULL;
+    const char *trouble = sent ? NULL : PQerrorMessage(database->connection);
+    bool failed = false;
+
+    for (PGresult *next; !trouble && !(trouble = await(database, patience_us)) &&
+                         (next = PQgetResult(database->connection));) {
+        const char *primary = PQresultErrorField(next, PG_DIAG_MESSAGE_PRIMARY);
+
+        PQclear(last);
+        last = next;
+        if (failed || PQresultStatus(last) != PGRES_FATAL_ERROR)
+            continue;
+        failed = true;
+        note_error(database, primary ? primary : PQresultErrorMessage(last),
+                   PQresultErrorField(last, PG_DIAG_SQLSTATE));
+    }
+    if (trouble && !failed)
+        return give_up(database, trouble);
+
+    /* After any other error it may be the wrong server by now, such as one that is read-only. */
+    if (failed && (trouble || strcmp(database->state, LOCK_NOT_AVAILABLE) != 0))
+        database_close(database);
+    return failed ? NULL : g_steal_pointer(&last);
+}
+
+static bool connect_anew(struct database *database)
+{
+    database->connection = dial(database, "read-write");
+    if (PQstatus(database->connection) != CONNECTION_OK)
+        return give_up(database, PQerrorMessage(database->connection));
+    database->prepared = g_hash_table_new(NULL, NULL);
+    PQsetNoticeProcessor(database->connection, on_notice, database);
+    PQsetnonblocking(database->connection, true);
+
+    g_autoptr(PGresult) result =
+        database_run(database,
+                     database->durable ? SESSION_SETTINGS "SET synchronous_commit = on"
+                                       : SESSION_SETTINGS "SET synchronous_commit = off",
+                     NULL, database->options->timeout_us);
+
+    return result != NULL;
+}
+
+static PGresult *run_prepared(struct database *database, const char *sql,
+                              const struct parameter *parameters, int64_t patience_us)
+{
+    Oid types[MOST_PARAMETERS];
+    uint64_t numbers[MOST_PARAMETERS];
+    const char *values[MOST_PARAMETERS];
+    int sizes[MOST_PARAMETERS];
+    int binary[MOST_PARAMETERS];
+    int count = 0;
+    char name[32];
+
+    for (const struct parameter *each = parameters; each->type; each++, count++) {
+        g_assert(count < MOST_PARAMETERS);
+        types[count] = each->type;
+        numbers[count] = GUINT64_TO_BE(each->number);
+        values[count] = each->bytes.data ? each->bytes.data : (const char *)&numbers[count];
+        sizes[count] = (int)(each->bytes.data ? each->bytes.size : sizeof *numbers);
+        binary[count] = true;
+    }
+    g_snprintf(name, sizeof name, "%p", (const void *)sql);
+    if (!g_hash_table_contains(database->prepared, sql)) {
+        g_autoptr(PGresult) prepared = collect(
+            database, PQsendPrepare(database->connection, name, sql, count, types), patience_us);
+
+        if (!prepared)
+            return NULL;
+        g_hash_table_add(database->prepared, (void *)sql);
+    }
+    return collect(
+        database,
+        PQsendQueryPrepared(database->connection, name, count, values, sizes, binary, true),
+        patience_us);
+}
+
+PGresult *database_run(struct database *database, const char *sql,
+                       const struct parameter *parameters, int64_t patience_us)
+{
+    if (!database->connection && !connect_anew(database))
+        return NULL;
+    database->warned = false;
+    return parameters ? run_prepared(database, sql, parameters, patience_us)
+                      : collect(database, PQsendQuery(database->connection, sql), patience_us);
+}
+
+struct bytes result_bytes(const PGresult *result, int row, int column)
+{
+    return (struct bytes){PQgetvalue(result, row, column),
+                          (size_t)PQgetlength(result, row, column)};
+}
+
+int64_t result_number(const PGresult *result, int row, int column)
+{
+    struct bytes bytes = result_bytes(result, row, column);
+    uint64_t number = 0;
+
+    for (size_t i = 0; i < bytes.size; i++)
+        number = number << 8 | (unsigned char)bytes.data[i];
+    return (int64_t)number;
+}

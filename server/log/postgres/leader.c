@@ -1,0 +1,252 @@
+/*
+ * The leader's work. Each statement is an UPDATE of the shard's row that holds only for this
+ * leader, and so is fenced: a plain SELECT would not see a claim that commits meanwhile. Each one
+ * that succeeds renews the lease.
+ */
+#include "log/postgres/keeper.h"
+
+#include "base/clock.h"
+
+#include <inttypes.h>
+
+enum {
+    BEATS_IN_A_LEASE = 6,
+
+    /* A large batch gets a longer lease, as if the database took this many bytes a microsecond. */
+    SLOWEST_BYTES_PER_US = 5,
+    LARGE_BATCH_BYTES = 4 * MIB,
+
+    /* The machine's clock and the database's may run at different rates, up to this part. */
+    DRIFT_PARTS = 100
+};
+
+#define RENEW                                                                                      \
+    "UPDATE delayq_shards SET heartbeat = clock_timestamp(), uptime_us = $4,"                      \
+    " expires = clock_timestamp() + $5 * interval '1 microsecond'"
+#define IF_MINE " WHERE shard = $1 AND epoch = $2 AND leader = $3"
+#define IF_SAFE " AND ($6 = 0 OR " REPLICATES ")"
+#define IF_AT_END " AND last_batch = $7 AND last_hash = $8"
+
+/* Its commit also waits until all that came before it is replicated. */
+static const char beat[] = RENEW IF_MINE IF_SAFE " RETURNING last_batch, last_hash";
+
+static const char append_batch[] =
+    "WITH fence AS (" RENEW ", last_batch = $7 + 1, last_hash = $9" IF_MINE IF_SAFE IF_AT_END
+    " RETURNING shard, last_batch)"
+    " INSERT INTO delayq_batches SELECT shard, last_batch, $8, $9, $10 FROM fence RETURNING true";
+
+/* The janitor deletes the rows later. */
+static const char trim_batches[] =
+    RENEW ", first_batch = $9" IF_MINE IF_SAFE IF_AT_END " RETURNING true";
+
+static const char read_holder[] = "SELECT epoch, leader FROM delayq_shards WHERE shard = $1";
+static const char release_shard[] =
+    "UPDATE delayq_shards SET expires = clock_timestamp() WHERE shard = $1 AND leader = $2";
+
+struct renewal {
+    int64_t asked_at_us;
+    int64_t lease_us;
+};
+
+#define RENEWAL(keeper, renewal)                                                                   \
+    NUMBER((keeper)->desk->options.shard), NUMBER((keeper)->epoch), NUMBER((keeper)->token),       \
+        NUMBER((renewal).asked_at_us + (keeper)->clock_offset_us), NUMBER((renewal).lease_us),     \
+        NUMBER((keeper)->desk->options.require_sync)
+
+static int64_t end_of(struct renewal renewal)
+{
+    return renewal.asked_at_us + renewal.lease_us - renewal.lease_us / DRIFT_PARTS;
+}
+
+/* The rest are called with the lock, and let go of it around statements. */
+
+/* A shorter lease holds from the moment that it is asked for. */
+static struct renewal begin_renewal(struct desk *desk)
+{
+    size_t bytes = desk->batch.size > LARGE_BATCH_BYTES ? desk->batch.size : 0;
+    struct renewal renewal = {desk_now_us(desk),
+                              desk->options.timeout_us + (int64_t)bytes / SLOWEST_BYTES_PER_US};
+
+    desk->standing.serves_until_us = MIN(desk->standing.serves_until_us, end_of(renewal));
+    return renewal;
+}
+
+/* Gives the result only if the statement passed the fence and is surely replicated. */
+static PGresult *renew(struct keeper *keeper, struct renewal renewal, const char *sql,
+                       const struct parameter *parameters)
+{
+    desk_unlock(keeper->desk);
+
+    g_autoptr(PGresult) result = keeper_ask(keeper, sql, parameters, renewal.lease_us);
+
+    if (result && keeper->database.warned)
+        keeper_note_trouble(keeper);
+    desk_lock(keeper->desk);
+    keeper->in_doubt = !result || keeper->database.warned || PQntuples(result) == 0;
+    return keeper->in_doubt ? NULL : g_steal_pointer(&result);
+}
+
+static void finish_renewal(struct keeper *keeper, struct renewal renewal)
+{
+    keeper_note_success(keeper);
+    keeper->beaten_at_us = renewal.asked_at_us;
+    keeper->leased_us = renewal.lease_us;
+    keeper->desk->standing.serves_until_us = end_of(renewal);
+    keeper->has_news = true;
+}
+
+static void note_commit(struct keeper *keeper, uint64_t hash)
+{
+    struct desk *desk = keeper->desk;
+
+    keeper->last_hash = hash;
+    desk->committed = desk->standing.newest_batch = desk->standing.read_batch =
+        ++keeper->last_batch;
+    ledger_add(&desk->ledger, keeper->last_batch, desk->batch.size);
+    desk->batch = NO_BYTES;
+}
+
+static void stop_as_rewound(struct keeper *keeper)
+{
+    struct failure failure;
+
+    fail(&failure,
+         "it has lost changes that this node had confirmed, up to batch %" PRIu64
+         ", as after a restore or a failover to a replica that was behind. A node that is started "
+         "now goes on from what is left",
+         keeper->last_batch);
+    keeper->desk->standing.serves_until_us = 0;
+    desk_fail(keeper->desk, failure.text);
+}
+
+/* After a heartbeat that did not succeed. */
+static void find_out_why(struct keeper *keeper)
+{
+    struct desk *desk = keeper->desk;
+
+    desk_unlock(desk);
+
+    g_autoptr(PGresult) holder =
+        keeper->database.connection
+            ? keeper_ask(keeper, read_holder, PARAMETERS(NUMBER(desk->options.shard)),
+                         desk->options.timeout_us)
+            : NULL;
+    bool is_known = holder && PQntuples(holder) > 0;
+    bool is_rewound = is_known && (uint64_t)result_number(holder, 0, 0) < keeper->epoch;
+
+    if (is_known && !is_rewound && (uint64_t)result_number(holder, 0, 1) != keeper->token) {
+        keeper_start_over(keeper, "another node has taken over");
+    } else if (holder && !is_rewound) {
+        fail(&keeper->database.failure,
+             is_known ? "it has no synchronous replication (synchronous_standby_names is empty)"
+                      : "the shard's row in delayq_shards is gone");
+        keeper_note_trouble(keeper);
+    }
+    desk_lock(desk);
+    if (is_rewound)
+        stop_as_rewound(keeper);
+}
+
+/* A heartbeat, which also settles what has become of a batch whose answer was lost. */
+static void send_beat(struct keeper *keeper)
+{
+    struct desk *desk = keeper->desk;
+    struct renewal renewal = begin_renewal(desk);
+    g_autoptr(PGresult) row = renew(keeper, renewal, beat, PARAMETERS(RENEWAL(keeper, renewal)));
+
+    if (!row) {
+        find_out_why(keeper);
+        return;
+    }
+
+    uint64_t number = (uint64_t)result_number(row, 0, 0);
+    uint64_t hash = (uint64_t)result_number(row, 0, 1);
+
+    if (desk->batch.data && number == keeper->last_batch + 1 &&
+        hash == batch_hash(keeper->last_hash, desk->batch))
+        note_commit(keeper, hash);
+    if (number != keeper->last_batch || hash != keeper->last_hash) {
+        stop_as_rewound(keeper);
+        return;
+    }
+    if (!desk->standing.leads) {
+        desk->standing.leads = true;
+        desk->standing.clock_offset_us = keeper->clock_offset_us;
+        desk->committed = number;
+        desk_note_new_leader(desk);
+    }
+    finish_renewal(keeper, renewal);
+}
+
+static void send_batch(struct keeper *keeper)
+{
+    struct bytes batch = keeper->desk->batch;
+    struct renewal renewal = begin_renewal(keeper->desk);
+
+    /* Standbys see a longer lease only once it is committed, so it goes ahead. */
+    if (renewal.lease_us > keeper->leased_us) {
+        send_beat(keeper);
+        return;
+    }
+
+    uint64_t hash = batch_hash(keeper->last_hash, batch);
+    g_autoptr(PGresult) row =
+        renew(keeper, renewal, append_batch,
+              PARAMETERS(RENEWAL(keeper, renewal), NUMBER(keeper->last_batch),
+                         NUMBER(keeper->last_hash), NUMBER(hash), BYTES(batch)));
+
+    if (!row)
+        return;
+    note_commit(keeper, hash);
+    finish_renewal(keeper, renewal);
+}
+
+static void send_trim(struct keeper *keeper)
+{
+    struct desk *desk = keeper->desk;
+    uint64_t before = desk->trim_before;
+    struct renewal renewal = begin_renewal(desk);
+    g_autoptr(PGresult) row = renew(keeper, renewal, trim_batches,
+                                    PARAMETERS(RENEWAL(keeper, renewal), NUMBER(keeper->last_batch),
+                                               NUMBER(keeper->last_hash), NUMBER(before)));
+
+    if (!row)
+        return;
+    desk->trimmed = before;
+    ledger_trim(&desk->ledger, before);
+    finish_renewal(keeper, renewal);
+}
+
+void leader_step(struct keeper *keeper)
+{
+    struct desk *desk = keeper->desk;
+
+    desk_lock(desk);
+
+    int64_t rest_us =
+        keeper->beaten_at_us + desk->options.timeout_us / BEATS_IN_A_LEASE - desk_now_us(desk);
+    bool is_idle = !desk->batch.data && desk->trim_before == desk->trimmed;
+
+    if (keeper->in_doubt || (is_idle && rest_us <= 0))
+        send_beat(keeper);
+    else if (desk->trim_before != desk->trimmed)
+        send_trim(keeper);
+    else if (desk->batch.data)
+        send_batch(keeper);
+    else if (!desk->resigning)
+        desk_wait(desk, &desk->for_keeper, rest_us);
+    desk_unlock(desk);
+    if (keeper->has_news)
+        desk_announce(desk);
+    keeper->has_news = false;
+}
+
+void leader_resign(struct keeper *keeper)
+{
+    const struct postgres_options *options = &keeper->desk->options;
+
+    if (keeper->token)
+        PQclear(database_run(&keeper->database, release_shard,
+                             PARAMETERS(NUMBER(options->shard), NUMBER(keeper->token)),
+                             options->timeout_us));
+}
