@@ -264,14 +264,14 @@ static bool wind_down(struct loop *loop)
     if (loop->listeners) {
         notify_supervisor("STOPPING=1");
         g_clear_pointer(&loop->listeners, listeners_free);
-        g_clear_pointer(&loop->http, http_free);
         connections_stop(&loop->connections);
     }
     if (!loop->store->loading)
         store_flush(loop->store);
-    connections_settle(&loop->connections);
+    send_replies(loop);
     if (!has_committed_all(loop))
         return false;
+    g_clear_pointer(&loop->http, http_free);
     if (node_is_shared(loop->service) && !loop->has_resigned)
         loop->store->log->methods->resign(loop->store->log);
     loop->has_resigned = true;

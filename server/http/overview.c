@@ -1,5 +1,6 @@
 #include "http/overview.h"
 
+#include "command/node.h"
 #include "command/queue_map.h"
 #include "core/view.h"
 
@@ -89,7 +90,7 @@ static enum progress step(struct exchange *exchange)
     const struct core *core = exchange->service->store->core;
     struct reply *reply = &self->reply;
 
-    if (exchange->service->store->loading) {
+    if (!node_serves(exchange->service)) {
         reply_error(reply, "LOADING delayq is loading its jobs into memory");
         return PROGRESS_DONE;
     }

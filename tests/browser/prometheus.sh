@@ -30,7 +30,7 @@ is_all_in_the_manual() {
 }
 
 check "an empty server's metrics pass" passes_promtool
-printf 'ENQUEUE "%s" x\n' 'a\"} 1\nforged{x=\"' 'b\xff' 'b\xfe' 'b\xef\xbf\xbdff' 'c\\\x00' y z | cli >/dev/null
+printf 'ENQUEUE "%s" x\n' 'a\"} 1\nforged{x=\"' 'b\xff' 'b\xfe' 'b\xef\xbf\xbdff' 'c\\\x00' y z | cli --raw >/dev/null
 check "and those of queues with any bytes in their names" passes_promtool
 check "which each have a series of their own" says '^6 $' bash -c "grep ^delayq_queue_waiters $scratch/metrics | sort -u | wc -l"
 check "the rules use metrics that exist" has_every_metric_of_the_rules
