@@ -111,3 +111,15 @@ check "a port that is taken is named" says 'http-port.*in use' \
     "$top/${BUILD:-build}/delayq-server" --port "$(free_port)" --http-port "$http_port" --dir "$scratch/other"
 kill "$server"
 check "it stops cleanly" wait "$server"
+
+# scripts/run, in a tree where nothing is built and the server only prints its arguments.
+mkdir -p "$scratch"/tree/{scripts,build}
+cp "$top/scripts/run" "$scratch/tree/scripts"
+echo 'need_packages() { :; }' >"$scratch/tree/scripts/packages.sh"
+echo 'all:' >"$scratch/tree/Makefile"
+printf '#!/bin/sh\necho "$@"\n' >"$scratch/tree/build/delayq-server"
+chmod +x "$scratch/tree/build/delayq-server"
+echo 'port 23000' >"$scratch/tree/conf"
+check "scripts/run goes by the last port" says 'http-port 23000 $' "$scratch/tree/scripts/run" --port 21000 --port 22000
+check "or the file's" says 'http-port 24000 $' "$scratch/tree/scripts/run" "$scratch/tree/conf"
+check "which an argument overrides" says 'http-port 22000 $' "$scratch/tree/scripts/run" "$scratch/tree/conf" --port 21000
