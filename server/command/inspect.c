@@ -43,7 +43,7 @@ enum {
     QUEUE_ARG, [COUNT] = {"COUNT", "n", ARG_INTEGER, .least = 1, .most = LIST_MAX_JOBS},           \
                [NOPAYLOAD] = {"NOPAYLOAD", .type = ARG_FLAG}
 
-static const struct arg peek_args[] = {LIST_ARGS, {0}};
+static const struct arg list_args[] = {LIST_ARGS, {0}};
 static const struct arg jobs_args[] = {
     LIST_ARGS,
     [STATE] = {"STATE", "state", ARG_CHOICE, .choices = CHOICES(STATE_NAMES)},
@@ -102,6 +102,15 @@ static bool run_schedules(struct call *call)
 
     view_schedules(call->queue, args_has(args, AFTER) ? args_text(args, AFTER) : bytes_of(""),
                    (size_t)args_number(args, COUNT, PAGE_JOBS), payload_share(call), jobs);
+    return write_jobs(call, jobs);
+}
+
+static bool run_failing(struct call *call)
+{
+    g_autoptr(GPtrArray) jobs = g_ptr_array_new();
+
+    view_failing(call->queue, (size_t)args_number(&call->args, COUNT, PAGE_JOBS),
+                 payload_share(call), jobs);
     return write_jobs(call, jobs);
 }
 
@@ -166,12 +175,16 @@ static bool run_dbsize(struct call *call)
 
 const struct command inspect_commands[] = {
     {.name = "JOB", .summary = "Show a job", .args = job_args, .run = run_job},
-    {.name = "PEEK", .summary = "Show the jobs that come next", .args = peek_args, .run = run_peek},
+    {.name = "PEEK", .summary = "Show the jobs that come next", .args = list_args, .run = run_peek},
     {.name = "JOBS", .summary = "Page through a queue's jobs", .args = jobs_args, .run = run_jobs},
     {.name = "SCHEDULES",
      .summary = "List a queue's periodic jobs",
      .args = schedules_args,
      .run = run_schedules},
+    {.name = "FAILING",
+     .summary = "List the jobs that have failed and will run again",
+     .args = list_args,
+     .run = run_failing},
     {.name = "QLEN",
      .summary = "Count a queue's delayed and ready jobs",
      .args = queue_args,

@@ -7,7 +7,7 @@
 
 #include <inttypes.h>
 
-/* Returns the number of pairs that it wrote, as do the two after it. */
+/* Returns the number of pairs that it wrote, as do the three after it. */
 static size_t put_number(struct reply *reply, const char *name, bool applies, int64_t number)
 {
     reply_text(reply, name);
@@ -37,6 +37,17 @@ static size_t put_counts(struct reply *reply, const struct queue *queue)
         pairs += put_number(reply, name, true, queue ? queue->totals[total] : 0);
     }
     return pairs;
+}
+
+static size_t put_condition(struct reply *reply, const struct queue *queue)
+{
+    const struct job *next = shelf_first(queue, JOB_READY);
+    size_t pairs = put_number(reply, "failing", true, queue ? queue->failing.length : 0);
+
+    pairs += put_number(reply, "listed", true, queue && queue_is_listed(queue));
+    reply_text(reply, "why");
+    reply_text(reply, next ? view_why(next) : NULL);
+    return pairs + 1;
 }
 
 static size_t put_settings(struct reply *reply, const struct queue *queue)
@@ -69,5 +80,6 @@ void queue_map_write(struct reply *reply, const struct queue *queue)
     size_t pairs = put_counts(reply, queue);
 
     pairs += put_settings(reply, queue);
+    pairs += put_condition(reply, queue);
     reply_close_map(reply, mark, pairs);
 }

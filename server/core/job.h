@@ -25,7 +25,8 @@ struct job_extra {
     struct job *replacement; /* takes over when the current delivery ends */
     struct table_node receipt_link;
     struct heap_node alarms[CLOCKS];
-    GQueue watchers;      /* waiting in BRESULT */
+    GList failing_link;   /* its data is NULL unless the job is failing */
+    GQueue *watchers;     /* waiting in BRESULT; NULL if none is */
     char *worker;         /* a GRefString; not stored */
     uint64_t lease_batch; /* that holds the delivery; not stored */
 };

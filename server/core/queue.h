@@ -62,6 +62,7 @@ struct queue {
      */
     struct heap shelves[JOB_STATES][2];
     struct heap alarms[CLOCKS];
+    GQueue failing; /* jobs that have failed and will run again, the latest to change first */
     struct recall recalls[CLOCKS];
     struct sweep sweep;
     struct rate_window deliveries;

@@ -29,7 +29,7 @@ struct now run_time_at(const struct queue *queue, struct instant instant)
 void run_end_job(struct job *job, struct status *status, enum job_state state, struct now at,
                  struct notes notes)
 {
-    bool watched = job->has_extra && job->extra->watchers.length > 0;
+    bool watched = job->has_extra && job->extra->watchers;
 
     if (state != JOB_DEAD && job_option(job, OPTION_KEEP) == 0 && !watched) {
         change_remove(job);

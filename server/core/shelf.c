@@ -100,7 +100,7 @@ static void account(struct core *core, const struct job *job, int sign)
     core->live_bytes += sign * job_live_bytes(job);
 }
 
-void shelf_put(struct job *job)
+static void put(struct job *job)
 {
     struct queue *queue = job_queue(job);
 
@@ -117,7 +117,7 @@ void shelf_put(struct job *job)
         set_alarms(queue, job);
 }
 
-void shelf_take(struct job *job)
+static void take(struct job *job)
 {
     struct queue *queue = job_queue(job);
 
@@ -133,11 +133,46 @@ void shelf_take(struct job *job)
         waiters_stir(queue);
 }
 
+/* A retry that is under way counts too, or a job that always fails would come and go. */
+static bool is_failing(const struct job *job)
+{
+    if (!job->has_extra || state_has_ended(job->state))
+        return false;
+
+    const struct status *status = &job->extra->status;
+    int64_t failure_us = status->tally.last_failure.us;
+    int64_t success_us = status->tally.last_success.us;
+
+    if (status->attempt > (job->state == JOB_LEASED ? 1 : 0))
+        return true;
+    return job_schedule(job) && failure_us != NEVER_US &&
+           (success_us == NEVER_US || failure_us > success_us);
+}
+
+void shelf_put(struct job *job)
+{
+    put(job);
+    if (!is_failing(job))
+        return;
+    job->extra->failing_link.data = job;
+    g_queue_push_head_link(&job_queue(job)->failing, &job->extra->failing_link);
+}
+
+void shelf_take(struct job *job)
+{
+    take(job);
+    if (!job->has_extra || !job->extra->failing_link.data)
+        return;
+    g_queue_unlink(&job_queue(job)->failing, &job->extra->failing_link);
+    job->extra->failing_link.data = NULL;
+}
+
+/* The job keeps its place among the failing, as coming due is no news. */
 void shelf_set_timer(struct job *job, int64_t timer_us)
 {
-    shelf_take(job);
+    take(job);
     job->timer_us = timer_us;
-    shelf_put(job);
+    put(job);
 }
 
 static int64_t wall_key(const struct job *job)

@@ -2,7 +2,7 @@
  * Shelves: the heaps in which a queue keeps its jobs, one for each state.
  *
  * A job is taken off its shelf to be changed and put back after, and that is where its deadlines,
- * its receipt and the counts of jobs and bytes are kept in step with it.
+ * its receipt, the list of failing jobs and the counts of jobs and bytes are kept in step with it.
  */
 #pragma once
 

@@ -73,10 +73,10 @@ struct tally {
 };
 
 struct status {
-    enum job_state state;
     struct instant timer; /* when a waiting job is ready, a lease ends, or the job ended */
     struct instant due;
     struct wall label; /* `due` as first delivered, which retries repeat; NEVER_US until then */
+    enum job_state state;
     uint32_t attempt;
     uint32_t lapses; /* since the last ERROR; while there are any, the error is "lease expired" */
     bool lapsed;     /* the latest lease ran out */

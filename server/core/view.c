@@ -110,6 +110,15 @@ void view_schedules(const struct queue *queue, struct bytes after, size_t count,
         add_to_page(&page, job);
 }
 
+void view_failing(const struct queue *queue, size_t count, size_t payload_bytes, GPtrArray *jobs)
+{
+    struct page page = {.payload_bytes = payload_bytes, .jobs = jobs};
+
+    for (GList *link = queue ? queue->failing.head : NULL;
+         link && has_room_for(&page, link->data, count); link = link->next)
+        add_to_page(&page, link->data);
+}
+
 static void visit_job(struct table_node *node, void *context)
 {
     struct page *page = context;

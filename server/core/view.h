@@ -24,6 +24,9 @@ void view_upcoming(const struct queue *queue, size_t count, size_t payload_bytes
 void view_schedules(const struct queue *queue, struct bytes after, size_t count,
                     size_t payload_bytes, GPtrArray *jobs);
 
+/* Adds up to `count` failing jobs, the latest to change first. */
+void view_failing(const struct queue *queue, size_t count, size_t payload_bytes, GPtrArray *jobs);
+
 /* Adds about `count` jobs in a state, oldest first. Returns the next cursor, as table_scan does. */
 uint64_t view_page(const struct queue *queue, enum job_state state, uint64_t cursor, size_t count,
                    size_t payload_bytes, GPtrArray *jobs);

@@ -33,14 +33,32 @@ void waiter_await_take(struct waiter *waiter, const struct waiter_methods *metho
     }
 }
 
+static void watch(struct waiter *waiter, struct job *job)
+{
+    struct job_extra *extra = job_extend(job);
+
+    if (!extra->watchers)
+        extra->watchers = g_queue_new();
+    waiter->job = job;
+    waiter->job_link.data = waiter;
+    g_queue_push_tail_link(extra->watchers, &waiter->job_link);
+}
+
+static void stop_watching(struct waiter *waiter)
+{
+    struct job_extra *extra = waiter->job->extra;
+
+    g_queue_unlink(extra->watchers, &waiter->job_link);
+    if (g_queue_is_empty(extra->watchers))
+        g_queue_free(g_steal_pointer(&extra->watchers));
+}
+
 void waiter_await_end(struct waiter *waiter, const struct waiter_methods *methods, struct job *job,
                       int64_t timeout_us)
 {
     arrive(waiter, methods, job_queue(job)->core, timeout_us);
-    waiter->job = job;
-    waiter->job_link.data = waiter;
     shelf_take(job);
-    g_queue_push_tail_link(&job_extend(job)->watchers, &waiter->job_link);
+    watch(waiter, job);
     shelf_put(job);
 }
 
@@ -53,7 +71,7 @@ void waiter_leave(struct waiter *waiter)
         queue_review(waiter->take.queues[i]);
     }
     if (waiter->job)
-        g_queue_unlink(&waiter->job->extra->watchers, &waiter->job_link);
+        stop_watching(waiter);
     heap_remove(&waiter->core->timeouts, &waiter->timeout);
     waiter->core->waiters--;
     g_free(waiter->links);
@@ -100,7 +118,7 @@ bool waiters_time_out_step(struct core *core)
 
 static struct waiter *first_watcher(struct job *job)
 {
-    return job->has_extra && job->extra->watchers.head ? job->extra->watchers.head->data : NULL;
+    return job->has_extra && job->extra->watchers ? job->extra->watchers->head->data : NULL;
 }
 
 void waiters_tell_if_ended(struct job *job)
@@ -118,8 +136,7 @@ void waiters_tell_removed(struct job *job)
 void waiters_move_watchers(struct job *from, struct job *to)
 {
     for (struct waiter *waiter; (waiter = first_watcher(from));) {
-        g_queue_unlink(&from->extra->watchers, &waiter->job_link);
-        g_queue_push_tail_link(&job_extend(to)->watchers, &waiter->job_link);
-        waiter->job = to;
+        stop_watching(waiter);
+        watch(waiter, to);
     }
 }
