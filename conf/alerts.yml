@@ -18,11 +18,18 @@ groups:
           summary: 'A job of {{ or $labels.queue "a queue" }} has been ready for {{ $value | humanizeDuration }}'
 
       - alert: DelayqNoWorker
-        expr: delayq_queue_unattended > 0 and delayq_queue_lag_seconds > 60
+        expr: delayq_queue_unattended_lag_seconds > 60
         for: 2m
         labels: { severity: critical }
         annotations:
           summary: 'No worker takes the ready jobs of {{ or $labels.queue "a queue" }}'
+
+      - alert: DelayqFailingJobs
+        expr: delayq_queue_failing_jobs > 0
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: 'Failing jobs in {{ or $labels.queue "a queue" }}: {{ $value }}'
 
       - alert: DelayqDeadJobs
         expr: delayq_queue_jobs{state="dead"} > 0

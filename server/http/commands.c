@@ -9,8 +9,8 @@
 
 /* None of them blocks, or changes the session or the server. */
 static const char *const allowed[] = {
-    "JOB",     "PEEK",       "JOBS",  "SCHEDULES", "QSTAT",  "CRONNEXT", "INFO",   "TIME",
-    "ENQUEUE", "RESCHEDULE", "RETRY", "RETRYALL",  "CANCEL", "PAUSE",    "RESUME", "PURGE"};
+    "JOB",     "PEEK",       "JOBS",  "SCHEDULES", "FAILING", "QSTAT", "CRONNEXT", "INFO", "TIME",
+    "ENQUEUE", "RESCHEDULE", "RETRY", "RETRYALL",  "CANCEL",  "PAUSE", "RESUME",   "PURGE"};
 
 struct commands {
     struct exchange exchange;

@@ -3,7 +3,9 @@
 #include "base/process.h"
 #include "command/job_map.h"
 #include "command/node.h"
+#include "core/take.h"
 #include "core/view.h"
+#include "http/health.h"
 
 #include <inttypes.h>
 
@@ -15,6 +17,8 @@ enum column {
     WAITERS,
     PAUSED,
     UNATTENDED,
+    UNATTENDED_LAG,
+    FAILING,
     FIRST_TOTAL,
     COLUMNS = FIRST_TOTAL + TOTALS
 };
@@ -24,7 +28,9 @@ static const char *const gauges[FIRST_TOTAL][2] = {
     [LAG] = {"lag_seconds", "How long the next ready job has waited. 0 while paused."},
     [WAITERS] = {"waiters", "Clients that are blocked on the queue."},
     [PAUSED] = {"paused", "1 while the queue is paused."},
-    [UNATTENDED] = {"unattended", "1 while a job could be taken, and none is leased."}};
+    [UNATTENDED] = {"unattended", "1 while a job could be taken, and none is leased."},
+    [UNATTENDED_LAG] = {"unattended_lag_seconds", "The lag while it is unattended, or else 0."},
+    [FAILING] = {"failing_jobs", "Jobs that have failed and will run again."}};
 
 static const char *const total_helps[TOTALS] = {
     "Jobs added.",      "Deliveries.",   "Runs acknowledged.",
@@ -39,6 +45,8 @@ struct metrics {
     struct exchange exchange;
     struct buffer text;
     GHashTable *labelled;
+    size_t lasting_labels; /* the most that `labelled` may hand out */
+    struct ranking worst;  /* of the rest: these get a label for this scrape */
     struct queue_walk walk;
     bool walked;
     GArray *rows;
@@ -82,37 +90,68 @@ static struct row row_of(const struct queue *queue)
     values[PAUSED] = queue_setting(queue, QUEUE_PAUSED) != UNSET;
     values[LAG] = values[PAUSED] ? 0 : view_lag_us(queue);
     values[WAITERS] = queue->waiters.length;
-    values[UNATTENDED] =
-        values[JOB_READY] > 0 && values[JOB_LEASED] + values[WAITERS] + values[PAUSED] == 0;
+    values[UNATTENDED] = values[JOB_READY] > 0 && values[JOB_LEASED] + values[WAITERS] == 0 &&
+                         take_hold(queue) == HOLD_NONE;
+    values[UNATTENDED_LAG] = values[UNATTENDED] ? values[LAG] : 0;
+    values[FAILING] = queue->failing.length;
     memcpy(values + FIRST_TOTAL, queue->totals, sizeof queue->totals);
     return row;
 }
 
-static bool gets_label(struct metrics *self, struct bytes name)
+static bool gets_lasting_label(struct metrics *self, struct bytes name)
 {
     g_autoptr(GBytes) key = g_bytes_new(name.data, name.size);
-    int64_t most = self->exchange.service->settings->metrics_max_queues;
+    size_t most = self->lasting_labels;
 
     return self->rows->len < most && (g_hash_table_contains(self->labelled, key) ||
                                       (g_hash_table_size(self->labelled) < most &&
                                        g_hash_table_add(self->labelled, g_steal_pointer(&key))));
 }
 
-static void visit(struct exchange *exchange, const struct queue *queue)
+static bool is_lag(enum column column)
 {
-    struct metrics *self = (struct metrics *)exchange;
+    return column == LAG || column == UNATTENDED_LAG;
+}
+
+static void add_labelled(struct metrics *self, const struct queue *queue)
+{
+    struct row row = row_of(queue);
+
+    row.label = label_of(queue->name);
+    g_array_append_val(self->rows, row);
+}
+
+static void add_to_others(struct metrics *self, const struct queue *queue)
+{
     struct row row = row_of(queue);
     int64_t *sums = self->others.values;
 
-    if (gets_label(self, queue->name)) {
-        row.label = label_of(queue->name);
-        g_array_append_val(self->rows, row);
-        return;
-    }
     self->has_others = true;
     for (enum column column = 0; column < FIRST_TOTAL; column++)
-        sums[column] = column == LAG ? MAX(sums[column], row.values[column])
-                                     : sums[column] + row.values[column];
+        sums[column] = is_lag(column) ? MAX(sums[column], row.values[column])
+                                      : sums[column] + row.values[column];
+}
+
+/* Frees the name, which may be NULL. Its queue may have gone since it was ranked. */
+static void add_by_name(struct metrics *self, GBytes *name,
+                        void (*add)(struct metrics *self, const struct queue *queue))
+{
+    const struct core *core = self->exchange.service->store->core;
+    const struct queue *queue = name ? queue_find(core, bytes_in(name)) : NULL;
+
+    if (queue)
+        add(self, queue);
+    g_bytes_unref(name);
+}
+
+static void visit(struct exchange *exchange, const struct queue *queue)
+{
+    struct metrics *self = (struct metrics *)exchange;
+
+    if (gets_lasting_label(self, queue->name))
+        add_labelled(self, queue);
+    else
+        add_by_name(self, ranking_add(&self->worst, queue, health_of(queue)), add_to_others);
 }
 
 static void put_family(struct buffer *text, const char *name, const char *help, const char *type)
@@ -149,7 +188,7 @@ static void put_cell(struct buffer *text, const char *name, const struct row *ro
     if (column < LAG)
         buffer_printf(text, "%sstate=\"%s\"", row->label ? "," : "",
                       state_name((enum job_state)column));
-    buffer_printf(text, "} %.15g\n", (double)row->values[column] / (column == LAG ? 1e6 : 1));
+    buffer_printf(text, "} %.15g\n", (double)row->values[column] / (is_lag(column) ? 1e6 : 1));
 }
 
 /* A sum of the others' totals would fall when one of them goes, so there is none. */
@@ -250,6 +289,8 @@ static enum progress step(struct exchange *exchange)
     if (!self->walked) {
         self->walked = !node_serves(exchange->service) ||
                        queue_walk_step(&self->walk, store->core, visit, exchange);
+        for (GBytes *name; self->walked && (name = ranking_take(&self->worst));)
+            add_by_name(self, name, add_labelled);
         return PROGRESS_MORE;
     }
     if (self->column < COLUMNS) {
@@ -270,6 +311,7 @@ static void fini(struct exchange *exchange)
     for (size_t i = 0; i < self->rows->len; i++)
         g_free(g_array_index(self->rows, struct row, i).label);
     g_array_unref(self->rows);
+    ranking_fini(&self->worst);
     buffer_fini(&self->walk.next);
     buffer_fini(&self->text);
 }
@@ -289,10 +331,13 @@ struct exchange *metrics_begin(struct service *service, struct evhttp_request *r
                                GHashTable *labelled)
 {
     struct metrics *self = g_new(struct metrics, 1);
+    size_t labels = (size_t)service->settings->metrics_max_queues;
 
     *self = (struct metrics){.exchange = {&kind, service, request, .body = &self->text},
                              .labelled = labelled,
+                             .lasting_labels = labels - labels / 4,
                              .rows = g_array_new(false, false, sizeof(struct row))};
+    ranking_init(&self->worst, labels - self->lasting_labels);
     g_hash_table_foreach_remove(labelled, is_gone, service->store->core);
     return &self->exchange;
 }

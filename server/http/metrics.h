@@ -1,8 +1,9 @@
 /*
  * /metrics, in Prometheus's text format.
  *
- * Only metrics-max-queues queues get a label. One that has it keeps it for as long as it exists,
- * so that series do not come and go. The others are added up in series with no label.
+ * Only metrics-max-queues queues get a label. Three quarters keep it for as long as they exist, so
+ * that series do not come and go, and each scrape gives the last quarter to the worst off of the
+ * rest. The others are added up in series with no label.
  */
 #pragma once
 

@@ -2,43 +2,26 @@
 
 #include "command/node.h"
 #include "command/queue_map.h"
-#include "core/view.h"
-
-#define STUCK_US SECONDS(5)
+#include "http/health.h"
 
 enum {
     USUAL_ROWS = 50,
     MAX_ROWS = 1000
 };
 
-/* In the order in which they are listed. */
-enum health {
-    STUCK,
-    HAS_DEAD,
-    PAUSED,
-    WELL,
-    HEALTHS
-};
+static const char *const health_names[HEALTHS] = {"stuck", "dead", "failing", "paused", "well"};
 
 struct overview {
     struct exchange exchange;
     struct reply reply;
     const struct history *history;
     struct queue_walk walk;
-    GBytes *match; /* may be NULL */
-    size_t rows;
-    int64_t counts[HEALTHS];
-    GPtrArray *names[HEALTHS]; /* of GBytes: the first `rows` of each kind */
+    GBytes *match;    /* may be NULL */
+    enum health only; /* HEALTHS for all */
+    int64_t total;
+    int64_t counts[HEALTHS]; /* a queue counts for each trouble that it has */
+    struct ranking rows;
 };
-
-static enum health health_of(const struct queue *queue)
-{
-    bool paused = queue_setting(queue, QUEUE_PAUSED) != UNSET;
-
-    if (!paused && view_lag_us(queue) >= STUCK_US)
-        return STUCK;
-    return queue_count(queue, JOB_DEAD) > 0 ? HAS_DEAD : paused ? PAUSED : WELL;
-}
 
 static bool holds_in_any_case(struct bytes name, struct bytes part)
 {
@@ -59,11 +42,16 @@ static void visit(struct exchange *exchange, const struct queue *queue)
     if (self->match && !holds_in_any_case(queue->name, bytes_in(self->match)))
         return;
 
-    enum health health = health_of(queue);
+    enum health worst = health_of(queue);
 
-    self->counts[health]++;
-    if (self->names[health]->len < self->rows)
-        g_ptr_array_add(self->names[health], g_bytes_new(queue->name.data, queue->name.size));
+    self->total++;
+    for (enum health health = worst; health < HEALTHS; health++) {
+        if (health != worst && health_severity(queue, health) == 0)
+            continue;
+        self->counts[health]++;
+        if (health == (self->only == HEALTHS ? worst : self->only))
+            g_bytes_unref(ranking_add(&self->rows, queue, health));
+    }
 }
 
 static void write_rows(struct overview *self, const struct core *core)
@@ -72,14 +60,11 @@ static void write_rows(struct overview *self, const struct core *core)
     size_t mark = reply_mark(reply);
     size_t count = 0;
 
-    for (enum health health = 0; health < HEALTHS; health++) {
-        for (size_t i = 0; i < self->names[health]->len && count < self->rows; i++, count++) {
-            struct bytes name = bytes_in(self->names[health]->pdata[i]);
-
-            reply_list(reply, 2);
-            reply_bytes(reply, name);
-            queue_map_write(reply, queue_find(core, name));
-        }
+    for (GBytes *name; (name = ranking_take(&self->rows)); count++) {
+        reply_list(reply, 2);
+        reply_bytes(reply, bytes_in(name));
+        queue_map_write(reply, queue_find(core, bytes_in(name)));
+        g_bytes_unref(name);
     }
     reply_close_list(reply, mark, count);
 }
@@ -96,9 +81,11 @@ static enum progress step(struct exchange *exchange)
     }
     if (!queue_walk_step(&self->walk, core, visit, exchange))
         return PROGRESS_MORE;
-    reply_map(reply, 2 + HEALTHS);
+    reply_map(reply, 3 + HEALTHS);
+    reply_text(reply, "total");
+    reply_integer(reply, self->total);
     for (enum health health = 0; health < HEALTHS; health++) {
-        reply_text(reply, CHOICES("stuck", "dead", "paused", "well")[health]);
+        reply_text(reply, health_names[health]);
         reply_integer(reply, self->counts[health]);
     }
     reply_text(reply, "queues");
@@ -112,14 +99,24 @@ static void fini(struct exchange *exchange)
 {
     struct overview *self = (struct overview *)exchange;
 
-    for (enum health health = 0; health < HEALTHS; health++)
-        g_ptr_array_unref(self->names[health]);
+    ranking_fini(&self->rows);
     g_bytes_unref(self->match);
     buffer_fini(&self->walk.next);
     buffer_fini(&self->reply.buffer);
 }
 
 static const struct exchange_kind kind = {RESP_CONTENT_TYPE, true, step, fini};
+
+static enum health wanted_health(const struct exchange *exchange)
+{
+    g_autoptr(GBytes) only = exchange_parameter(exchange, "only");
+
+    for (enum health health = 0; only && health < HEALTHS; health++) {
+        if (bytes_is_word(bytes_in(only), health_names[health]))
+            return health;
+    }
+    return HEALTHS;
+}
 
 struct exchange *overview_begin(struct service *service, struct evhttp_request *request,
                                 const struct history *history)
@@ -130,8 +127,7 @@ struct exchange *overview_begin(struct service *service, struct evhttp_request *
                               .reply = {.resp3 = true},
                               .history = history};
     self->match = exchange_parameter(&self->exchange, "match");
-    self->rows = exchange_number(&self->exchange, "count", USUAL_ROWS, MAX_ROWS);
-    for (enum health health = 0; health < HEALTHS; health++)
-        self->names[health] = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
+    self->only = wanted_health(&self->exchange);
+    ranking_init(&self->rows, exchange_number(&self->exchange, "count", USUAL_ROWS, MAX_ROWS));
     return &self->exchange;
 }

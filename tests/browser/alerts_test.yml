@@ -6,11 +6,14 @@ tests:
       - { series: 'up{job="delayq",instance="a"}', values: 0x20 }
       - { series: 'up{job="delayq",instance="b"}', values: 1 0 1x18 }
       - { series: 'delayq_queue_lag_seconds{queue="stuck"}', values: 0+60x20 }
-      - { series: 'delayq_queue_unattended{queue="stuck"}', values: 1x20 }
+      - { series: 'delayq_queue_unattended_lag_seconds{queue="stuck"}', values: 0+60x20 }
       - { series: 'delayq_queue_lag_seconds{queue="polled"}', values: 5x20 }
-      - { series: 'delayq_queue_unattended{queue="polled"}', values: 1x20 }
+      - { series: 'delayq_queue_unattended_lag_seconds{queue="polled"}', values: 5x20 }
       - { series: "delayq_queue_lag_seconds", values: 90x20 }
-      - { series: "delayq_queue_unattended", values: 0x20 }
+      - { series: "delayq_queue_unattended", values: 1x20 }
+      - { series: "delayq_queue_unattended_lag_seconds", values: 2x20 }
+      - { series: 'delayq_queue_failing_jobs{queue="mail"}', values: 2x20 }
+      - { series: 'delayq_queue_failing_jobs{queue="well"}', values: 1x5 0 1x13 }
       - { series: 'delayq_queue_jobs{queue="mail",state="dead"}', values: 3x20 }
       - { series: 'delayq_queue_jobs{queue="mail",state="ready"}', values: 9x20 }
       - { series: 'delayq_queue_jobs{queue="well",state="dead"}', values: 0x20 }
@@ -48,6 +51,11 @@ tests:
         exp_alerts:
           - exp_labels: { severity: critical, queue: stuck }
             exp_annotations: { summary: No worker takes the ready jobs of stuck }
+      - eval_time: 20m
+        alertname: DelayqFailingJobs
+        exp_alerts:
+          - exp_labels: { severity: warning, queue: mail }
+            exp_annotations: { summary: "Failing jobs in mail: 2" }
       - eval_time: 10m
         alertname: DelayqDeadJobs
         exp_alerts:

@@ -76,9 +76,9 @@ async function field(name, ...command) {
   return map && map[map.indexOf(name) + 1];
 }
 
-async function fail(queue, error) {
+async function fail(queue, error, how = ["DEAD"]) {
   const [, , , receipt] = await say("TAKE", queue);
-  await say("NACK", queue, receipt, "DEAD", "ERROR", error);
+  await say("NACK", queue, receipt, ...how, "ERROR", error);
 }
 
 test("an empty server invites a first job, which can be added by keyboard", async () => {
@@ -92,7 +92,7 @@ test("an empty server invites a first job, which can be added by keyboard", asyn
   await keys("m", "Tab", "first", "Enter");
   await sees("It is not due yet. It is due in 5m.");
   assert.equal(await field("payload", "JOB", "mail", "first"), "hello");
-  assert.equal(page.url(), `${site}#/queues/mail/jobs/first`);
+  assert.equal(page.url(), `${site}#/queues/mail/jobs/first?added=1`);
 });
 
 test("the stuck queue comes first, and leads to the failing job and its error", async () => {
@@ -102,7 +102,7 @@ test("the stuck queue comes first, and leads to the failing job and its error", 
   await say("ENQUEUE", "webhooks", "x");
   await say("CLOCK", "ADVANCE", "90s");
   await page.goto(site);
-  assert.match(await page.locator("tbody tr").first().innerText(), /^webhooks stuck\s+0\s+1\s+0\s+1\s+1\s+1m 30s/);
+  assert.match(await page.locator("tbody tr").first().innerText(), /^webhooks stuck\s+0\s+1\s+0\s+1\s+0\s+1m 30s/);
   await follow("webhooks");
   await sees("The next job has been ready for 1m 30s. No worker is waiting on the queue.");
   await follow("1 dead job");
@@ -174,7 +174,7 @@ test("a cron expression previews its runs, and a schedule shows how it fares", a
   await dialog().getByText(/hour/).waitFor();
   await page.getByLabel("Cron expression").fill("0 8 * * mon");
   await page.getByLabel("Time zone").fill("Europe/Berlin");
-  await sees(/Mon,? 11 Jan 2027, 07:00:00 UTC/);
+  await sees(/Mon,? 11 Jan 2027, 08:00:00 CET/);
   await page.getByLabel("Id", { exact: true }).fill("weekly");
   await press("Add", dialog());
   await sees("0 8 * * mon (Europe/Berlin)");
@@ -281,6 +281,140 @@ test("markup and invalid UTF-8 stay text in every field, and such a job can be a
   assert.equal(await field("payload", "JOB", HOSTILE, MARKUP), MARKUP);
 });
 
+test("a failing job is found among many, with both ends of its traceback", async () => {
+  await Promise.all(Array.from({ length: 600 }, () => say("ENQUEUE", "mail", "x", "DELAY", "1m")));
+  await say("ENQUEUE", "fine", "x");
+  for (let i = 0; i < 30; i++) {
+    await say("ENQUEUE", "mail", "x", "ID", `bad-${i}`);
+    await fail("mail", `Traceback:\n${'  File "a.py"\n'.repeat(90)}KeyError: ${i}\n`, ["DELAY", "1h"]);
+  }
+  await page.goto(site);
+  assert.match(await page.locator("tbody tr").first().innerText(), /^mail failing\s+630\s+0\s+0\s+0\s+30\s/);
+  await follow("mail");
+  await sees(/The latest is bad-29: Traceback: File "a.py" .* … .* KeyError: 29$/);
+  await follow("30 failing jobs");
+  await row("bad-29").getByText(/KeyError: 29$/).waitFor();
+  await follow("Next page");
+  await sees("26 to 30 of 30");
+});
+
+test("the summary leads to each kind of trouble", async () => {
+  for (const queue of ["late", "broken"]) await say("ENQUEUE", queue, "x");
+  await fail("broken", "no");
+  await say("CLOCK", "ADVANCE", "1m");
+  await page.goto(site);
+  await follow("1 with dead jobs");
+  await row("late").waitFor({ state: "detached" });
+  await follow("1 lagging");
+  await row("late").waitFor();
+  assert.equal(await row("broken").count(), 0);
+  await follow("All");
+  await row("broken").waitFor();
+});
+
+test("a double click acts once", async () => {
+  await say("ENQUEUE", "q", "x");
+  await page.goto(`${site}#/queues/q`);
+  await press("Pause");
+  await page.getByRole("button", { name: "Resume" }).dispatchEvent("click", { detail: 2 });
+  await press("Cancel…");
+  await dialog().getByRole("button", { name: "Cancel job" }).dispatchEvent("click", { detail: 2 });
+  await say("ENQUEUE", "q", "x", "ID", "later");
+  await row("later").waitFor();
+  assert.equal(await say("QLEN", "q"), 2);
+  assert.equal(await field("paused", "QSTAT", "q"), 1);
+});
+
+test("the pages say no more than is known", async () => {
+  await say("QSET", "slow", "RATE", "1/1h");
+  for (const queue of ["slow", "slow", "held", "held"]) await say("ENQUEUE", queue, "x");
+  await say("TAKE", "slow", "NOACK");
+  await say("TAKE", "held");
+  await say("CLOCK", "ADVANCE", "10s");
+  await page.goto(site);
+  await row("slow").getByText("limited").waitFor();
+  assert.equal(await row("slow").locator(".alarm").count(), 0);
+  await follow("held");
+  await sees("1 job is leased, and no worker is waiting.");
+  await follow("1 job is leased");
+  await sees("Lease ends");
+
+  await say("ENQUEUE", "held", "x", "ID", "new");
+  await page.goto(`${site}#/queues/held/jobs/new`);
+  await sees("It is due now.");
+
+  await page.goto(`${site}#/queues/mistyped`);
+  await sees("It has no jobs, workers or settings.");
+  assert.equal(await page.locator("main button").count(), 0);
+  const taken = say("BTAKE", "mistyped", "NOACK");
+  await sees("No job is waiting.");
+  await press("Add job");
+  await press("Add", dialog());
+  await taken;
+  await sees("The job was added and has finished");
+});
+
+test("moving about keeps the view, the filter and dialogs in step with the address", async () => {
+  for (let i = 10; i < 70; i++) {
+    await say("ENQUEUE", `q${i}`, "x", "DELAY", "1h");
+    await say("ENQUEUE", "q50", "x", "DELAY", "1h");
+  }
+  const scrolled = () => page.evaluate(() => window.scrollY);
+  await page.goto(site);
+  await row("q50").scrollIntoViewIfNeeded();
+  const before = await scrolled();
+  await follow("q50");
+  await press("Purge…");
+  await page.goBack();
+  await row("q50").waitFor();
+  assert.equal(await dialog().count(), 0);
+  assert.ok(before > 0);
+  assert.equal(await scrolled(), before);
+
+  await page.getByLabel("Filter queues").fill("q50");
+  await sees(/^1 queue$/);
+  await follow("delayq");
+  await sees("60 queues");
+  assert.equal(await page.getByLabel("Filter queues").inputValue(), "");
+
+  await page.goto(`${site}#/queues/q50?tab=delayed`);
+  await follow("Next page");
+  await sees("26 to 50");
+  assert.ok((await page.locator("tbody tr").first().boundingBox()).y > 0);
+});
+
+test("the form refuses blanks, warns of the past, and takes any bytes for a queue", async () => {
+  await page.goto(site);
+  await press("Add job");
+  await page.getByLabel("Queue").fill("\\xff\\x20");
+  for (const [timing, label] of [["EVERY", "Interval"], ["DELAY", "Delay"]]) {
+    await page.getByLabel("When").selectOption(timing);
+    await page.getByLabel(label, { exact: true }).fill(" ");
+    assert.equal(await page.locator(`[name=${timing}]:invalid`).count(), 1);
+  }
+  await page.getByLabel("Delay", { exact: true }).fill("5");
+  await press("Add", dialog());
+  await sees("DELAY needs a unit");
+  await page.getByLabel("When").selectOption("AT");
+  assert.equal(await page.locator(".problem").innerText(), "");
+  await page.getByLabel("Time, in").fill("2026-12-31T23:00");
+  await sees("That time has passed");
+  await page.getByLabel("Time, in").fill("2027-01-01T01:00");
+  await page.getByText("That time has passed").waitFor({ state: "detached" });
+  await press("Add", dialog());
+  await page.getByRole("link", { name: "\\xff\\x20", exact: true }).waitFor();
+  assert.equal(await say("QLEN", Buffer.from([0xff, 0x20])), 1);
+});
+
+test("a phone's first screen shows a queue, and its form has room", async () => {
+  await say("ENQUEUE", "mail", "x");
+  await page.setViewportSize({ width: 360, height: 640 });
+  await page.goto(site);
+  assert.ok((await row("mail").boundingBox()).y < 540);
+  await press("Add job");
+  assert.ok((await page.getByLabel("Attempts").boundingBox()).width > 130);
+});
+
 test("a lost connection shows, and mends itself", async () => {
   await say("ENQUEUE", "mail", "x");
   await page.goto(`${site}#/queues/mail`);
@@ -289,8 +423,11 @@ test("a lost connection shows, and mends itself", async () => {
   await page.getByRole("alert").getByText("Connection lost").waitFor();
   await press("Pause");
   await sees("The server did not answer.");
+  await follow("Queues");
+  await sees("This page will show when the server answers.");
   await start();
   await page.getByText("Connection lost").waitFor({ state: "detached" });
+  await row("mail").waitFor();
 });
 
 test("no page is wider than a phone, and the theme follows the system until it is switched", async () => {

@@ -81,6 +81,31 @@ cli ENQUEUE A x >/dev/null
 check "the overview puts trouble first" says ' b %.* n %.* A %' get /api/overview
 check "and filters in any case" says 'stuck :1 .*well :1 .* a %.* A %' get '/api/overview?match=%61'
 
+# Fails the next job of a queue, with any options for NACK.
+fail_next() {
+    cli NACK "$1" "$(cli TAKE "$1" | sed -n 4p)" "${@:2}" >/dev/null
+}
+
+printf '%s\n' 'ENQUEUE t4 x' 'ENQUEUE t4 x' 'CLOCK ADVANCE 1h' 'ENQUEUE t3 x' 'CLOCK ADVANCE 6s' \
+    'ENQUEUE t0 x' 'ENQUEUE t1 x' 'ENQUEUE t2 x' 'ENQUEUE t2 x' | cli >/dev/null
+fail_next t0 DELAY 1d
+for queue in t1 t2 t2 t4; do fail_next $queue DEAD; done
+check "the worst of each kind comes first" says ' t4 %.* t3 %.* t2 %.* t1 %.* t0 %' get '/api/overview?match=t'
+check "even if there is room for only one" says 'queues \*1 \*2 .2 t4 %' get '/api/overview?match=t&count=1'
+check "one kind can be asked for" says 'dead :3 .7 failing :1 .*queues \*3 .* t2 %.* t1 %.* t4 %' \
+    get '/api/overview?match=t&only=dead'
+check "failing jobs are counted" says 'failing_jobs\{\} 1 ' get /metrics
+printf '%s\n' 'QDEL b' 'CONFIG SET metrics-max-queues 4' | cli >/dev/null
+check "the worst queue gets the label that is kept for it" says 'lag_seconds\{queue="t4"\} 3606 [^ ]*\{\} 6 ' get /metrics
+cli PURGE t4 ALL >/dev/null
+check "and hands it on when it is well" says 'lag_seconds\{queue="t3"\} 6 [^ ]*\{\} 0 ' get /metrics
+printf '%s\n' 'QSET t3 RATE 1/1h' 'ENQUEUE t3 x' 'TAKE t3 NOACK' 'CLOCK ADVANCE 2m' 'ENQUEUE t4 x' 'CLOCK ADVANCE 1s' |
+    cli >/dev/null
+check "a queue that its RATE holds back is not unattended" says 'unattended\{queue="t3"\} 0 ' get /metrics
+cli CONFIG SET metrics-max-queues 3 >/dev/null
+check "nor does its lag count for one that is" \
+    says 'queue_lag_seconds\{\} 121 .*unattended\{\} 1 .*unattended_lag_seconds\{\} 1 ' get /metrics
+
 # Connections that stay silent, more than the server keeps.
 for _ in {1..100}; do
     exec {silent}<>"/dev/tcp/127.0.0.1/$http_port"

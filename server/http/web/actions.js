@@ -1,6 +1,6 @@
 // The buttons that change jobs and queues. Each sends one command.
 import { call } from "./api.js";
-import { show } from "./bytes.js";
+import { show, showName } from "./bytes.js";
 import { explain, openDialog, toast } from "./dialog.js";
 import { h, valueIn } from "./dom.js";
 import { count, counted } from "./format.js";
@@ -17,7 +17,10 @@ import { currentRoute, linkTo, refresh } from "./route.js";
  * @param {string} [key] shared by buttons that take each other's place
  */
 function button(label, command, outcome, key = label) {
-  async function onclick() {
+  /** @param {MouseEvent} event */
+  async function onclick(event) {
+    // By the second click of two, another button may have taken this one's place.
+    if (event.detail > 1) return;
     try {
       toast(outcome(await call(...command)));
     } catch (error) {
@@ -33,7 +36,7 @@ function confirmCancel(job) {
   async function submit() {
     const state = await call("CANCEL", job.queue, job.id);
     if (currentRoute().id) location.replace(linkTo(job.queue));
-    return state ? `Cancelled ${show(job.id)}.` : "The job was gone already.";
+    return state ? `Cancelled ${showName(job.id)}.` : "The job was gone already.";
   }
   openDialog({ title: "Cancel this job?", verb: "Cancel job", destroys: true, submit },
     h("p", {}, name(job.id), " is removed from ", name(job.queue), " for good",
@@ -44,7 +47,7 @@ function confirmCancel(job) {
 /** @param {Job} job */
 export function jobButtons(job) {
   const state = show(job.state);
-  const outcome = (/** @type {number} */ changed) => (changed ? `${show(job.id)} is due now.` : `The job is no longer ${state}.`);
+  const outcome = (/** @type {number} */ changed) => (changed ? `${showName(job.id)} is due now.` : `The job is no longer ${state}.`);
   return h("div.buttons", {},
     state === "delayed" && button("Run now", ["RESCHEDULE", job.queue, job.id, "DELAY", 0], outcome),
     state === "dead" && button("Retry", ["RETRY", job.queue, job.id], outcome),

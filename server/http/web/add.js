@@ -1,13 +1,16 @@
 // The form that adds a job.
 import { Refusal, call } from "./api.js";
-import { bytesOf, show } from "./bytes.js";
+import { fromShown, show, showName } from "./bytes.js";
 import { explain, openDialog } from "./dialog.js";
 import { h, valueIn } from "./dom.js";
-import { absolute } from "./format.js";
+import { absoluteIn } from "./format.js";
 import { linkTo } from "./route.js";
 
 const TIMINGS = { now: "Now", DELAY: "After a delay", AT: "At a time", EVERY: "Every interval", CRON: "On a cron schedule" };
 const OPTIONS = ["ID", "DELAY", "AT", "EVERY", "CRON", "TZ", "PRIORITY", "ATTEMPTS"];
+
+/** `required` alone lets spaces through. */
+const FILLED = { required: true, pattern: ".*\\S.*", title: "This cannot be blank." };
 
 /**
  * @param {string} label
@@ -46,37 +49,48 @@ async function previewCron(form, preview) {
   try {
     /** @type {number[]} */
     const slots = words[0] === "CRON" ? await call("CRONNEXT", ...words.slice(1), "COUNT", 5) : [];
-    content = h("ol", {}, slots.map((slot) => h("li", {}, absolute(slot))));
+    content = h("ol", {}, slots.map((slot) => h("li", {}, absoluteIn(slot, words[3] ?? "UTC"))));
   } catch (error) {
     content = h("p.faint", {}, explain(error));
   }
   if (String(words) === String(asked())) preview.replaceChildren(content);
 }
 
+/**
+ * @param {HTMLFormElement} form
+ * @param {Element} warning
+ */
+async function warnIfPast(form, warning) {
+  const now = await call("TIME").then(([seconds]) => Number(show(seconds)) * 1000, Date.now);
+  const isPast = new Date(valueIn(form, "AT")).getTime() < now;
+  warning.replaceChildren(isPast ? h("p.notice.behind", {}, "That time has passed, so the job will be due at once.") : "");
+}
+
 /** @param {Uint8Array | null} current the queue whose page is open */
 export function openAddDialog(current) {
   const preview = h("output", { "aria-label": "Next runs" });
+  const warning = h("output");
 
   /** @param {HTMLFormElement} form */
   async function submit(form) {
     const typed = valueIn(form, "queue");
-    const queue = current && typed === show(current) ? current : bytesOf(typed.trim());
+    const queue = current && typed === showName(current) ? current : fromShown(typed.trim());
     const id = await call("ENQUEUE", queue, valueIn(form, "payload"), ...optionsIn(form, OPTIONS));
     if (!id) throw new Refusal("That queue has a job with this id already.");
-    location.hash = linkTo(queue, id);
-    return `Added ${show(id)}.`;
+    location.hash = linkTo(queue, id, { added: 1 });
+    return `Added ${showName(id)}.`;
   }
 
   const form = openDialog({ title: "Add a job", verb: "Add", submit },
-    field("Queue", "queue", { required: true, value: current ? show(current) : "" }),
+    field("Queue", "queue", { ...FILLED, value: current ? showName(current) : "" }),
     h("label", {}, "Payload", h("textarea", { name: "payload", rows: 4, spellcheck: "false" })),
     h("label", {}, "When",
       h("select", { name: "timing" }, Object.entries(TIMINGS).map(([value, text]) => h("option", { value }, text)))),
-    only("DELAY", field("Delay", "DELAY", { required: true, placeholder: "1h 30m" })),
-    only("AT", field("Time, in this browser's zone", "AT", { required: true, type: "datetime-local", max: "9999-12-31T00:00" })),
-    only("EVERY", field("Interval", "EVERY", { required: true, placeholder: "5m" })),
+    only("DELAY", field("Delay", "DELAY", { ...FILLED, placeholder: "1h 30m" })),
+    only("AT", field("Time, in this browser's zone", "AT", { required: true, type: "datetime-local", max: "9999-12-31T00:00" }), warning),
+    only("EVERY", field("Interval", "EVERY", { ...FILLED, placeholder: "5m" })),
     only("CRON",
-      field("Cron expression", "CRON", { required: true, placeholder: "0 8 * * mon-fri" }),
+      field("Cron expression", "CRON", { ...FILLED, placeholder: "0 8 * * mon-fri" }),
       field("Time zone", "TZ", { value: Intl.DateTimeFormat().resolvedOptions().timeZone }),
       preview),
     h("div.row", {},
@@ -91,5 +105,6 @@ export function openAddDialog(current) {
     id.required = timing === "EVERY" || timing === "CRON";
     id.placeholder = id.required ? "required" : "optional";
     if (timing === "CRON") previewCron(form, preview);
+    if (timing === "AT") warnIfPast(form, warning);
   };
 }

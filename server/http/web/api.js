@@ -79,9 +79,11 @@ export const call = async (...words) => (await run([words]))[0];
 
 /**
  * @param {Uint8Array} match
+ * @param {string} only a kind of trouble, or "" for all queues
  * @param {number} count
  */
-export const survey = async (match, count) => (await request(`api/overview?match=${toUrl(match)}&count=${count}`))[0];
+export const survey = async (match, only, count) =>
+  (await request(`api/overview?match=${toUrl(match)}&only=${only}&count=${count}`))[0];
 
 /** @returns {Promise<Record<string, string>>} */
 export async function info() {

@@ -1,7 +1,7 @@
 // Draws the page that the address names, and again every two seconds while it is visible.
 import { openAddDialog } from "./add.js";
 import { Refusal, info } from "./api.js";
-import { show } from "./bytes.js";
+import { showName } from "./bytes.js";
 import { find, h, patch } from "./dom.js";
 import { absolute, size } from "./format.js";
 import { jobPage } from "./job.js";
@@ -19,7 +19,19 @@ const SILENCE_MS = 4000;
 let latest = 0;
 let timer = 0;
 let drawnAt = 0;
-let drawnPath = "";
+
+/** @type {import("./route.js").Route | undefined} */
+let drawn;
+
+/**
+ * How far each address was scrolled when it was left. The browser's own record is of no use, as it
+ * scrolls before the page is there.
+ * @type {Map<string, number>}
+ */
+const scrolls = new Map();
+
+/** @param {import("./route.js").Route} route */
+const addressOf = ({ queue, id, options }) => linkTo(queue, id, Object.fromEntries(options));
 
 /**
  * @param {string} state
@@ -32,7 +44,16 @@ function showStatus(state, status, warning) {
   patch(find("#banner"), warning ? [h("p", {}, warning)] : []);
 }
 
+/** An old page may stay up without the server, but not under another address. */
+function dropOtherPage() {
+  const route = currentRoute();
+  if (drawn && addressOf(drawn) === addressOf(route)) return;
+  showPage(h("div", {}, trail(), h("section.card", {}, empty("This page will show when the server answers."))), route);
+  drawnAt = 0;
+}
+
 function showLost() {
+  dropOtherPage();
   showStatus("lost", "Disconnected", `Connection lost. Trying again…${drawnAt ? ` This page is as of ${absolute(drawnAt)}.` : ""}`);
 }
 
@@ -61,19 +82,32 @@ async function pageFor(context) {
 }
 
 /**
+ * @param {import("./route.js").Route} from
+ * @param {import("./route.js").Route} to
+ */
+function moveView(from, to) {
+  const isOtherPage = linkTo(from.queue, from.id) !== linkTo(to.queue, to.id);
+  const isPaging = ["skip", "cursor", "after"].some((key) => from.options.get(key) !== to.options.get(key));
+  if (isOtherPage) find("main").focus({ preventScroll: true });
+  if (history.state === "seen") scrollTo(0, scrolls.get(addressOf(to)) ?? 0);
+  else if (isOtherPage) scrollTo(0, 0);
+  else if (isPaging) find("[data-key=tabs]")?.scrollIntoView({ block: "nearest" });
+}
+
+/**
  * @param {Element} page
  * @param {import("./route.js").Route} route
  */
-function showPage(page, { queue, id }) {
-  const path = linkTo(queue, id);
-  page.setAttribute("data-key", path);
+function showPage(page, route) {
+  const { queue, id } = route;
+  if (drawn) scrolls.set(addressOf(drawn), scrollY);
+  page.setAttribute("data-key", linkTo(queue, id));
   patch(find("main"), [page]);
-  document.title = [...[id, queue].flatMap((bytes) => (bytes ? [show(bytes)] : [])), "delayq"].join(" · ");
-  if (drawnPath && path !== drawnPath) {
-    find("main").focus({ preventScroll: true });
-    scrollTo(0, 0);
-  }
-  drawnPath = path;
+  document.title = [...[id, queue].flatMap((bytes) => (bytes ? [showName(bytes)] : [])), "delayq"].join(" · ");
+  if (drawn && addressOf(drawn) !== addressOf(route)) moveView(drawn, route);
+  // Only Back and Forward come to an entry that has this mark.
+  if (!history.state) history.replaceState("seen", "");
+  drawn = route;
   drawnAt = Date.now();
 }
 
@@ -90,11 +124,20 @@ async function draw() {
     showPage(page, route);
   } catch (error) {
     if (turn !== latest) return;
+    dropOtherPage();
     if (error instanceof Refusal) showStatus("lost", "Refused", error.message);
     else showLost();
   }
   clearTimeout(timer);
   timer = setTimeout(() => document.hidden || draw(), REFRESH_MS);
+}
+
+function onNewAddress() {
+  const filter = /** @type {HTMLInputElement | null} */ (find("#filter"));
+  const match = currentRoute().options.get("match") ?? "";
+  if (filter && filter.value !== match) filter.value = match;
+  document.querySelector("dialog")?.close();
+  draw();
 }
 
 /** @param {string | null} theme */
@@ -109,5 +152,7 @@ find("#theme").onclick = () => {
 };
 matchMedia("(prefers-color-scheme: dark)").onchange = () => setTheme(localStorage.getItem("theme"));
 setTheme(localStorage.getItem("theme"));
-for (const event of ["hashchange", "refresh", "visibilitychange"]) addEventListener(event, draw);
+history.scrollRestoration = "manual";
+addEventListener("hashchange", onNewAddress);
+for (const event of ["refresh", "visibilitychange"]) addEventListener(event, draw);
 draw();

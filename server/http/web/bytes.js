@@ -47,6 +47,12 @@ export function show(bytes, lines = false) {
 }
 
 /**
+ * As show(), with the spaces at either end escaped too.
+ * @param {Uint8Array} bytes
+ */
+export const showName = (bytes) => show(bytes).replace(/^\s+|\s+$/g, (spaces) => escaped(bytesOf(spaces)));
+
+/**
  * @param {string} text
  * @param {RegExp} escape whose one group is two hex digits
  */

@@ -49,6 +49,9 @@ export function openDialog({ title, verb, destroys = false, submit }, ...content
     busy = false;
   }
 
+  // The second click of the two that opened the dialog may land on its button, and must not confirm.
+  go.onclick = (event) => event.detail < 2;
+  dialog.oninput = () => problem.replaceChildren();
   dialog.onclose = () => dialog.remove();
   document.body.append(dialog);
   dialog.showModal();

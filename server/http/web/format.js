@@ -40,10 +40,25 @@ export function relative(ms, now) {
   return !whole ? "now" : ms > now ? `in ${duration(whole)}` : `${duration(whole)} ago`;
 }
 
-const dates = new Intl.DateTimeFormat(undefined, {
+/** @type {Intl.DateTimeFormatOptions} */
+const DATE_STYLE = {
   weekday: "short", year: "numeric", month: "short", day: "numeric",
   hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23", timeZoneName: "short",
-});
+};
+const dates = new Intl.DateTimeFormat(undefined, DATE_STYLE);
 
 /** @param {number} ms */
 export const absolute = (ms) => dates.format(ms);
+
+/**
+ * In the browser's own zone if it does not know this one.
+ * @param {number} ms
+ * @param {string} timeZone
+ */
+export function absoluteIn(ms, timeZone) {
+  try {
+    return new Date(ms).toLocaleString(undefined, { ...DATE_STYLE, timeZone });
+  } catch {
+    return absolute(ms);
+  }
+}

@@ -43,7 +43,10 @@ function content(job, field, title, options) {
  * @param {number} now
  */
 function situation(job, now) {
-  if (job.why) return `${REASONS[show(job.why)]} It ${job.remaining > 0 ? "is" : "was"} due ${relative(job["ready-at"], now)}.`;
+  if (job.why) {
+    const due = relative(job["ready-at"], now);
+    return `${REASONS[show(job.why)]} It ${job.remaining > 0 || due === "now" ? "is" : "was"} due ${due}.`;
+  }
   if (job.taken !== null) {
     return [job.worker ? name(job.worker) : "A worker", ` took it ${relative(job.taken, now)}. The lease ends ${relative(job["lease-until"], now)}.`];
   }
@@ -62,7 +65,9 @@ export async function jobPage({ options, now }, queue, id) {
   const back = trail(h("a", { href: linkTo(queue) }, name(queue)));
   if (!job) {
     return h("div", {}, back, h("section.card", {},
-      empty("No such job", h("p", {}, name(id), " is done and was not kept, was cancelled, or never existed."))));
+      options.has("added")
+        ? empty("The job was added and has finished", h("p", {}, name(id), " is done and was not kept, or has been cancelled."))
+        : empty("No such job", h("p", {}, name(id), " is done and was not kept, was cancelled, or never existed."))));
   }
 
   const periodic = job.runs !== null;

@@ -1,11 +1,11 @@
-// The tabs of a queue's page: what comes next, its schedules, and its jobs in one state.
+// The tabs of a queue's page: what comes next, its schedules, its failing jobs, and its jobs in one state.
 import { jobButtons } from "./actions.js";
 import { call } from "./api.js";
 import { fromUrl, show, toUrl } from "./bytes.js";
 import { timeline } from "./charts.js";
 import { h } from "./dom.js";
 import { count } from "./format.js";
-import { badge, empty, jobLink, name, nothing, table, when } from "./parts.js";
+import { badge, empty, errorExcerpt, jobLink, name, nothing, table, when } from "./parts.js";
 import { linkTo } from "./route.js";
 import { nextRuns, scheduleText } from "./schedule.js";
 
@@ -15,6 +15,7 @@ import { nextRuns, scheduleText } from "./schedule.js";
 
 const PAGE_JOBS = 25;
 const TIMELINE_JOBS = 200;
+const LIST_MAX_JOBS = 10000;
 
 /** Up to this many jobs in a state are fetched at once, and so can be sorted. */
 const SORTED_JOBS = 500;
@@ -25,9 +26,14 @@ const excerpt = (bytes) => (bytes?.length ? h("bdi.excerpt", {}, show(bytes.suba
 /** @type {Column} */
 const PAYLOAD = ["Payload", "wide", (job) => excerpt(job.payload)];
 /** @type {Column} */
-const ERROR = ["Error", "wide error", (job) => excerpt(job.error)];
+const ERROR = ["Error", "wide error", (job) => (job.error?.length ? errorExcerpt(job.error) : nothing())];
 /** @type {Column} */
 const ATTEMPT = ["Attempts", "number", (job) => count(job.attempt)];
+/** @type {Column} */
+const STATE = ["State", "", (job) => badge(job.why && show(job.why) === "backoff" ? "retrying" : show(job.state))];
+
+/** @param {URLSearchParams} options */
+const skipIn = (options) => Math.max(Math.floor(Number(options.get("skip"))) || 0, 0);
 
 /**
  * @param {Job[]} jobs
@@ -56,11 +62,27 @@ export async function upcomingList({ queue, stat, now }) {
   return h("div", {},
     timeline(jobs, now),
     jobTable(jobs.slice(0, PAGE_JOBS), [
-      ["State", "", (job) => badge(show(job.why) === "backoff" ? "retrying" : show(job.state))],
+      STATE,
       ["Due", "", (job) => when(job["ready-at"], now)],
       ATTEMPT, PAYLOAD, ERROR,
     ]),
     waiting > PAGE_JOBS && pager(`The next ${PAGE_JOBS} of ${count(waiting)}. The timeline has ${jobs.length}.`, []));
+}
+
+/** @param {Context} context */
+export async function failingList({ queue, options, stat, now }) {
+  const skip = skipIn(options);
+  const end = Math.min(skip + PAGE_JOBS, LIST_MAX_JOBS);
+  /** @type {Job[]} */
+  const jobs = (await call("FAILING", queue, "COUNT", end)).slice(skip);
+  return h("div", {},
+    jobs.length
+      ? jobTable(jobs, [STATE, ["Next try", "", (job) => when(job["ready-at"], now)], ATTEMPT, ERROR, PAYLOAD])
+      : empty(`No ${skip ? "more " : ""}failing jobs.`),
+    pager(stat.failing > PAGE_JOBS && jobs.length ? `${skip + 1} to ${skip + jobs.length} of ${count(stat.failing)}, newest first.` : "", [
+      ["First page", skip > 0 && linkTo(queue, null, { tab: "failing" })],
+      ["Next page", jobs.length === PAGE_JOBS && end < stat.failing && linkTo(queue, null, { tab: "failing", skip: end })],
+    ]));
 }
 
 /** @param {Context} context */
@@ -99,7 +121,7 @@ async function sortedPage(context, state) {
   /** @type {[Uint8Array, Job[]]} */
   const [cursor, all] = await call("JOBS", queue, "STATE", state, "COUNT", SORTED_JOBS);
   if (show(cursor) !== "0") return scannedPage(context, state);
-  const skip = Math.max(Number(options.get("skip")) || 0, 0);
+  const skip = skipIn(options);
   const jobs = all.sort((a, b) => b.ended - a.ended || a["ready-at"] - b["ready-at"]).slice(skip, skip + PAGE_JOBS);
   return {
     jobs,

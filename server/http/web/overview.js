@@ -5,7 +5,7 @@ import { fromShown, toUrl } from "./bytes.js";
 import { chart, sparkline } from "./charts.js";
 import { h } from "./dom.js";
 import { count, counted, duration, size } from "./format.js";
-import { STUCK_MS, badge, empty, name, nothing, table, tile, when } from "./parts.js";
+import { badge, empty, lagAlarms, lagKind, name, nothing, table, tile, when } from "./parts.js";
 import { linkTo } from "./route.js";
 
 /** @typedef {[Uint8Array, import("./api.js").Queue]} Row */
@@ -14,6 +14,7 @@ const USUAL_ROWS = 50;
 const MAX_ROWS = 1000;
 const SPAN_S = 5;
 const SPARK_POINTS = 30;
+const TROUBLES = { stuck: "lagging", dead: "with dead jobs", failing: "with failing jobs", paused: "paused" };
 
 /**
  * Each shown queue's deliveries so far, and its latest rates.
@@ -54,22 +55,36 @@ function queueTable(rows, now) {
     stat[state]
       ? h("a", { href: linkTo(queue, null, { tab: state }), class: state === "dead" && "alarm" }, count(stat[state]))
       : h("span.faint", {}, 0);
-  /** @param {import("./api.js").Queue} stat */
-  const isStuck = (stat) => !stat.paused && stat.lag >= STUCK_MS;
   return table(rows, ([queue]) => toUrl(queue), [
     ["Queue", "lead", ([queue, stat]) => [
       h("a", { href: linkTo(queue) }, name(queue)), " ",
-      stat.paused ? badge("paused") : isStuck(stat) && badge(stat.leased ? "behind" : "stuck")]],
+      stat.paused ? badge("paused") : lagKind(stat) && badge(lagKind(stat)), " ",
+      stat.failing > 0 && badge("failing")]],
     ["Delayed", "number", jobs("delayed")],
     ["Ready", "number", jobs("ready")],
     ["Leased", "number", jobs("leased")],
     ["Dead", "number", jobs("dead")],
-    ["Failures", "number", ([, stat]) => h("span", { class: !stat["total-failed"] && "faint" }, count(stat["total-failed"]))],
-    ["Lag", "number", ([, stat]) => (stat.lag ? h("span", { class: isStuck(stat) && "alarm" }, duration(stat.lag)) : nothing())],
+    ["Failing", "number", jobs("failing")],
+    ["Lag", "number", ([, stat]) => (stat.lag ? h("span", { class: lagAlarms(stat) && "alarm" }, duration(stat.lag)) : nothing())],
     ["Idle workers", "number", ([, stat]) => h("span", { class: !stat.waiters && "faint" }, count(stat.waiters))],
     ["Next due", "number", ([, stat]) => when(stat["next-due"], now)],
     ["Activity", "number optional", ([queue]) => sparkline(pulses.get(toUrl(queue))?.rates ?? [0])],
   ]);
+}
+
+/**
+ * @param {Record<string, number>} found
+ * @param {string} match
+ * @param {string} only
+ */
+function troubleLinks(found, match, only) {
+  const kinds = Object.entries(TROUBLES).filter(([kind]) => found[kind] || kind === only);
+  /** @type {(kind: string, text: string) => Element} */
+  const link = (kind, text) =>
+    h("a", { href: linkTo(null, null, { match, only: kind }), "aria-current": kind === only && "page", "data-key": kind }, text);
+  return h("nav.tabs.troubles", { "aria-label": "Kinds of trouble" },
+    kinds.length > 0 && link("", "All"),
+    kinds.map(([kind, words]) => link(kind, `${count(found[kind])} ${words}`)));
 }
 
 /** @param {Record<string, string>} server */
@@ -84,16 +99,15 @@ const welcome = (server) =>
 export async function overviewPage({ options, now, server }) {
   const match = options.get("match") ?? "";
   const most = Math.min(Number(options.get("count")) || USUAL_ROWS, MAX_ROWS);
-  const found = await survey(fromShown(match.trim()), most);
-  const total = found.stuck + found.dead + found.paused + found.well;
-  const troubles = [found.stuck && `${count(found.stuck)} lagging`, found.dead && `${count(found.dead)} with dead jobs`,
-    found.paused && `${count(found.paused)} paused`].filter(Boolean);
+  const only = Object.keys(TROUBLES).find((kind) => kind === options.get("only")) ?? "";
+  const found = await survey(fromShown(match.trim()), only, most);
+  const total = found[only || "total"];
   /** @param {{target: HTMLInputElement}} event */
-  const oninput = ({ target }) => location.replace(linkTo(null, null, { match: target.value }));
+  const oninput = ({ target }) => location.replace(linkTo(null, null, { match: target.value, only }));
 
-  if (!total && !match) return welcome(server);
+  if (!found.total && !match) return welcome(server);
   takePulses(found.queues);
-  return h("div", {},
+  return h("div.overview", {},
     h("div.tiles", {},
       ["delayed", "ready", "leased", "dead"].map((state) =>
         tile(state, count(Number(server[`jobs_${state}`])), state === "dead" && server.jobs_dead !== "0")),
@@ -103,11 +117,11 @@ export async function overviewPage({ options, now, server }) {
     charts(found.history),
     h("section.card", {},
       h("div.heading", {},
-        h("h1", {}, counted(total, "queue")),
-        h("span.faint", {}, troubles.join(" · ")),
-        h("input", { type: "search", placeholder: "Filter queues", "aria-label": "Filter queues", value: match, oninput })),
-      total ? queueTable(found.queues, now) : empty("No queue's name holds that."),
+        h("h1", {}, counted(found.total, "queue")),
+        troubleLinks(found, match, only),
+        h("input", { id: "filter", type: "search", placeholder: "Filter queues", "aria-label": "Filter queues", value: match, oninput })),
+      total ? queueTable(found.queues, now) : empty(found.total ? "No queue has that trouble." : "No queue's name holds that."),
       total > most && h("div.pager", {},
-        h("span.faint", {}, `The first ${count(most)}, with those in trouble first.`),
-        most < MAX_ROWS && h("a", { href: linkTo(null, null, { match, count: Math.min(most * 4, MAX_ROWS) }) }, "Show more"))));
+        h("span.faint", {}, `The first ${count(most)}, with the worst first.`),
+        most < MAX_ROWS && h("a", { href: linkTo(null, null, { match, only, count: Math.min(most * 4, MAX_ROWS) }) }, "Show more"))));
 }

@@ -1,5 +1,5 @@
 // What several pages are made of.
-import { show } from "./bytes.js";
+import { show, showName } from "./bytes.js";
 import { h } from "./dom.js";
 import { absolute, relative } from "./format.js";
 import { linkTo } from "./route.js";
@@ -9,7 +9,20 @@ import { linkTo } from "./route.js";
 export const STATES = ["delayed", "ready", "leased", "dead", "done", "expired"];
 
 /** The server puts a queue first in the overview from this lag on. */
-export const STUCK_MS = 5000;
+const STUCK_MS = 5000;
+
+/**
+ * The word for a queue that lags, or "" if it does not.
+ * @param {import("./api.js").Queue} stat
+ */
+export function lagKind(stat) {
+  if (stat.paused || stat.lag < STUCK_MS) return "";
+  if (["rate", "concurrency"].includes(show(stat.why))) return "limited";
+  return stat.leased ? "behind" : "stuck";
+}
+
+/** @param {import("./api.js").Queue} stat */
+export const lagAlarms = (stat) => ["stuck", "behind"].includes(lagKind(stat));
 
 /** @type {Record<string, string>} */
 export const REASONS = {
@@ -22,7 +35,17 @@ export const REASONS = {
 };
 
 /** @param {Uint8Array} bytes */
-export const name = (bytes) => h("bdi.name", {}, show(bytes));
+export const name = (bytes) => h("bdi.name", {}, showName(bytes));
+
+/**
+ * On one line, and without its middle if it is long: a traceback ends with what went wrong.
+ * @param {Uint8Array} bytes
+ */
+export function errorExcerpt(bytes) {
+  const letters = [...show(bytes, true).replace(/\s+/g, " ").trim()];
+  const parts = letters.length > 160 ? [...letters.slice(0, 50), " … ", ...letters.slice(-100)] : letters;
+  return h("bdi.excerpt.whole", {}, parts.join(""));
+}
 
 /** @param {import("./api.js").Job} job */
 export const jobLink = (job) => h("a", { href: linkTo(job.queue, job.id) }, name(job.id));

@@ -1,6 +1,6 @@
 // The address says all that a page shows, so any page can be shared.
 //
-//   #/?match=TEXT   #/queues/NAME?tab=dead   #/queues/NAME/jobs/ID?as=hex
+//   #/?match=TEXT&only=dead   #/queues/NAME?tab=dead   #/queues/NAME/jobs/ID?as=hex
 import { fromUrl, toUrl } from "./bytes.js";
 
 /**
