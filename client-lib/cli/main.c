@@ -14,7 +14,10 @@ static char *tls_files[3];
 static gboolean json;
 
 static const GOptionEntry connection_options[] = {
-    TEXT_OPTION("url", &url, "The server (default: $DELAYQ_URL, or " DELAYQ_DEFAULT_URL ")", "URL"),
+    TEXT_OPTION(
+        "url", &url,
+        "The server, or several parted by commas (default: $DELAYQ_URL, or " DELAYQ_DEFAULT_URL ")",
+        "URL"),
     TEXT_OPTION("cacert", &tls_files[0], "Authorities to trust, for rediss://", "FILE"),
     TEXT_OPTION("cert", &tls_files[1], "This client's certificate", "FILE"),
     TEXT_OPTION("key", &tls_files[2], "Its key", "FILE"),

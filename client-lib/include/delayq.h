@@ -79,8 +79,8 @@ typedef struct delayq_client delayq_client;
 
 typedef struct delayq_client_options {
     size_t size;
-    int64_t connect_timeout_ms; /* 5 s */
-    int64_t reply_timeout_ms;   /* 30 s, on top of the time that a call is asked to wait */
+    int64_t connect_timeout_ms; /* 5 s, or 2 s with several addresses */
+    int64_t reply_timeout_ms;   /* 30 s, or 5 s with several; on top of what a call is to wait */
     int64_t retry_ms;           /* how long a call tries to reconnect: 10 s, or DELAYQ_ZERO */
     const char *name;           /* shown as the worker of the jobs that it takes; no spaces */
     const char *tls_ca_file;    /* for rediss://. By default, the system's authorities */
@@ -96,6 +96,9 @@ typedef struct delayq_client_options {
 /*
  * Connects to redis://[:password@]host[:port], rediss://... or unix://[:password@]/path. A NULL
  * url is $DELAYQ_URL, or else DELAYQ_DEFAULT_URL.
+ *
+ * For a cluster, add its other nodes after commas: redis://:password@a:7479,b:7479. The client
+ * follows redirects to each queue's leader, and tries the next node when one fails.
  *
  * Whatever the status, `*client` must be closed; delayq_error says what went wrong. After
  * DELAYQ_E_CONNECTION it can still be used, and connects when it next can.

@@ -134,7 +134,7 @@ static void on_prompt(evutil_socket_t none, short what, void *context)
     struct request request = request_copy(&consumer->take);
 
     request_add_number(&request, "COUNT", (int64_t)LEAST(consumer->room, TAKE_MAX_JOBS), "");
-    request_add_timeout(&request, DELAYQ_FOREVER);
+    request_add_timeout(&request, consumer->async->endpoint->longest_wait_ms);
     consumer->taking = link_send(consumer->link, request, on_deliveries, consumer,
                                  &consumer->async->error) == DELAYQ_OK;
     take_after(consumer, RETRY_MS);

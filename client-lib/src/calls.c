@@ -203,15 +203,6 @@ delayq_status delayq_queue_stat(delayq_client *client, delayq_bytes queue, delay
     return client_call(client, verb_on_queue("QSTAT", SHAPE_LIST, true, queue), stat);
 }
 
-delayq_status delayq_queues(delayq_client *client, delayq_bytes pattern, delayq_reply **names)
-{
-    struct request request = request_of("QUEUES", SHAPE_LIST, true);
-
-    if (pattern.data)
-        request_add(&request, pattern);
-    return client_call(client, request, names);
-}
-
 delayq_status delayq_cancel(delayq_client *client, delayq_bytes queue, delayq_bytes id)
 {
     return client_call(client, verb_cancel(queue, id), NULL);

@@ -17,6 +17,7 @@ delayq_client *client_new(struct endpoint *endpoint)
 
     if (client)
         *client = (delayq_client){.endpoint = endpoint ? endpoint_retain(endpoint) : NULL,
+                                  .router = router_of(endpoint),
                                   .lock = PTHREAD_MUTEX_INITIALIZER};
     return client;
 }
@@ -36,6 +37,25 @@ static bool set_context(delayq_client *client, redisContext *context)
     return wanted;
 }
 
+static void turn_to(delayq_client *client, size_t place)
+{
+    if (place == client->place)
+        return;
+    pthread_mutex_lock(&client->lock);
+    client->parked[client->place] = client->context;
+    client->context = NULL;
+    pthread_mutex_unlock(&client->lock);
+    set_context(client, client->parked[place]);
+    client->parked[place] = NULL;
+    client->place = place;
+    client->patience_ms = 0;
+}
+
+static const struct place *current_place(const delayq_client *client)
+{
+    return router_place(&client->router, client->place);
+}
+
 void client_interrupt(delayq_client *client, bool at_once)
 {
     pthread_mutex_lock(&client->lock);
@@ -51,8 +71,8 @@ static delayq_status lose_connection(delayq_client *client)
     bool timed_out = context->err != REDIS_ERR_EOF && context->err != REDIS_ERR_PROTOCOL &&
                      (errno == EAGAIN || errno == ETIMEDOUT);
 
-    endpoint_fail(client->endpoint, timed_out ? "no reply in time" : context->errstr,
-                  &client->error);
+    place_fail(current_place(client), timed_out ? "no reply in time" : context->errstr,
+               &client->error);
     set_context(client, NULL);
     return DELAYQ_E_CONNECTION;
 }
@@ -71,7 +91,7 @@ static delayq_status greet(delayq_client *client)
         if (!status && redisGetReply(client->context, (void **)&requests[i].reply) != REDIS_OK)
             status = lose_connection(client);
         if (!status)
-            status = endpoint_judge_greeting(client->endpoint, requests[i].reply, &client->error);
+            status = place_judge_greeting(current_place(client), requests[i].reply, &client->error);
         request_fini(&requests[i]);
     }
     if (status)
@@ -86,11 +106,12 @@ static delayq_status ensure_connection(delayq_client *client)
         poll(&(struct pollfd){.fd = client->context->fd, .events = POLLIN}, 1, 0) == 0)
         return DELAYQ_OK;
 
-    redisContext *context = endpoint_dial(client->endpoint, true, &client->error);
+    redisContext *context =
+        endpoint_dial(client->endpoint, current_place(client), true, &client->error);
 
     client->patience_ms = client->endpoint->connect_timeout_ms;
     if (!set_context(client, context))
-        return endpoint_fail(client->endpoint, "interrupted", &client->error);
+        return place_fail(current_place(client), "interrupted", &client->error);
     return context ? greet(client) : DELAYQ_E_CONNECTION;
 }
 
@@ -109,45 +130,76 @@ static bool is_unsent(const struct request *request)
     return request->status == DELAYQ_E_CONNECTION;
 }
 
-/* Reads the replies to the unsent requests among these, which have just been appended. */
-static delayq_status read_replies(delayq_client *client, struct request *requests, size_t count)
-{
-    delayq_status status = DELAYQ_OK;
+/* One try at one place. */
+struct round {
+    struct request *requests;
+    size_t count;
+    bool together;
+    bool answered; /* some request has got its answer */
+    bool refused;  /* some was turned away, and not to another place */
+};
 
-    for (struct request *request = requests; request < requests + count; request++) {
+static void note_refusal(delayq_client *client, struct round *round, struct request *request)
+{
+    size_t replaced = client->router.replaced;
+
+    round->refused |= !router_redirect(&client->router, request);
+
+    /* A number may now stand for another place. */
+    for (size_t i = 0; replaced != client->router.replaced && i < ROUTER_MAX_PLACES; i++) {
+        redisFree(client->parked[i]);
+        client->parked[i] = NULL;
+    }
+}
+
+/* Reads the replies to those among these that have just been appended. */
+static void read_replies(delayq_client *client, struct round *round, size_t first, size_t end)
+{
+    for (struct request *request = round->requests + first; request < round->requests + end;
+         request++) {
         void *reply;
 
-        if (!is_unsent(request))
+        if (!request->in_flight)
             continue;
+        request->in_flight = false;
         if (client->context)
             set_patience(client, request);
         if (client->context && redisGetReply(client->context, &reply) != REDIS_OK)
-            status = lose_connection(client);
+            lose_connection(client);
         if (client->context)
             request_answer(request, reply, &client->error);
         else if (!request->resendable)
             request->status = DELAYQ_E_UNKNOWN;
-        status = is_unsent(request) ? DELAYQ_E_CONNECTION : status;
+        if (is_unsent(request))
+            note_refusal(client, round, request);
+        else
+            round->answered = true;
     }
-    return status;
 }
 
-static delayq_status send_unsent(delayq_client *client, struct request *requests, size_t count)
+/* Sends the requests that belong here. DELAYQ_OK unless the place has failed them. */
+static delayq_status send_unsent(delayq_client *client, struct round *round)
 {
-    delayq_status status = DELAYQ_OK;
+    for (size_t first = 0, end = 0;
+         first < round->count && client->context && (round->together || !round->refused);
+         first = end) {
+        for (size_t bytes = 0, count = 0;
+             end < round->count && count < PIPELINE_REQUESTS && bytes < PIPELINE_BYTES; end++) {
+            struct request *request = &round->requests[end];
 
-    for (size_t first = 0, end = 0; first < count && !status; first = end) {
-        for (size_t bytes = 0;
-             end < count && end - first < PIPELINE_REQUESTS && bytes < PIPELINE_BYTES; end++) {
-            if (is_unsent(&requests[end]) && !request_append_to(&requests[end], client->context)) {
+            request->in_flight =
+                is_unsent(request) &&
+                (round->together || router_choose(&client->router, request) == client->place);
+            if (request->in_flight && !request_append_to(request, client->context)) {
                 set_context(client, NULL);
                 return fail_for_memory(&client->error);
             }
-            bytes += requests[end].size;
+            bytes += request->in_flight ? request->size : 0;
+            count += request->in_flight;
         }
-        status = read_replies(client, requests + first, end - first);
+        read_replies(client, round, first, end);
     }
-    return status;
+    return client->context && !round->refused ? DELAYQ_OK : DELAYQ_E_CONNECTION;
 }
 
 static bool any_has(const struct request *requests, size_t count, delayq_status status)
@@ -162,31 +214,83 @@ static void pause_for(int64_t ms)
     poll(NULL, 0, (int)ms);
 }
 
-/* With `tries_once`, stops after the requests have been on the wire. */
-static delayq_status exchange(delayq_client *client, struct request *requests, size_t count,
-                              bool tries_once)
+/* A transaction goes where the first of its commands that names something does. */
+static const struct request *next_to_send(const struct round *round)
 {
-    int64_t give_up_ms = DELAYQ_FOREVER;
-    delayq_status status;
+    for (size_t i = 0; i < round->count; i++) {
+        const struct request *request = &round->requests[i];
+
+        if (is_unsent(request) && (!round->together || request->words > 1 || i + 1 == round->count))
+            return request;
+    }
+    return NULL;
+}
+
+/*
+ * Whether those that go together may be sent again: only if one was turned away, which spoils a
+ * transaction. If so, all of them are made unsent.
+ */
+static bool begin_again(struct round *round)
+{
+    bool turned_away = false;
+
+    for (size_t i = 0; i < round->count; i++)
+        turned_away |= is_unsent(&round->requests[i]) && round->requests[i].reply;
+    for (size_t i = 0; turned_away && i < round->count; i++)
+        round->requests[i].status = DELAYQ_E_CONNECTION;
+    round->answered = false;
+    return turned_away;
+}
+
+/* Sets `*is_over` if trying again is ruled out, whatever is still unsent. */
+static delayq_status play(delayq_client *client, struct round *round, bool *is_over)
+{
     struct pipe_guard guard;
 
-    for (unsigned failures = 0;; failures++) {
-        pipe_guard_enter(&guard);
-        status = ensure_connection(client);
+    turn_to(client, router_choose(&client->router, next_to_send(round)));
+    pipe_guard_enter(&guard);
 
-        bool connected = status == DELAYQ_OK;
+    delayq_status status = ensure_connection(client);
+    bool connected = status == DELAYQ_OK;
 
-        if (connected)
-            status = send_unsent(client, requests, count);
-        pipe_guard_leave(&guard, status != DELAYQ_OK);
-        if (status != DELAYQ_E_CONNECTION || (connected && tries_once))
-            break;
-        give_up_ms = LEAST(give_up_ms, deadline_after(client->retry_ms));
-        if (clock_ms() >= give_up_ms || any_has(requests, count, DELAYQ_E_UNKNOWN))
-            break;
-        pause_for(backoff_ms(failures));
-    }
+    if (connected)
+        status = send_unsent(client, round);
+    pipe_guard_leave(&guard, status != DELAYQ_OK);
+    *is_over = (status && status != DELAYQ_E_CONNECTION) ||
+               (connected && round->together && !begin_again(round)) ||
+               any_has(round->requests, round->count, DELAYQ_E_UNKNOWN);
     return status;
+}
+
+static void give_up_on_place(delayq_client *client, struct round *round)
+{
+    router_avoid(&client->router, client->place);
+    for (size_t i = 0; i < round->count; i++)
+        round->requests[i].sent_on_to = 0;
+}
+
+static delayq_status exchange(delayq_client *client, struct request *requests, size_t count,
+                              bool together)
+{
+    int64_t give_up_ms = DELAYQ_FOREVER;
+
+    for (unsigned failures = 0, hops = 0;;) {
+        struct round round = {requests, count, .together = together};
+        bool is_over;
+        delayq_status status = play(client, &round, &is_over);
+
+        hops = round.answered ? 0 : hops + 1;
+        if (!status && (is_over || !any_has(requests, count, DELAYQ_E_CONNECTION)))
+            return DELAYQ_OK;
+        if (!status && hops <= MOST_HOPS)
+            continue;
+        give_up_on_place(client, &round);
+        give_up_ms = LEAST(give_up_ms, deadline_after(client->retry_ms));
+        if (is_over || (failures + 1 >= router_count(&client->router) && clock_ms() >= give_up_ms))
+            return status ? status : DELAYQ_E_CONNECTION;
+        pause_for(router_backoff_ms(&client->router, failures++));
+        hops = 0;
+    }
 }
 
 delayq_status client_doubt(delayq_client *client)
@@ -235,24 +339,29 @@ delayq_status client_call_waiting(delayq_client *client, struct request request,
 {
     int64_t deadline_ms = deadline_after(timeout_ms);
 
-    for (unsigned losses = 0;; losses++) {
+    int64_t longest_ms = client && client->endpoint ? client->endpoint->longest_wait_ms : 0;
+
+    for (unsigned tries = 0;; tries++) {
         struct request timed = request_copy(&request);
         int64_t sent_ms = clock_ms();
+        int64_t left_ms =
+            tries == 0 || deadline_ms == DELAYQ_FOREVER ? timeout_ms : deadline_ms - sent_ms;
 
-        request_add_timeout(&timed, losses == 0 || deadline_ms == DELAYQ_FOREVER
-                                        ? timeout_ms
-                                        : deadline_ms - sent_ms);
+        request_add_timeout(&timed, LEAST(left_ms, longest_ms));
 
         delayq_status status = client_exchange(client, &timed, 1, true);
+        bool goes_on = !status && timed.status == DELAYQ_NONE && left_ms > longest_ms;
 
         /* A wait that was under way when the connection went is taken up again. */
-        if (status != DELAYQ_E_CONNECTION || !timed.was_sent || client->retry_ms == 0 ||
-            clock_ms() >= deadline_ms) {
+        bool was_cut = status == DELAYQ_E_CONNECTION && timed.was_sent && client->retry_ms > 0;
+
+        if (!(goes_on || was_cut) || clock_ms() >= deadline_ms) {
             request_fini(&request);
             return finish_call(&timed, status, reply);
         }
         request_fini(&timed);
-        pause_for(backoff_ms(clock_ms() - sent_ms > 1000 ? 0 : losses));
+        if (was_cut)
+            pause_for(backoff_ms(clock_ms() - sent_ms > 1000 ? 0 : tries));
     }
 }
 
@@ -269,6 +378,7 @@ delayq_status delayq_connect(const char *url, const delayq_client_options *optio
 
     if (status)
         return status;
+    (*client)->router = router_of((*client)->endpoint);
     status = exchange(*client, NULL, 0, true);
     (*client)->retry_ms = (*client)->endpoint->retry_ms;
     return status;
@@ -279,6 +389,9 @@ void delayq_close(delayq_client *client)
     if (!client)
         return;
     redisFree(client->context);
+    for (size_t i = 0; i < ROUTER_MAX_PLACES; i++)
+        redisFree(client->parked[i]);
+    router_fini(&client->router);
     endpoint_release(client->endpoint);
     free(client);
 }

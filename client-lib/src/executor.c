@@ -111,7 +111,9 @@ static delayq_status take(delayq_executor *executor, size_t count, size_t free_t
     struct request request = request_copy(&executor->take);
 
     request_add_number(&request, "COUNT", (int64_t)count, "");
-    request_add_timeout(&request, count > free_threads ? PACE_SPAN_MS : DELAYQ_FOREVER);
+    request_add_timeout(&request, count > free_threads
+                                      ? PACE_SPAN_MS
+                                      : executor->taker_client->endpoint->longest_wait_ms);
     return client_call(executor->taker_client, request, deliveries);
 }
 

@@ -1,227 +1,135 @@
 #include "link.h"
 
+#include "line.h"
+
 #include <event2/event.h>
 #include <stdlib.h>
-#include <sys/queue.h>
-
-struct pending {
-    STAILQ_ENTRY(pending) entry;
-    struct request request;
-    delayq_callback *callback;
-    void *context;
-};
-
-STAILQ_HEAD(pendings, pending);
 
 struct link {
-    struct event_base *base;
+    struct lines lines;
     struct endpoint *endpoint;
-    redisContext *context; /* NULL between connections */
-    size_t greetings_left; /* replies to come before anything else may be sent */
-    struct pendings unsent;
-    struct pendings sent;
-    struct event *reader;
-    struct event *writer;
-    struct event *timer; /* for a reply, or between connections for the next try */
+    struct router router;
+    struct line *by_place[ROUTER_MAX_PLACES];
+
+    /* While there are any of these, a new request waits behind them, to keep the order. */
+    struct pendings returned; /* by a line */
+    struct pendings waiting;
+    struct event *timer; /* for sending them on */
     unsigned failures;
-    int64_t give_up_ms;
-    struct error error;
-    bool busy; /* one of its events is being handled */
-    bool freed;
+    bool troubled; /* not all of those returned were merely redirected */
 };
 
-static void pending_free(struct pending *pending)
+static void complete(struct link *link, struct pending *pending, delayq_status status)
 {
+    struct error error = link->lines.error;
+
+    if (pending->callback && !link->lines.closing)
+        pending->callback(status, status < DELAYQ_OK ? NULL : reply_public(pending->request.reply),
+                          status < DELAYQ_OK ? error.text : NULL, pending->context);
     request_fini(&pending->request);
     free(pending);
 }
 
-static struct pending *take_first(struct pendings *list)
+static void send_on_after(struct link *link, int64_t ms)
 {
-    struct pending *pending = STAILQ_FIRST(list);
+    struct timeval after = timeval_of(ms);
 
-    if (pending)
-        STAILQ_REMOVE_HEAD(list, entry);
-    return pending;
-}
-
-static void complete(struct link *link, struct pending *pending, delayq_status status)
-{
-    struct error error = link->error;
-
-    if (pending->callback && !link->freed)
-        pending->callback(status, status < DELAYQ_OK ? NULL : reply_public(pending->request.reply),
-                          status < DELAYQ_OK ? error.text : NULL, pending->context);
-    pending_free(pending);
-}
-
-/* Callbacks may add requests, and those are not among the ones completed. */
-static void complete_all(struct link *link, struct pendings *list, delayq_status status)
-{
-    struct pendings taken = STAILQ_HEAD_INITIALIZER(taken);
-
-    STAILQ_CONCAT(&taken, list);
-    for (struct pending *pending; (pending = take_first(&taken));)
-        complete(link, pending, status);
-}
-
-static void set_timer(struct link *link, int64_t after_ms)
-{
-    struct timeval after = timeval_of(after_ms);
-
-    if (after_ms == DELAYQ_FOREVER)
-        event_del(link->timer);
-    else
+    if (!evtimer_pending(link->timer, NULL))
         event_add(link->timer, &after);
 }
 
-static void hang_up(struct link *link)
+/* Takes back a request that has had no effect, or that is safe to send again. */
+static void take_back(struct link *link, struct pending *pending, size_t place)
 {
-    if (!link->context)
-        return;
-    event_del(link->reader);
-    event_del(link->writer);
-    redisFree(link->context);
-    link->context = NULL;
-}
+    struct request *request = &pending->request;
+    bool moved = router_redirect(&link->router, request) && ++pending->hops <= MOST_HOPS;
 
-/* The link's error says why. `status` is DELAYQ_E_CONNECTION if trying again could help. */
-static void lose_connection(struct link *link, delayq_status status)
-{
-    struct pendings again = STAILQ_HEAD_INITIALIZER(again);
-    struct pendings unknown = STAILQ_HEAD_INITIALIZER(unknown);
-
-    hang_up(link);
-    for (struct pending *pending; (pending = take_first(&link->sent));) {
-        struct pendings *list = pending->request.resendable ? &again : &unknown;
-
-        STAILQ_INSERT_TAIL(list, pending, entry);
+    if (!moved) {
+        request->sent_on_to = pending->hops = 0;
+        pending->give_up_ms = LEAST(pending->give_up_ms, deadline_after(link->endpoint->retry_ms));
+        if (!link->troubled)
+            router_avoid(&link->router, place);
+        link->troubled = true;
     }
-    STAILQ_CONCAT(&again, &link->unsent);
-    STAILQ_CONCAT(&link->unsent, &again);
-    link->give_up_ms =
-        link->failures == 0 ? deadline_after(link->endpoint->retry_ms) : link->give_up_ms;
-    set_timer(link, STAILQ_EMPTY(&link->unsent) ? DELAYQ_FOREVER : backoff_ms(link->failures));
-    link->failures = STAILQ_EMPTY(&link->unsent) ? 0 : link->failures + 1;
-    complete_all(link, &unknown, DELAYQ_E_UNKNOWN);
-    if (status != DELAYQ_E_CONNECTION || clock_ms() >= link->give_up_ms) {
-        link->failures = 0;
-        complete_all(link, &link->unsent, status);
+    if (!moved && ++pending->failures >= router_count(&link->router) &&
+        clock_ms() >= pending->give_up_ms) {
+        complete(link, pending, DELAYQ_E_CONNECTION);
+    } else {
+        STAILQ_INSERT_TAIL(&link->returned, pending, entry);
+        pending->returned_by = place;
     }
+    send_on_after(link, moved ? 0 : router_backoff_ms(&link->router, link->failures));
 }
 
-static void break_off(struct link *link, const char *cause)
+static void on_done(struct lines *lines, size_t place, struct pending *pending,
+                    delayq_status status)
 {
-    lose_connection(link, endpoint_fail(link->endpoint, cause, &link->error));
-}
+    struct link *link = (struct link *)lines;
 
-static void await_reply(struct link *link)
-{
-    const struct pending *first = STAILQ_FIRST(&link->sent);
-
-    set_timer(link, first ? endpoint_patience_ms(link->endpoint, &first->request) : DELAYQ_FOREVER);
-}
-
-static void write_requests(struct link *link)
-{
-    bool was_idle = STAILQ_EMPTY(&link->sent);
-    int done;
-
-    for (struct pending *pending;
-         link->greetings_left == 0 && (pending = take_first(&link->unsent));) {
-        STAILQ_INSERT_TAIL(&link->sent, pending, entry);
-        request_append_to(&pending->request, link->context);
-    }
-    if (was_idle && link->greetings_left == 0)
-        await_reply(link);
-    if (redisBufferWrite(link->context, &done) != REDIS_OK)
-        break_off(link, link->context->errstr);
-    else if (!done)
-        event_add(link->writer, NULL);
-}
-
-static void take_reply(struct link *link, redisReply *reply)
-{
-    if (link->greetings_left > 0) {
-        delayq_status status = endpoint_judge_greeting(link->endpoint, reply, &link->error);
-
-        freeReplyObject(reply);
-        if (status)
-            lose_connection(link, status);
-        else if (--link->greetings_left == 0)
-            event_add(link->writer, NULL);
+    if (status == DELAYQ_E_CONNECTION && !lines->closing) {
+        take_back(link, pending, place);
         return;
     }
-
-    struct pending *pending = take_first(&link->sent);
-
-    if (!pending) {
-        freeReplyObject(reply);
-        break_off(link, "a reply came unasked");
-        return;
-    }
-    link->failures = 0;
-    await_reply(link);
-    request_answer(&pending->request, reply, &link->error);
-    complete(link, pending, pending->request.status);
+    link->failures = status < DELAYQ_OK ? link->failures : 0;
+    if (!STAILQ_EMPTY(&link->returned) && !lines->closing)
+        send_on_after(link, 0);
+    complete(link, pending, status);
 }
 
-static void read_replies(struct link *link)
+static void dispatch(struct link *link, struct pending *pending)
 {
-    void *reply = NULL;
+    size_t place = router_choose(&link->router, &pending->request);
+    struct line **line = &link->by_place[place];
 
-    redisBufferRead(link->context);
-    while (link->context && !link->freed && !link->context->err &&
-           redisGetReplyFromReader(link->context, &reply) == REDIS_OK && reply)
-        take_reply(link, reply);
-    if (link->context && link->context->err)
-        break_off(link, link->context->errstr);
+    if (!*line)
+        *line = line_new(&link->lines, place);
+    if (*line)
+        line_send(*line, router_place(&link->router, place), pending);
+    else
+        complete(link, pending, fail_for_memory(&link->lines.error));
 }
 
-static void on_event(evutil_socket_t descriptor, short what, void *context);
-
-static void dial(struct link *link)
+/* Later requests for the same queue may be on their way back too, and must not be overtaken. */
+static bool awaits_more_returns(const struct link *link)
 {
-    struct request greeting[GREETING_REQUESTS];
+    const struct pending *first = STAILQ_FIRST(&link->returned);
 
-    link->context = endpoint_dial(link->endpoint, false, &link->error);
-    if (!link->context) {
-        lose_connection(link, DELAYQ_E_CONNECTION);
-        return;
-    }
-    link->greetings_left = endpoint_greet(link->endpoint, greeting);
-    for (size_t i = 0; i < link->greetings_left; i++) {
-        if (!greeting[i].flaw)
-            request_append_to(&greeting[i], link->context);
-        request_fini(&greeting[i]);
-    }
-    event_assign(link->reader, link->base, link->context->fd, EV_READ | EV_PERSIST, on_event, link);
-    event_assign(link->writer, link->base, link->context->fd, EV_WRITE, on_event, link);
-    event_add(link->reader, NULL);
-    event_add(link->writer, NULL);
-    set_timer(link, link->endpoint->connect_timeout_ms);
+    return first && line_has_sent(link->by_place[first->returned_by]);
 }
 
-static void on_event(evutil_socket_t descriptor, short what, void *context)
+static void on_timer(evutil_socket_t none, short what, void *context)
 {
     struct link *link = context;
-    struct pipe_guard guard;
+    struct pendings all = STAILQ_HEAD_INITIALIZER(all);
 
-    (void)descriptor;
-    link->busy = true;
-    pipe_guard_enter(&guard);
-    if (what & EV_READ)
-        read_replies(link);
-    else if (what & EV_WRITE)
-        write_requests(link);
-    else if (link->context)
-        break_off(link, "no reply in time");
-    else if (!STAILQ_EMPTY(&link->unsent))
-        dial(link);
-    pipe_guard_leave(&guard, !link->context);
-    link->busy = false;
-    if (link->freed)
-        link_free(link);
+    (void)none;
+    (void)what;
+    if (awaits_more_returns(link))
+        return;
+    link->failures += link->troubled;
+    link->troubled = false;
+    STAILQ_CONCAT(&all, &link->returned);
+    STAILQ_CONCAT(&all, &link->waiting);
+    link->lines.busy = true;
+    for (struct pending *pending; (pending = pendings_take_first(&all));)
+        dispatch(link, pending);
+    lines_finish_event(&link->lines);
+}
+
+static void release(struct lines *lines)
+{
+    struct link *link = (struct link *)lines;
+
+    for (size_t i = 0; i < ROUTER_MAX_PLACES; i++)
+        line_free(link->by_place[i]);
+    STAILQ_CONCAT(&link->returned, &link->waiting);
+    for (struct pending *pending; (pending = pendings_take_first(&link->returned));)
+        complete(link, pending, DELAYQ_E_CONNECTION);
+    if (link->timer)
+        event_free(link->timer);
+    router_fini(&link->router);
+    endpoint_release(link->endpoint);
+    free(link);
 }
 
 struct link *link_new(struct event_base *base, struct endpoint *endpoint)
@@ -230,14 +138,13 @@ struct link *link_new(struct event_base *base, struct endpoint *endpoint)
 
     if (!link)
         return NULL;
-    *link = (struct link){.base = base,
+    *link = (struct link){.lines = {base, endpoint, on_done, .release = release},
                           .endpoint = endpoint_retain(endpoint),
-                          .reader = evtimer_new(base, on_event, link),
-                          .writer = evtimer_new(base, on_event, link),
-                          .timer = evtimer_new(base, on_event, link)};
-    STAILQ_INIT(&link->unsent);
-    STAILQ_INIT(&link->sent);
-    if (link->reader && link->writer && link->timer)
+                          .router = router_of(endpoint),
+                          .timer = evtimer_new(base, on_timer, link)};
+    STAILQ_INIT(&link->returned);
+    STAILQ_INIT(&link->waiting);
+    if (link->timer)
         return link;
     link_free(link);
     return NULL;
@@ -247,20 +154,9 @@ void link_free(struct link *link)
 {
     if (!link)
         return;
-    link->freed = true;
-    if (link->busy)
-        return;
-    hang_up(link);
-    complete_all(link, &link->sent, DELAYQ_E_UNKNOWN);
-    complete_all(link, &link->unsent, DELAYQ_E_CONNECTION);
-    if (link->reader)
-        event_free(link->reader);
-    if (link->writer)
-        event_free(link->writer);
-    if (link->timer)
-        event_free(link->timer);
-    endpoint_release(link->endpoint);
-    free(link);
+    link->lines.closing = true;
+    if (!link->lines.busy)
+        release(&link->lines);
 }
 
 delayq_status link_send(struct link *link, struct request request, delayq_callback *callback,
@@ -274,11 +170,10 @@ delayq_status link_send(struct link *link, struct request request, delayq_callba
         return flaw ? flaw : fail_for_memory(error);
     }
     endpoint_limit_resending(link->endpoint, &request);
-    *pending = (struct pending){.request = request, .callback = callback, .context = context};
-    STAILQ_INSERT_TAIL(&link->unsent, pending, entry);
-    if (link->context)
-        event_add(link->writer, NULL);
-    else if (!evtimer_pending(link->timer, NULL))
-        set_timer(link, 0);
+    *pending = (struct pending){
+        .request = request, .callback = callback, .context = context, .give_up_ms = DELAYQ_FOREVER};
+    STAILQ_INSERT_TAIL(&link->waiting, pending, entry);
+    if (STAILQ_EMPTY(&link->returned))
+        send_on_after(link, 0);
     return DELAYQ_OK;
 }

@@ -1,5 +1,7 @@
-/* A connection on a libevent loop that queues requests, reconnects, and sends again what is safe
- * to. */
+/*
+ * The way to a server or a cluster, on a libevent loop. It queues requests, finds their nodes,
+ * reconnects, and sends again what is safe to.
+ */
 #pragma once
 
 #include "endpoint.h"

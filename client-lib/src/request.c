@@ -70,6 +70,10 @@ void request_add(struct request *request, delayq_bytes word)
     if (!out)
         return;
     out += sprintf(out, "$%zu\r\n", word.size);
+    if (request->words == 1) {
+        request->argument_at = (size_t)(out - request->data);
+        request->argument_size = word.size;
+    }
     if (word.data)
         out = mempcpy(out, word.data, word.size);
     *out++ = '\r';
@@ -134,6 +138,8 @@ bool request_append_to(struct request *request, redisContext *context)
     size_t size = (size_t)snprintf(header, sizeof header, "*%zu\r\n", request->words);
     char *start = memcpy(request->data + HEADER_BYTES - size, header, size);
 
+    freeReplyObject(request->reply);
+    request->reply = NULL;
     request->was_sent = true;
     return redisAppendFormattedCommand(context, start, request->size - HEADER_BYTES + size) ==
            REDIS_OK;
@@ -144,4 +150,5 @@ void request_answer(struct request *request, redisReply *reply, struct error *er
     freeReplyObject(request->reply);
     request->reply = reply;
     request->status = reply_judge(reply, request->shape, error);
+    request->was_sent &= request->status != DELAYQ_E_CONNECTION;
 }

@@ -8,6 +8,8 @@ struct request {
     size_t size;
     size_t capacity;
     size_t words;
+    size_t argument_at; /* where the second word lies, which is the queue if there is one */
+    size_t argument_size;
     delayq_status flaw; /* DELAYQ_OK, or why it cannot be sent */
 
     enum shape shape;
@@ -16,7 +18,9 @@ struct request {
     int64_t waits_ms;      /* how long the server may take on purpose */
 
     delayq_status status; /* DELAYQ_E_CONNECTION while it is still to be sent */
-    bool was_sent;
+    bool was_sent;        /* and may have had its effect */
+    bool in_flight;
+    size_t sent_on_to; /* the place, plus one, that its latest reply has named */
     redisReply *reply;
 };
 
@@ -42,6 +46,11 @@ void request_add_timeout(struct request *request, int64_t timeout_ms);
 
 /* Copies a caller's options, as options_copy does, and notes a flaw in them. */
 void request_read_options(struct request *request, void *options, size_t size, const void *given);
+
+static inline delayq_bytes request_first_argument(const struct request *request)
+{
+    return delayq_buf(request->data + request->argument_at, request->argument_size);
+}
 
 /* Its flaw, with the cause. */
 delayq_status request_check(const struct request *request, struct error *error);

@@ -1,0 +1,228 @@
+#include "line.h"
+
+#include <event2/event.h>
+#include <stdlib.h>
+
+struct line {
+    struct lines *lines;
+    size_t place_number;
+    struct place place;
+    redisContext *context; /* NULL between connections */
+    size_t greetings_left; /* replies to come before anything else may be sent */
+    struct pendings unsent;
+    struct pendings sent;
+    struct event *reader;
+    struct event *writer;
+    struct event *timer; /* for a reply, or between connections for making one */
+};
+
+struct pending *pendings_take_first(struct pendings *list)
+{
+    struct pending *pending = STAILQ_FIRST(list);
+
+    if (pending)
+        STAILQ_REMOVE_HEAD(list, entry);
+    return pending;
+}
+
+void lines_finish_event(struct lines *lines)
+{
+    lines->busy = false;
+    if (lines->closing)
+        lines->release(lines);
+}
+
+static void set_timer(struct line *line, int64_t after_ms)
+{
+    struct timeval after = timeval_of(after_ms);
+
+    if (after_ms == DELAYQ_FOREVER)
+        event_del(line->timer);
+    else
+        event_add(line->timer, &after);
+}
+
+/* The shared error says why. `status` is DELAYQ_E_CONNECTION if trying again could help. */
+static void lose_connection(struct line *line, delayq_status status)
+{
+    struct lines *lines = line->lines;
+
+    if (line->context) {
+        event_del(line->reader);
+        event_del(line->writer);
+        event_del(line->timer);
+        redisFree(line->context);
+        line->context = NULL;
+    }
+    for (struct pending *pending; (pending = pendings_take_first(&line->sent));)
+        lines->done(lines, line->place_number, pending,
+                    pending->request.resendable ? status : DELAYQ_E_UNKNOWN);
+    for (struct pending *pending; (pending = pendings_take_first(&line->unsent));)
+        lines->done(lines, line->place_number, pending, status);
+}
+
+static void break_off(struct line *line, const char *cause)
+{
+    lose_connection(line, place_fail(&line->place, cause, &line->lines->error));
+}
+
+static void await_reply(struct line *line)
+{
+    const struct pending *first = STAILQ_FIRST(&line->sent);
+
+    set_timer(line, first ? endpoint_patience_ms(line->lines->endpoint, &first->request)
+                          : DELAYQ_FOREVER);
+}
+
+static void write_requests(struct line *line)
+{
+    bool was_idle = STAILQ_EMPTY(&line->sent);
+    int done;
+
+    for (struct pending *pending;
+         line->greetings_left == 0 && (pending = pendings_take_first(&line->unsent));) {
+        STAILQ_INSERT_TAIL(&line->sent, pending, entry);
+        request_append_to(&pending->request, line->context);
+    }
+    if (was_idle && line->greetings_left == 0)
+        await_reply(line);
+    if (redisBufferWrite(line->context, &done) != REDIS_OK)
+        break_off(line, line->context->errstr);
+    else if (!done)
+        event_add(line->writer, NULL);
+}
+
+static void take_reply(struct line *line, redisReply *reply)
+{
+    struct lines *lines = line->lines;
+
+    if (line->greetings_left > 0) {
+        delayq_status status = place_judge_greeting(&line->place, reply, &lines->error);
+
+        freeReplyObject(reply);
+        if (status)
+            lose_connection(line, status);
+        else if (--line->greetings_left == 0)
+            event_add(line->writer, NULL);
+        return;
+    }
+
+    struct pending *pending = pendings_take_first(&line->sent);
+
+    if (!pending) {
+        freeReplyObject(reply);
+        break_off(line, "a reply came unasked");
+        return;
+    }
+    await_reply(line);
+    request_answer(&pending->request, reply, &lines->error);
+    lines->done(lines, line->place_number, pending, pending->request.status);
+}
+
+static void read_replies(struct line *line)
+{
+    void *reply = NULL;
+
+    redisBufferRead(line->context);
+    while (line->context && !line->lines->closing && !line->context->err &&
+           redisGetReplyFromReader(line->context, &reply) == REDIS_OK && reply)
+        take_reply(line, reply);
+    if (line->context && line->context->err)
+        break_off(line, line->context->errstr);
+}
+
+static void on_event(evutil_socket_t descriptor, short what, void *context);
+
+static void dial(struct line *line)
+{
+    struct lines *lines = line->lines;
+    struct request greeting[GREETING_REQUESTS];
+
+    line->context = endpoint_dial(lines->endpoint, &line->place, false, &lines->error);
+    if (!line->context) {
+        lose_connection(line, DELAYQ_E_CONNECTION);
+        return;
+    }
+    line->greetings_left = endpoint_greet(lines->endpoint, greeting);
+    for (size_t i = 0; i < line->greetings_left; i++) {
+        if (!greeting[i].flaw)
+            request_append_to(&greeting[i], line->context);
+        request_fini(&greeting[i]);
+    }
+    event_assign(line->reader, lines->base, line->context->fd, EV_READ | EV_PERSIST, on_event,
+                 line);
+    event_assign(line->writer, lines->base, line->context->fd, EV_WRITE, on_event, line);
+    event_add(line->reader, NULL);
+    event_add(line->writer, NULL);
+    set_timer(line, lines->endpoint->connect_timeout_ms);
+}
+
+static void on_event(evutil_socket_t descriptor, short what, void *context)
+{
+    struct line *line = context;
+    struct pipe_guard guard;
+
+    (void)descriptor;
+    line->lines->busy = true;
+    pipe_guard_enter(&guard);
+    if (what & EV_READ)
+        read_replies(line);
+    else if (what & EV_WRITE)
+        write_requests(line);
+    else if (line->context)
+        break_off(line, "no reply in time");
+    else if (!STAILQ_EMPTY(&line->unsent))
+        dial(line);
+    pipe_guard_leave(&guard, !line->context);
+    lines_finish_event(line->lines);
+}
+
+struct line *line_new(struct lines *lines, size_t place_number)
+{
+    struct line *line = malloc(sizeof *line);
+
+    if (!line)
+        return NULL;
+    *line = (struct line){.lines = lines,
+                          .place_number = place_number,
+                          .reader = evtimer_new(lines->base, on_event, line),
+                          .writer = evtimer_new(lines->base, on_event, line),
+                          .timer = evtimer_new(lines->base, on_event, line)};
+    STAILQ_INIT(&line->unsent);
+    STAILQ_INIT(&line->sent);
+    if (line->reader && line->writer && line->timer)
+        return line;
+    line_free(line);
+    return NULL;
+}
+
+void line_free(struct line *line)
+{
+    if (!line)
+        return;
+    lose_connection(line, DELAYQ_E_CONNECTION);
+    if (line->reader)
+        event_free(line->reader);
+    if (line->writer)
+        event_free(line->writer);
+    if (line->timer)
+        event_free(line->timer);
+    free(line);
+}
+
+void line_send(struct line *line, const struct place *place, struct pending *pending)
+{
+    if (line->context && !place_equal(&line->place, place))
+        break_off(line, "it has made way for another node");
+    line->place = *place;
+    STAILQ_INSERT_TAIL(&line->unsent, pending, entry);
+    if (line->context)
+        event_add(line->writer, NULL);
+    else
+        set_timer(line, 0);
+}
+
+bool line_has_sent(const struct line *line)
+{
+    return !STAILQ_EMPTY(&line->sent);
+}

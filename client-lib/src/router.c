@@ -1,0 +1,122 @@
+#include "router.h"
+
+#include <stdlib.h>
+
+enum {
+    HASH_SLOTS = 16384
+};
+
+/* As in Redis Cluster: CRC-16/XMODEM of the name, or of a {tag} in it. */
+static size_t slot_of(delayq_bytes queue)
+{
+    const char *end = queue.data + queue.size;
+    const char *open = memchr(queue.data, '{', queue.size);
+    const char *close = open ? memchr(open, '}', (size_t)(end - open)) : NULL;
+    bool tagged = close && close > open + 1;
+    uint16_t sum = 0;
+
+    for (const char *at = tagged ? open + 1 : queue.data; at < (tagged ? close : end); at++) {
+        sum ^= (uint16_t)((unsigned char)*at << 8);
+        for (int bit = 0; bit < 8; bit++)
+            sum = (uint16_t)(sum << 1 ^ (sum & 0x8000 ? 0x1021 : 0));
+    }
+    return sum % HASH_SLOTS;
+}
+
+void router_fini(struct router *router)
+{
+    free(router->learned);
+    free(router->owners);
+}
+
+size_t router_count(const struct router *router)
+{
+    return router->endpoint->place_count + router->learned_count;
+}
+
+const struct place *router_place(const struct router *router, size_t index)
+{
+    size_t given = router->endpoint->place_count;
+
+    return index < given ? &router->endpoint->places[index] : &router->learned[index - given];
+}
+
+size_t router_choose(const struct router *router, const struct request *request)
+{
+    if (request && request->sent_on_to)
+        return request->sent_on_to - 1;
+
+    size_t owner = request && router->owners && request->words > 1
+                       ? router->owners[slot_of(request_first_argument(request))]
+                       : 0;
+
+    return owner ? owner - 1 : router->preferred;
+}
+
+/* Its number plus one, or 0 if memory is short. Nodes may come and go for ever, so old ones yield.
+ */
+static size_t learn(struct router *router, const struct place *place)
+{
+    size_t given = router->endpoint->place_count;
+
+    for (size_t i = 0; i < router_count(router); i++) {
+        if (place_equal(router_place(router, i), place))
+            return i + 1;
+    }
+
+    bool is_full = router_count(router) == ROUTER_MAX_PLACES;
+    size_t index = is_full ? router->replaced++ % router->learned_count : router->learned_count;
+    struct place *learned =
+        is_full ? router->learned : reallocarray(router->learned, index + 1, sizeof *learned);
+
+    if (!learned)
+        return 0;
+    router->learned = learned;
+    router->learned_count += !is_full;
+    learned[index] = *place;
+    return given + index + 1;
+}
+
+/* The reply is "MOVED slot host:port". */
+bool router_redirect(struct router *router, struct request *request)
+{
+    const char *prefix = "MOVED ";
+    const char *text = request->reply ? request->reply->str : NULL;
+    struct place place = {0};
+    char *host;
+
+    request->sent_on_to = 0;
+    if (!text || strncmp(text, prefix, strlen(prefix)) != 0)
+        return false;
+
+    unsigned long slot = strtoul(text + strlen(prefix), &host, 10);
+    const char *colon = strrchr(host, ':');
+
+    if (slot >= HASH_SLOTS || *host++ != ' ' || !colon ||
+        (size_t)(colon - host) >= sizeof place.name)
+        return false;
+    memcpy(place.name, host, (size_t)(colon - host));
+    place.port = (uint16_t)strtoul(colon + 1, NULL, 10);
+    if (place.port == 0 || !(request->sent_on_to = learn(router, &place)))
+        return false;
+    router->preferred = request->sent_on_to - 1;
+    router->owners = router->owners ? router->owners : calloc(HASH_SLOTS, 1);
+    if (router->owners)
+        router->owners[slot] = (unsigned char)request->sent_on_to;
+    return true;
+}
+
+void router_avoid(struct router *router, size_t index)
+{
+    for (size_t slot = 0; router->owners && slot < HASH_SLOTS; slot++)
+        router->owners[slot] = router->owners[slot] == index + 1 ? 0 : router->owners[slot];
+    for (int tries = 0; tries < 2 && router->preferred == index; tries++)
+        router->preferred = router->turn++ % router_count(router);
+}
+
+int64_t router_backoff_ms(const struct router *router, unsigned failures)
+{
+    unsigned places = (unsigned)router_count(router);
+
+    return (failures + 1) % places ? 0 : backoff_ms(failures / places);
+}

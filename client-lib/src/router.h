@@ -1,0 +1,44 @@
+/*
+ * Which node to ask. It starts from the addresses in the URL, learns from MOVED who serves each
+ * hash slot, and tries the next node when one fails. For one thread at a time.
+ */
+#pragma once
+
+#include "endpoint.h"
+
+enum {
+    ROUTER_MAX_PLACES = 255,
+    MOST_HOPS = 8 /* redirects in a row, after which they count as a failure */
+};
+
+struct router {
+    const struct endpoint *endpoint;
+    struct place *learned; /* numbered after the endpoint's own */
+    size_t learned_count;
+    size_t replaced; /* how often a learned place has had to make way */
+    size_t preferred;
+    size_t turn;           /* the place to try when the preferred one fails */
+    unsigned char *owners; /* for each slot, its place plus one; NULL until the first MOVED */
+};
+
+static inline struct router router_of(const struct endpoint *endpoint)
+{
+    return (struct router){.endpoint = endpoint};
+}
+
+void router_fini(struct router *router);
+
+size_t router_count(const struct router *router);
+const struct place *router_place(const struct router *router, size_t index);
+
+/* `request` may be NULL. */
+size_t router_choose(const struct router *router, const struct request *request);
+
+/* Follows a request's reply if that is MOVED, and says whether it was. */
+bool router_redirect(struct router *router, struct request *request);
+
+/* Stops choosing this place, until it is named again or its turn comes round. */
+void router_avoid(struct router *router, size_t index);
+
+/* The pause after this many failures in a row: none until every place has been tried. */
+int64_t router_backoff_ms(const struct router *router, unsigned failures);
