@@ -9,6 +9,7 @@ programs_of = $(patsubst %.c,$(BUILD)/%,$(wildcard $(1)))
 TESTS := $(call programs_of,tests/unit/*_test.c tests/sim/*_test.c tests/e2e/*_test.c)
 RUNNER := $(BUILD)/tests/runner/run-cases
 BENCH := $(BUILD)/tests/bench/bench
+PILOT := $(BUILD)/tests/cluster/pilot
 SUPPORT_ARCHIVE := $(BUILD)/tests/support.a
 
 # The server with its clock replaced by one that a test can set.
@@ -21,15 +22,15 @@ $(SUPPORT_ARCHIVE): $(call objects_of,$(wildcard tests/support/*.c))
 $(RUNNER): $(call objects_of,$(wildcard tests/runner/*.c))
 $(BENCH): $(call objects_of,$(wildcard tests/bench/*.c))
 $(STAND_IN_SERVER): $(SERVER_MAIN) $(BUILD)/tests/e2e/stand_in_clock.o
-$(TESTS): %: %.o
+$(TESTS) $(PILOT): %: %.o
 
-$(TESTS) $(RUNNER) $(BENCH) $(STAND_IN_SERVER): $(SUPPORT_ARCHIVE) $(SERVER_ARCHIVE) $(STATIC_LIBRARY)
+$(TESTS) $(RUNNER) $(BENCH) $(PILOT) $(STAND_IN_SERVER): $(SUPPORT_ARCHIVE) $(SERVER_ARCHIVE) $(STATIC_LIBRARY)
 	$(call step,LINK) $(LINK) -fno-lto -o $@ $(filter %.o,$^) $(filter %.a,$^) $(TEST_LIBS)
 
 CASES = $(RUNNER) $(1) tests/cases/*.txt docs/recipes.md
 
 .PHONY: test test-programs
-test-programs: all $(TESTS) $(RUNNER) $(BENCH) $(STAND_IN_SERVER)
+test-programs: all $(TESTS) $(RUNNER) $(BENCH) $(PILOT) $(STAND_IN_SERVER)
 
 test: test-programs
 	@BUILD=$(BUILD) scripts/tally $(TESTS) tests/e2e/*_test.sh '$(call CASES)' '$(call CASES,--resp3)' '$(call CASES,--crash)'

@@ -8,6 +8,7 @@
 static gboolean resp3;
 static gboolean crash;
 static char *only;
+static char *postgres;
 static int played;
 static int failed;
 
@@ -28,7 +29,7 @@ static bool is_live(char **lines)
 
 static void play_case(const char *path, char **file, size_t first)
 {
-    struct stage *stage = stage_new(resp3);
+    struct stage *stage = stage_new(resp3, postgres);
     struct failure failure;
     size_t at = first;
     bool good = stage_restart(stage, 0, &failure);
@@ -94,6 +95,8 @@ int main(int count, char **arguments)
          NULL},
         {"only", 0, 0, G_OPTION_ARG_STRING, &only, "Play only the cases whose name holds this",
          "TEXT"},
+        {"postgres", 0, 0, G_OPTION_ARG_STRING, &postgres,
+         "Keep the log in this database, whose delayq tables are dropped", "CONNINFO"},
         {0},
     };
     g_autoptr(GOptionContext) context = g_option_context_new("FILE...");

@@ -18,18 +18,20 @@ enum {
 struct stage {
     struct server *server;
     bool resp3;
+    const char *postgres;
     int64_t now_ms;
     GHashTable *names;
     struct line lines[LINES]; /* a socket of 0 is not connected */
 };
 
-struct stage *stage_new(bool resp3)
+struct stage *stage_new(bool resp3, const char *postgres)
 {
     struct stage *stage = g_new(struct stage, 1);
 
     *stage = (struct stage){
         .server = server_new(),
         .resp3 = resp3,
+        .postgres = postgres,
         .now_ms = CASE_START_MS,
         .names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, answer_unref)};
     return stage;
@@ -61,10 +63,20 @@ bool stage_restart(struct stage *stage, long long downtime_ms, struct failure *f
 {
     g_autofree char *now = g_strdup_printf("%" PRId64, stage->now_ms += downtime_ms);
 
+    /* In place of waiting for the lease of the server that is killed. */
+    const char *sql =
+        stage->server->pid
+            ? "UPDATE delayq_shards SET expires = now(), leader = 0"
+            : "DROP TABLE IF EXISTS delayq_store, delayq_shards, delayq_batches, delayq_nodes";
+
     if (stage->server->pid)
         server_stop(stage->server, SIGKILL);
     hang_up_all(stage);
-    if (server_start(stage->server, FLAGS("--test-clock", now, "--segment-size", "64kb")))
+    if (stage->postgres &&
+        wait_for_exit(spawn(FLAGS("psql", "-Xc", sql, stage->postgres), stage->server->log)))
+        return fail(failure, "psql failed");
+    if (server_start(stage->server, FLAGS("--test-clock", now, "--segment-size", "64kb",
+                                          stage->postgres ? "--postgres" : NULL, stage->postgres)))
         return true;
 
     g_autofree char *output = server_output(stage->server);

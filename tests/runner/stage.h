@@ -5,7 +5,8 @@
 
 struct stage;
 
-struct stage *stage_new(bool resp3);
+/* `postgres` is a connection string, or NULL for a log in files. */
+struct stage *stage_new(bool resp3, const char *postgres);
 void stage_free(struct stage *stage);
 
 /* Kills the server, if it runs, and starts it that much later. */

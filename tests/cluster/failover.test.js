@@ -1,0 +1,285 @@
+// Leaders and standbys, and each trap of keeping a log in PostgreSQL.
+import assert from "node:assert/strict";
+import { setTimeout as sleep } from "node:timers/promises";
+import { after, afterEach, test } from "node:test";
+import { Database, Node, dial, mapOf, until } from "./rig.js";
+
+const database = await Database.up();
+const QUICK = ["--failover-timeout", "1500ms"];
+const PATIENT = ["--failover-timeout", "10m"];
+
+afterEach(async () => {
+  const findings = await Node.stopAll();
+  await database.control("start");
+  await database.wipe();
+  assert.deepEqual(findings, []);
+});
+after(() => database.control("down"));
+
+const pair = async (...flags) => [await Node.start(database, ...flags), await Node.start(database, ...flags)];
+const outcome = (promise) => promise.then((reply) => reply, (error) => error.message);
+const stillWaits = async (promise) => assert.equal(await Promise.race([promise, sleep(700, "waits")]), "waits");
+const waitsFor = (event) => until(`a statement waits for ${event}`, () =>
+  database.sql(`SELECT pid FROM pg_stat_activity WHERE wait_event = '${event}' AND query LIKE 'WITH fence%'`));
+
+async function refusal(...flags) {
+  const node = await Node.spawn(database, ...flags);
+  assert.equal(await node.exit, 1);
+  return node.log;
+}
+
+test("receipts, leases, schedules and their phase carry over to a standby", async () => {
+  const [first, second] = await pair(...QUICK);
+  await first.call("ENQUEUE", "q", "x", "ID", "held", "LEASE", "1h");
+  await first.call("ENQUEUE", "q", "x", "ID", "hourly", "EVERY", "1h", "DELAY", "10m");
+  const [, , , receipt] = await first.call("TAKE", "q");
+  const before = mapOf(await first.call("JOB", "q", "hourly"));
+  assert.equal(await outcome(second.call("QLEN", "q")), `MOVED 11958 127.0.0.1:${first.port}`);
+
+  await first.kill();
+  await second.leads();
+  assert.equal(await second.call("TAKE", "q"), null);
+  assert.equal(await second.call("ACK", "q", receipt), 1);
+  const { slot, every } = mapOf(await second.call("JOB", "q", "hourly"));
+  assert.equal(every, 3600000);
+  assert.ok(slot >= before.slot - 1 && slot < before.slot + 5000, `${slot} against ${before.slot}`);
+  await first.restart().follows(second);
+});
+
+test("a leader that is told to stop hands over without waiting for its lease", async () => {
+  const [first, second] = await pair("--failover-timeout", "6s");
+  await first.call("ENQUEUE", "q", "x");
+  first.signal("SIGTERM");
+  assert.equal(await first.exit, 0);
+  assert.equal(await database.sql("SELECT epoch > 1 OR expires <= now() FROM delayq_shards"), "t");
+  await second.leads();
+  assert.equal(await second.call("QLEN", "q"), 1);
+});
+
+test("INFO, ROLE, the metrics and the health check show the role", async () => {
+  const [first, second] = await pair(...QUICK);
+  await first.call("ENQUEUE", "q", "x");
+  await second.follows(first);
+  assert.deepEqual(await second.call("ROLE"), ["slave", "127.0.0.1", first.port, "connected", 1]);
+  await until("the leader knows of it", async () => `${await first.call("ROLE")}` === `master,1,127.0.0.1,${second.port},1`);
+  const metrics = async (node) => (await fetch(`${node.site}/metrics`)).text();
+  assert.match(await metrics(first), /^delayq_leader\{shard="0"\} 1\n(#.*\n)*delayq_epoch 1$/m);
+  assert.match(await metrics(second), /^delayq_leader\{shard="0"\} 0$/m);
+  assert.doesNotMatch(await metrics(second), /queue="q"/);
+  assert.equal((await fetch(`${second.site}/healthz`)).status, 200);
+
+  second.wire.hold("out");
+  await until("its lag grows", async () => (await second.info()).standby_lag_ms > 2000);
+  assert.equal((await fetch(`${second.site}/healthz`)).status, 503);
+  assert.match(await outcome(second.call("CLUSTER", "SLOTS")), /^CLUSTERDOWN/);
+  second.wire.hold();
+  await second.follows(first);
+});
+
+test("a leader that thaws after it was replaced confirms nothing, and follows", async () => {
+  const [first, second] = await pair(...QUICK);
+  await first.call("ENQUEUE", "q", "x", "ID", "old");
+  const [writer, reader] = [await dial(first.port), await dial(first.port)];
+  first.signal("SIGSTOP");
+  const replies = [outcome(writer.call("ENQUEUE", "q", "x", "ID", "lost")), outcome(reader.call("JOB", "q", "old"))];
+  await second.leads();
+  await second.call("CANCEL", "q", "old");
+  first.signal("SIGCONT");
+  assert.deepEqual(await Promise.all(replies), ["Connection is closed.", "Connection is closed."]);
+  await first.follows(second);
+  await second.kill();
+  await first.leads();
+  assert.equal(await first.call("DBSIZE"), 0);
+});
+
+test("the fence stops a batch that began before another node's claim was committed", async () => {
+  const leader = await Node.start(database, ...PATIENT);
+  const commit = await database.begin("UPDATE delayq_shards SET epoch = epoch + 1, leader = 2");
+  const reply = outcome(leader.call("ENQUEUE", "q", "x"));
+  await waitsFor("transactionid");
+  await commit();
+  assert.equal(await reply, "Connection is closed.");
+  assert.equal(await database.sql("SELECT count(*) FROM delayq_batches"), "0");
+});
+
+test("a session that holds the shard's row for ever is ended", async () => {
+  const [first, second] = await pair(...QUICK);
+  await first.kill();
+  const commit = await database.begin("UPDATE delayq_shards SET port = port");
+  await second.leads();
+  assert.notEqual(await commit(), 0);
+});
+
+test("a commit whose wait for the replica is cancelled is not confirmed until it is replicated", async () => {
+  const leader = await Node.start(database, ...PATIENT);
+  await database.control("standby", "stop");
+  const reply = leader.call("ENQUEUE", "q", "x", "ID", "one");
+  await database.sql(`SELECT pg_cancel_backend(${await waitsFor("SyncRep")})`);
+  await until("it shows", async () => (await database.sql("SELECT count(*) FROM delayq_batches")) === "1");
+  await stillWaits(reply);
+  await database.control("standby", "start");
+  assert.equal(await reply, "one");
+});
+
+test("a commit whose answer is lost is found, and confirmed once", async () => {
+  const leader = await Node.start(database, ...PATIENT);
+  await leader.call("ENQUEUE", "q", "x");
+  leader.wire.hold("back");
+  const reply = leader.call("ENQUEUE", "q", "x", "ID", "two");
+  await until("it is committed", async () => (await database.sql("SELECT last_batch FROM delayq_shards")) === "2");
+  await stillWaits(reply);
+  leader.wire.reset();
+  leader.wire.hold();
+  assert.equal(await reply, "two");
+  assert.equal(await database.sql("SELECT count(*) FROM delayq_batches"), "2");
+});
+
+test("while the database is away nothing is confirmed or piled up, and then service resumes", async () => {
+  const leader = await Node.start(database, ...QUICK);
+  await leader.call("ENQUEUE", "q", "x", "ID", "kept");
+  const worker = outcome(leader.call("BTAKE", "idle"));
+  await database.control("primary", "stop");
+  const flood = await dial(leader.port);
+  const replies = await Promise.all(Array.from({ length: 300 }, () => outcome(flood.call("ENQUEUE", "flood", "x".repeat(100000)))));
+  assert.deepEqual(replies.filter((reply) => reply.startsWith("@")), []);
+  assert.equal(await worker, "Connection is closed.");
+  assert.match(await outcome(leader.call("JOB", "q", "kept")), /^CLUSTERDOWN .*database/);
+  assert.ok((await leader.info()).used_memory < 1 << 20);
+  await database.control("primary", "start");
+  await leader.leads();
+  assert.equal((await leader.call("TAKE", "q"))[1], "kept");
+});
+
+test("after the database is rewound, the leader stops and a standby loads again", async () => {
+  const [first, second] = await pair(...QUICK);
+  await first.call("ENQUEUE", "q", "x", "ID", "kept");
+  await first.call("ENQUEUE", "q", "x", "ID", "lost");
+  await second.follows(first);
+  await database.sql(`UPDATE delayq_shards SET last_batch = 1, last_hash = (SELECT hash FROM delayq_batches WHERE number = 1);
+    DELETE FROM delayq_batches WHERE number > 1`);
+  assert.equal(await first.exit, 1);
+  assert.match(first.log, /lost changes that this node had confirmed/);
+  await second.leads();
+  assert.match(second.log, /lost or replaced batches/);
+  assert.deepEqual((await second.call("PEEK", "q", "COUNT", 9)).map((job) => mapOf(job).id), ["kept"]);
+});
+
+test("a standby that missed a rewind notices by the hash that the numbers are another log's", async () => {
+  const [first, second] = await pair(...QUICK);
+  await first.call("ENQUEUE", "q", "x", "ID", "lost");
+  await second.follows(first);
+  second.signal("SIGSTOP");
+  await first.kill();
+  await database.sql("UPDATE delayq_shards SET last_batch = 0, last_hash = store_id; DELETE FROM delayq_batches");
+  await first.restart().leads();
+  for (const id of ["a", "b"]) await first.call("ENQUEUE", "q", "x", "ID", id);
+  second.signal("SIGCONT");
+  await second.says("lost or replaced batches");
+  await first.kill();
+  await second.leads();
+  assert.deepEqual((await second.call("PEEK", "q", "COUNT", 9)).map((job) => mapOf(job).id), ["a", "b"]);
+});
+
+test("the log is trimmed as it is compacted, and a standby that is left behind loads again", async () => {
+  const [first, second] = await pair(...QUICK);
+  await first.call("ENQUEUE", "far", "x", "ID", "kept", "DELAY", "1w");
+  await first.call("ENQUEUE", "far", "x", "ID", "gone", "DELAY", "1w");
+  await second.follows(first);
+  second.signal("SIGSTOP");
+  await first.call("CANCEL", "far", "gone");
+  const redis = await dial(first.port);
+  for (let i = 0; i < 100; i++) await Promise.all([redis.call("ENQUEUE", "q", "x".repeat(30000)), redis.call("TAKE", "q", "NOACK")]);
+  redis.disconnect();
+  await until("the rows are deleted", async () => (await database.sql("SELECT sum(length(body)) FROM delayq_batches")) < 400000);
+  second.signal("SIGCONT");
+  await second.says("trimmed batches that this node has not read");
+  await first.kill();
+  await second.leads();
+  assert.deepEqual([await second.call("DBSIZE"), mapOf(await second.call("PEEK", "far")).id], [1, "kept"]);
+});
+
+test("time across a takeover is the database's, and its clock going back stops no takeover", async () => {
+  const first = await Node.start(database, ...QUICK);
+  await first.call("ENQUEUE", "q", "x", "ID", "soon", "DELAY", "50m");
+  await first.call("ENQUEUE", "q", "x", "ID", "later", "DELAY", "70m");
+  await first.kill();
+  await database.sql("UPDATE delayq_shards SET heartbeat = heartbeat - interval '1h', expires = expires - interval '1h'");
+  await first.restart().leads();
+  assert.deepEqual((await first.call("TAKE", "q", "COUNT", 9, "NOACK")).map(([, id]) => id), ["soon"]);
+
+  await first.kill();
+  await database.sql("UPDATE delayq_shards SET heartbeat = heartbeat + interval '1h', expires = expires + interval '1h'");
+  await first.restart().leads();
+  assert.equal(Math.round(mapOf(await first.call("JOB", "q", "later")).remaining / 120000), 5);
+});
+
+test("a payload that is larger than a page goes through", async () => {
+  const [first, second] = await pair(...QUICK, "--max-payload", "32mb");
+  await first.call("ENQUEUE", "q", "x".repeat(20 << 20));
+  await first.call("ENQUEUE", "q", "y");
+  await first.kill();
+  await second.leads();
+  assert.equal((await second.call("TAKE", "q"))[2].length, 20 << 20);
+  assert.equal((await second.call("TAKE", "q"))[2], "y");
+});
+
+test("a damaged or missing batch is refused", async () => {
+  const node = await Node.start(database, ...QUICK);
+  for (let i = 0; i < 3; i++) await node.call("ENQUEUE", "q", "x");
+  await node.kill();
+  await database.sql("DELETE FROM delayq_batches WHERE number = 3");
+  assert.match(await refusal(), /batch 3 of shard 0 is missing or damaged/);
+  await database.sql("UPDATE delayq_batches SET body = set_byte(body, 3, 99) WHERE number = 2");
+  assert.match(await refusal(), /batch 2 of shard 0 is missing or damaged/);
+});
+
+test("without synchronous replication it neither starts nor confirms, unless that is waived", async () => {
+  const configure = (change) => database.sql(`ALTER SYSTEM ${change}`).then(() => database.sql("SELECT pg_reload_conf()"));
+  const leader = await Node.start(database, ...PATIENT);
+  try {
+    await configure("SET synchronous_standby_names = ''");
+    assert.match(await refusal(), /no synchronous replication.*postgres-require-sync no/);
+    const reply = leader.call("ENQUEUE", "q", "x", "ID", "one");
+    await leader.says("no synchronous replication");
+    await stillWaits(reply);
+    await configure("RESET synchronous_standby_names");
+    assert.equal(await reply, "one");
+
+    leader.signal("SIGTERM");
+    await configure("SET synchronous_standby_names = ''");
+    const daring = await Node.start(database, "--postgres-require-sync", "no");
+    assert.equal((await daring.call("TAKE", "q"))[1], "one");
+  } finally {
+    await configure("RESET synchronous_standby_names");
+  }
+});
+
+test("another number of shards, or newer tables, are refused", async () => {
+  await Node.start(database, "--shard", "1/2");
+  assert.match(await refusal("--shard", "1/3"), /holds 2 shards, and this node was told of 3/);
+  assert.match(await refusal(), /holds 2 shards/);
+  await database.sql("UPDATE delayq_store SET version = 2");
+  assert.match(await refusal("--shard", "0/2"), /version 2/);
+});
+
+test("the password is never shown, however it is mistyped", async () => {
+  const [port] = database.ports;
+  assert.match(await refusal("--postgres", `${database.conninfo}-secret`), /^(?![^]*secret)[^]*authentication failed/);
+  for (const login of ["se@cret", "se/cret", "se%cret"]) {
+    assert.match(await refusal("--postgres", `postgresql://delayq:${login}@127.0.0.1:${port}/postgres`), /^(?![^]*cret)[^]*percent-encode/);
+  }
+  assert.match(await refusal("--postgres", `host=127.0.0.1 port=${port} password=se cret`), /^(?![^]*cret)[^]*single quotes/);
+  const node = await Node.start(database);
+  assert.doesNotMatch(`${node.log} ${await node.call("CONFIG", "GET", "*")} ${await node.call("INFO")}`, RegExp(database.password));
+});
+
+test("a node that starts before its database waits for it, and can be stopped meanwhile", async () => {
+  await database.control("primary", "stop");
+  const [early, impatient] = [await Node.spawn(database), await Node.spawn(database)];
+  await Promise.all([early.says("waiting for PostgreSQL"), impatient.says("waiting for PostgreSQL")]);
+  assert.match(await outcome(early.call("PING")), /^LOADING/);
+  impatient.signal("SIGTERM");
+  assert.equal(await impatient.exit, 0);
+  await database.control("primary", "start");
+  await early.leads();
+});
