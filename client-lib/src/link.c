@@ -44,6 +44,9 @@ static void take_back(struct link *link, struct pending *pending, size_t place)
     struct request *request = &pending->request;
     bool moved = router_redirect(&link->router, request) && ++pending->hops <= MOST_HOPS;
 
+    /* Or a connection that cannot be made would pass for the same redirect again. */
+    freeReplyObject(request->reply);
+    request->reply = NULL;
     if (!moved) {
         request->sent_on_to = pending->hops = 0;
         pending->give_up_ms = LEAST(pending->give_up_ms, deadline_after(link->endpoint->retry_ms));

@@ -29,7 +29,7 @@ static void on_added(delayq_status status, const delayq_reply *reply, const char
 {
     (void)reply;
     ((struct pilot *)pilot)->unanswered--;
-    if (status != DELAYQ_OK && status != DELAYQ_E_UNKNOWN && status != DELAYQ_E_CONNECTION)
+    if (status != DELAYQ_OK && status != DELAYQ_E_UNKNOWN) /* it must not give up */
         g_error("%s", error);
 }
 
