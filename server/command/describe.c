@@ -64,6 +64,10 @@ static void write_set(struct reply *reply, const char *const *words, size_t coun
     }
 }
 
+/*
+ * No command has "movablekeys", since the first queue is enough to find the shard. redis-py would
+ * ask one node for COMMAND GETKEYS before each take, and go on asking it after it had died.
+ */
 static void write_flags(struct reply *reply, const struct command *command)
 {
     unsigned flags = command->flags;
@@ -75,8 +79,7 @@ static void write_flags(struct reply *reply, const struct command *command)
                            flags & COMMAND_BLOCKS ? "blocking" : NULL,
                            flags & COMMAND_WHILE_LOADING ? "loading" : NULL,
                            flags & COMMAND_BEFORE_LOGIN ? "no_auth" : NULL,
-                           flags & COMMAND_NOT_IN_MULTI ? "no_multi" : NULL,
-                           command->args->flags & ARG_LISTED ? "movablekeys" : NULL};
+                           flags & COMMAND_NOT_IN_MULTI ? "no_multi" : NULL};
 
     write_set(reply, words, G_N_ELEMENTS(words));
 }
