@@ -71,7 +71,7 @@ void lateness_measure(const struct peer *peer, double *late_ms)
     peer_stop(server);
 }
 
-/* Takes a job every few milliseconds from `start_ms` on, and has `other` purge on the way. */
+/* Takes a job every few milliseconds from `start_ms` on. If given, `other` purges on the way. */
 static double probe(const struct server *server, redisContext *other, int64_t start_ms,
                     int purge_at, const char *purge)
 {
@@ -93,10 +93,12 @@ static double probe(const struct server *server, redisContext *other, int64_t st
             (double)g_get_real_time() / 1000 - (double)jobs->element[0]->element[5]->integer;
 
         worst_ms = MAX(worst_ms, late_ms);
-        if (taken <= purge_at && taken + (int)jobs->elements > purge_at)
+        if (other && taken <= purge_at && taken + (int)jobs->elements > purge_at)
             send_only(other, purge);
         taken += (int)jobs->elements;
     }
+    if (!other)
+        return worst_ms;
     if (!wire_is_readable(other->fd, 0))
         g_warning("'%s' outlasted the probes, so they saw only part of it", purge);
     g_assert(g_ascii_strtoll(hear(other), NULL, 10) >= MILLION - MILLION / 10);
@@ -132,6 +134,24 @@ double lateness_beside_compaction_ms(void)
     double worst_ms = probe(server, client, g_get_real_time() / 1000 + 500, 0, "PURGE 1 ALL");
 
     g_assert(info_number(client, "log_compactions") > passes);
+    peer_stop(server);
+    return worst_ms;
+}
+
+double lateness_beside_visits_ms(struct visits *visits)
+{
+    struct server *server = server_new();
+    int http_port = free_port();
+    g_autofree char *port = g_strdup_printf("%d", http_port);
+
+    g_assert(server_start(server, FLAGS("--segment-size", "8mb", "--http-port", port)));
+    load_run(&delayq_peer, server,
+             (struct load){ENQUEUE_ONLY, 4, 256, .queues = 10000, .jobs = MILLION});
+
+    struct visitor *visitor = visitor_start(http_port);
+    double worst_ms = probe(server, NULL, g_get_real_time() / 1000 + 500, 0, NULL);
+
+    *visits = visitor_stop(visitor);
     peer_stop(server);
     return worst_ms;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bench/load.h"
+#include "bench/visitor.h"
 
 enum {
     LATENESS_JOBS = 2000
@@ -15,5 +16,8 @@ double lateness_beside_a_flood_ms(void);
 
 /* The worst while compaction copies jobs, of which there are a million. */
 double lateness_beside_compaction_ms(void);
+
+/* The worst while pages and metrics are fetched, with a million jobs in 10,000 queues. */
+double lateness_beside_visits_ms(struct visits *visits);
 
 void sort_numbers(double *numbers, size_t count);

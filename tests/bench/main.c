@@ -1,6 +1,7 @@
 /* Measures delayq beside Redis and beanstalkd, and prints the rows of docs/performance.md. */
 #include "bench/chart.h"
 #include "bench/lateness.h"
+#include "bench/pair.h"
 #include "support/library.h"
 
 #include <math.h>
@@ -163,24 +164,47 @@ static void measure_a_million(void)
         peer_stop(servers[peer]);
 }
 
-static void report_worst(const char *name, double (*measure)(void))
+/* Each round's worst. The target is for the worst of those. */
+static void report_worst(const char *name, double *rounds, const char *unit, double target)
 {
-    double worst_ms[ROUNDS];
+    double typical = median(rounds);
 
-    for (int round = 0; round < ROUNDS; round++)
-        worst_ms[round] = measure();
-
-    double typical_ms = median(worst_ms);
-
-    printf("| %s | %.1f ms | | | at most %.1f ms | 25 ms: %s |\n", name, typical_ms,
-           worst_ms[ROUNDS - 1], verdict(typical_ms <= 25));
+    printf("| %s | %.3g %s | | | at most %.3g %s | %g %s: %s |\n", name, typical, unit,
+           rounds[ROUNDS - 1], unit, target, unit, verdict(rounds[ROUNDS - 1] <= target));
 }
 
 static void measure_isolation(void)
 {
-    report_worst("Worst lateness while 1M jobs of another queue fall due and are purged",
-                 lateness_beside_a_flood_ms);
-    report_worst("Worst lateness during compaction", lateness_beside_compaction_ms);
+    double flood_ms[ROUNDS];
+    double compaction_ms[ROUNDS];
+
+    for (int round = 0; round < ROUNDS; round++) {
+        flood_ms[round] = lateness_beside_a_flood_ms();
+        compaction_ms[round] = lateness_beside_compaction_ms();
+    }
+    report_worst("Worst lateness while 1M jobs of another queue fall due and are purged", flood_ms,
+                 "ms", 25);
+    report_worst("Worst lateness during compaction", compaction_ms, "ms", 25);
+}
+
+static void measure_dashboard(void)
+{
+    double late_ms[ROUNDS];
+    double page_ms[ROUNDS];
+    double scrape_ms[ROUNDS];
+
+    for (int round = 0; round < ROUNDS; round++) {
+        struct visits visits;
+
+        late_ms[round] = lateness_beside_visits_ms(&visits);
+        page_ms[round] = visits.slowest_page_ms;
+        scrape_ms[round] = visits.slowest_scrape_ms;
+    }
+    report_worst("Worst lateness beside pages and scrapes, 1M jobs in 10,000 queues", late_ms, "ms",
+                 25);
+    printf(
+        "| Slowest request of a page, and slowest scrape, meanwhile | %.1f and %.1f ms | | | | |\n",
+        median(page_ms), median(scrape_ms));
 }
 
 static void compare_cost(const char *name, struct server *const *servers, const struct load *loads)
@@ -256,6 +280,56 @@ static void measure_executor(void)
            median(rates) / 1000, verdict(median(rates) >= 20000));
 }
 
+static void compare_replicated_enqueue(void)
+{
+    const struct load load = {ENQUEUE_ONLY, 4, .pipeline = 64, .seconds = ROUND_SECONDS};
+    double ours[ROUNDS];
+    double theirs[ROUNDS];
+
+    for (int round = 0; round < ROUNDS; round++) {
+        struct pair pair = pair_start();
+
+        ours[round] = load_run(&delayq_peer, pair.leader, load).per_second;
+        pair_stop(pair);
+
+        struct server *redis = peer_start(&redis_peer, true);
+
+        theirs[round] = load_run(&redis_peer, redis, load).per_second;
+        peer_stop(redis);
+    }
+
+    double ratio = median(ours) / median(theirs);
+
+    printf("| Enqueue, 4 connections, pipeline 64, on PostgreSQL with a synchronous standby | "
+           "%.1fk/s | %.1fk/s, unreplicated | | %.2fx | 1x: %s |\n",
+           median(ours) / 1000, median(theirs) / 1000, ratio, verdict(ratio >= 1));
+}
+
+static void measure_cluster(void)
+{
+    static const struct {
+        const char *name;
+        int signal;
+        double target_s;
+    } ends[] = {{"Takeover from a leader that is killed", SIGKILL, 5},
+                {"Takeover from a leader that freezes", SIGSTOP, 5},
+                {"Takeover after SIGTERM", SIGTERM, 1}};
+
+    compare_replicated_enqueue();
+
+    struct pair pair = pair_start();
+
+    fill(&delayq_peer, pair.leader, MILLION);
+    for (size_t i = 0; i < G_N_ELEMENTS(ends); i++) {
+        double seconds[ROUNDS];
+
+        for (int round = 0; round < ROUNDS; round++)
+            seconds[round] = pair_takeover_s(&pair, ends[i].signal);
+        report_worst(ends[i].name, seconds, "s", ends[i].target_s);
+    }
+    pair_stop(pair);
+}
+
 int main(int count, char **arguments)
 {
     static const struct {
@@ -264,7 +338,8 @@ int main(int count, char **arguments)
     } groups[] = {{"unpipelined", measure_unpipelined}, {"pipelined", measure_pipelined},
                   {"lateness", measure_lateness},       {"million", measure_a_million},
                   {"isolation", measure_isolation},     {"scale", measure_scale},
-                  {"executor", measure_executor}};
+                  {"executor", measure_executor},       {"dashboard", measure_dashboard},
+                  {"cluster", measure_cluster}};
     struct rlimit files;
     int measured = 0;
 
@@ -281,7 +356,6 @@ int main(int count, char **arguments)
         measured++;
     }
     if (count > 1 && measured != count - 1)
-        fputs("the groups are: unpipelined pipelined lateness million isolation scale executor\n",
-              stderr);
+        fputs("the groups are listed at the top of scripts/bench\n", stderr);
     return count > 1 && measured != count - 1;
 }

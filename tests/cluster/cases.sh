@@ -2,13 +2,8 @@
 # Plays the protocol cases with the log in PostgreSQL. Arguments go to the runner.
 set -eu
 cd "$(dirname "$0")/../.."
-CLUSTER_DIR=$(mktemp -d)
-export CLUSTER_DIR CLUSTER_PORT
-for ((CLUSTER_PORT = 10000 + RANDOM % 22000; ; CLUSTER_PORT += 2)); do
-    grep -qsiE ":($(printf '%04x|%04x' $CLUSTER_PORT $((CLUSTER_PORT + 1)))) " /proc/net/tcp /proc/net/tcp6 || break
-done
-trap 'scripts/cluster down' EXIT
-scripts/cluster up 0 >/dev/null
+# shellcheck source=tests/support/database.sh
+source tests/support/database.sh
 
 # The cases that are left out are about a data directory, and about a server that is no cluster.
 cases=()
