@@ -33,3 +33,9 @@ need_packages() {
     "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y \
         --no-install-recommends -o DPkg::Lock::Timeout=300 "${missing[@]}" >/dev/null
 }
+
+need_node_modules() {
+    command -v npm >/dev/null || need_packages nodejs npm
+    [[ tests/node_modules/.package-lock.json -nt tests/package-lock.json ]] ||
+        npm ci --prefix tests --no-audit --no-fund --ignore-scripts
+}
