@@ -53,8 +53,7 @@ size_t router_choose(const struct router *router, const struct request *request)
     return owner ? owner - 1 : router->preferred;
 }
 
-/* Its number plus one, or 0 if memory is short. Nodes may come and go for ever, so old ones yield.
- */
+/* Its number plus one, or 0 if memory is short. Nodes come and go for ever, so old ones yield. */
 static size_t learn(struct router *router, const struct place *place)
 {
     size_t given = router->endpoint->place_count;

@@ -26,9 +26,16 @@ struct parameter {
     uint64_t number;
 };
 
-#define NUMBER(value) ((struct parameter){20, NO_BYTES, (uint64_t)(value)})
-#define TEXT(value) ((struct parameter){25, bytes_of(value), 0})
-#define BYTES(value) ((struct parameter){17, (value), 0})
+/* PostgreSQL's own numbers for its types, which libpq's headers do not give. */
+enum {
+    TYPE_BYTEA = 17,
+    TYPE_BIGINT = 20,
+    TYPE_TEXT = 25
+};
+
+#define NUMBER(value) ((struct parameter){TYPE_BIGINT, NO_BYTES, (uint64_t)(value)})
+#define TEXT(value) ((struct parameter){TYPE_TEXT, bytes_of(value), 0})
+#define BYTES(value) ((struct parameter){TYPE_BYTEA, (value), 0})
 #define PARAMETERS(...) ((const struct parameter[]){__VA_ARGS__, {0}})
 
 extern const struct parameter no_parameters[];

@@ -1,5 +1,4 @@
-/* A standby's work: it fetches new batches, and claims the shard once its leader's lease is over.
- */
+/* A standby's work: it fetches new batches, and claims the shard when its leader's lease ends. */
 #include "log/postgres/keeper.h"
 
 #include "base/clock.h"
@@ -13,32 +12,17 @@ enum {
     PAGES_AHEAD = 2
 };
 
-#define MICROSECONDS_OF(interval) "(extract(epoch FROM " interval ") * 1000000)::bigint"
-
 /* One statement, so that the row and the batches are of one moment. It stops after 8 MB. */
-static const char fetch_page[] = "SELECT store_id, epoch, leader, " MICROSECONDS_OF(
-    "expires - clock_timestamp()") ", uptime_us,"
-                                   " " MICROSECONDS_OF(
-                                       "clock_timestamp() - heartbeat") ", first_batch, "
-                                                                        "last_batch, last_hash,"
-                                                                        " number, previous_hash, "
-                                                                        "hash, body"
-                                                                        " FROM delayq_shards s "
-                                                                        "LEFT JOIN LATERAL ("
-                                                                        "  SELECT *, "
-                                                                        "sum(length(body)) OVER "
-                                                                        "(ORDER BY number) - "
-                                                                        "length(body) AS "
-                                                                        "bytes_before"
-                                                                        "  FROM delayq_batches "
-                                                                        "WHERE shard = $1 AND "
-                                                                        "number >= greatest($2, "
-                                                                        "s.first_batch)"
-                                                                        "  ORDER BY number LIMIT "
-                                                                        "2000) b ON bytes_before < "
-                                                                        "8000000"
-                                                                        " WHERE s.shard = $1 ORDER "
-                                                                        "BY number";
+static const char fetch_page[] =
+    "SELECT store_id, epoch, leader,"
+    " (extract(epoch FROM expires - clock_timestamp()) * 1000000)::bigint, uptime_us,"
+    " (extract(epoch FROM clock_timestamp() - heartbeat) * 1000000)::bigint,"
+    " first_batch, last_batch, last_hash, number, previous_hash, hash, body"
+    " FROM delayq_shards s LEFT JOIN LATERAL ("
+    "  SELECT *, sum(length(body)) OVER (ORDER BY number) - length(body) AS bytes_before"
+    "  FROM delayq_batches WHERE shard = $1 AND number >= greatest($2, s.first_batch)"
+    "  ORDER BY number LIMIT 2000) b ON bytes_before < 8000000"
+    " WHERE s.shard = $1 ORDER BY number";
 
 /* What the old leader committed meanwhile is fetched by a later statement, which sees it. */
 static const char claim_shard[] =

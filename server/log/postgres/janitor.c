@@ -11,9 +11,10 @@
 static const char sign_in[] =
     "WITH forgotten AS (DELETE FROM delayq_nodes"
     "  WHERE expires < now() - interval '1 hour' AND (host, port) <> ($1, $2))"
-    " INSERT INTO delayq_nodes VALUES ($1, $2, $3, $4, now() + $5 * interval '1 microsecond')"
-    " ON CONFLICT (host, port) DO UPDATE SET shard = $3, last_batch = $4, expires = "
-    "excluded.expires";
+    " INSERT INTO delayq_nodes (host, port, shard, last_batch, expires)"
+    " VALUES ($1, $2, $3, $4, now() + $5 * interval '1 microsecond')"
+    " ON CONFLICT (host, port) DO UPDATE"
+    " SET shard = $3, last_batch = $4, expires = excluded.expires";
 
 /* By shard, and its leader first. */
 static const char list_nodes[] =
@@ -24,8 +25,7 @@ static const char list_nodes[] =
     " WHERE n.expires > now() AND (n.host, n.port) IS DISTINCT FROM (s.host, s.port)"
     " ORDER BY 1, 2 DESC, 4, 5";
 
-/* Whoever deletes them, rows before the committed trim point are garbage. So this needs no fence.
- */
+/* Rows before the committed trim point are garbage whoever deletes them, so this has no fence. */
 static const char delete_trimmed[] =
     "WITH deleted AS (DELETE FROM delayq_batches WHERE shard = $1 AND number = ANY (ARRAY("
     "  SELECT number FROM delayq_batches WHERE shard = $1 AND number > $2"

@@ -33,7 +33,8 @@ static const char beat[] = RENEW IF_MINE IF_SAFE " RETURNING last_batch, last_ha
 static const char append_batch[] =
     "WITH fence AS (" RENEW ", last_batch = $7 + 1, last_hash = $9" IF_MINE IF_SAFE IF_AT_END
     " RETURNING shard, last_batch)"
-    " INSERT INTO delayq_batches SELECT shard, last_batch, $8, $9, $10 FROM fence RETURNING true";
+    " INSERT INTO delayq_batches (shard, number, previous_hash, hash, body)"
+    " SELECT shard, last_batch, $8, $9, $10 FROM fence RETURNING true";
 
 /* The janitor deletes the rows later. */
 static const char trim_batches[] =
