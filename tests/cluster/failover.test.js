@@ -269,6 +269,9 @@ test("the password is never shown, however it is mistyped", async () => {
     assert.match(await refusal("--postgres", `postgresql://delayq:${login}@127.0.0.1:${port}/postgres`), /^(?![^]*cret)[^]*percent-encode/);
   }
   assert.match(await refusal("--postgres", `host=127.0.0.1 port=${port} password=se cret`), /^(?![^]*cret)[^]*single quotes/);
+  for (const slip of ["dbname= password=secret", "user= password=secret", "sslmode=disable;Password=secret"]) {
+    assert.match(await refusal("--postgres", `${database.conninfo} ${slip}`), /^(?![^]*secret)[^]*inside another value/);
+  }
   const node = await Node.start(database);
   assert.doesNotMatch(`${node.log} ${await node.call("CONFIG", "GET", "*")} ${await node.call("INFO")}`, RegExp(database.password));
 });

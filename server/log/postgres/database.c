@@ -23,6 +23,18 @@ static const char *value_in(const PQconninfoOption *options, const char *keyword
     return options->val ? options->val : "";
 }
 
+/* After an empty value or a wrong separator, the password is part of a value that gets shown. */
+static bool has_stray_password(const PQconninfoOption *options)
+{
+    for (; options->keyword; options++) {
+        if (options->val && !g_str_has_suffix(options->keyword, "password") &&
+            g_regex_match_simple("(password|pwd)\\s*=", options->val,
+                                 G_REGEX_CASELESS | G_REGEX_RAW, 0))
+            return true;
+    }
+    return false;
+}
+
 /* libpq's own complaints quote the text, and a password that is not escaped ends up anywhere. */
 char *database_describe(const char *conninfo, struct failure *failure)
 {
@@ -32,8 +44,11 @@ char *database_describe(const char *conninfo, struct failure *failure)
     const char *name = options ? value_in(options, "dbname") : "";
     char *description = NULL;
 
-    if (options && !strchr(host + (host[0] == '@'), '@') && !strchr(name, '@') &&
-        port[strspn(port, "0123456789, ")] == '\0')
+    if (options && has_stray_password(options))
+        fail(failure, "postgres has the password inside another value. Part its settings with "
+                      "spaces, or in a URL with &, and leave none of them empty");
+    else if (options && !strchr(host + (host[0] == '@'), '@') && !strchr(name, '@') &&
+             port[strspn(port, "0123456789, ")] == '\0')
         description = g_strconcat("PostgreSQL", name[0] ? ", database " : "", name,
                                   host[0] ? " at " : "", host, port[0] ? " port " : "", port, NULL);
     else
