@@ -1,5 +1,6 @@
 // Leaders and standbys, and each trap of keeping a log in PostgreSQL.
 import assert from "node:assert/strict";
+import { connect } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import { after, afterEach, test } from "node:test";
 import { Database, Node, dial, mapOf, until } from "./rig.js";
@@ -90,6 +91,18 @@ test("a leader that thaws after it was replaced confirms nothing, and follows", 
   await second.kill();
   await first.leads();
   assert.equal(await first.call("DBSIZE"), 0);
+});
+
+test("a leader whose loop is stuck is replaced, though its other threads run", async () => {
+  const [first, second] = await pair(...QUICK);
+  const makeItLog = () => connect(first.port, "127.0.0.1").on("error", () => {}).end("POST / HTTP/1.1\r\n").unref();
+  first.process.stderr.pause();
+  try {
+    await until("the standby leads", async () => (Array.from({ length: 10 }, makeItLog), (await second.info()).role === "master"));
+  } finally {
+    first.process.stderr.resume();
+  }
+  await first.follows(second);
 });
 
 test("the fence stops a batch that began before another node's claim was committed", async () => {

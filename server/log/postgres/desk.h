@@ -57,6 +57,7 @@ struct desk {
     uint64_t trim_before;
     uint64_t trimmed;
 
+    bool renewal_unseen; /* the loop has not looked at the standing since the latest renewal */
     bool has_tables;
     bool peers_changed;
     bool resigning;

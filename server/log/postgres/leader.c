@@ -9,6 +9,8 @@
 
 #include <inttypes.h>
 
+#define LOOP_POLL_US MILLISECONDS(10)
+
 enum {
     BEATS_IN_A_LEASE = 6,
 
@@ -93,7 +95,7 @@ static void finish_renewal(struct keeper *keeper, struct renewal renewal)
     keeper->beaten_at_us = renewal.asked_at_us;
     keeper->leased_us = renewal.lease_us;
     keeper->desk->standing.serves_until_us = end_of(renewal);
-    keeper->has_news = true;
+    keeper->desk->renewal_unseen = keeper->has_news = true;
 }
 
 static void note_commit(struct keeper *keeper, uint64_t hash)
@@ -228,6 +230,9 @@ void leader_step(struct keeper *keeper)
         keeper->beaten_at_us + desk->options.timeout_us / BEATS_IN_A_LEASE - desk_now_us(desk);
     bool is_idle = !desk->batch.data && desk->trim_before == desk->trimmed;
 
+    /* A node whose loop is stuck serves nobody, so this thread must not keep its lease alive. */
+    if (desk->renewal_unseen)
+        rest_us = MAX(rest_us, LOOP_POLL_US);
     if (keeper->in_doubt || (is_idle && rest_us <= 0))
         send_beat(keeper);
     else if (desk->trim_before != desk->trimmed)

@@ -163,6 +163,7 @@ static GArray *get_standing(struct log *log, struct standing *standing)
     GArray *peers = g_array_ref(desk->peers);
 
     *standing = desk->standing;
+    desk->renewal_unseen = false;
     desk_unlock(desk);
     return peers;
 }
