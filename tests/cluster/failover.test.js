@@ -20,8 +20,9 @@ after(() => database.control("down"));
 const pair = async (...flags) => [await Node.start(database, ...flags), await Node.start(database, ...flags)];
 const outcome = (promise) => promise.then((reply) => reply, (error) => error.message);
 const stillWaits = async (promise) => assert.equal(await Promise.race([promise, sleep(700, "waits")]), "waits");
-const waitsFor = (event) => until(`a statement waits for ${event}`, () =>
-  database.sql(`SELECT pid FROM pg_stat_activity WHERE wait_event = '${event}' AND query LIKE 'WITH fence%'`));
+const [APPEND, CLAIM, BEAT] = ["WITH fence%", "UPDATE delayq_shards SET epoch%", "UPDATE delayq_shards SET heartbeat%"];
+const waitsFor = (event, statement = APPEND) => until(`"${statement}" waits for ${event}`, () =>
+  database.sql(`SELECT pid FROM pg_stat_activity WHERE wait_event = '${event}' AND query LIKE '${statement}'`));
 
 async function refusal(...flags) {
   const node = await Node.spawn(database, ...flags);
@@ -175,6 +176,23 @@ test("after the database is rewound, the leader stops and a standby loads again"
   await second.leads();
   assert.match(second.log, /lost or replaced batches/);
   assert.deepEqual((await second.call("PEEK", "q", "COUNT", 9)).map((job) => mapOf(job).id), ["kept"]);
+});
+
+test("a node whose claim is lost in a database failover claims again", async () => {
+  const [first, second] = await pair(...QUICK);
+  await first.call("ENQUEUE", "q", "x");
+  second.signal("SIGSTOP");
+  await first.kill();
+  await database.control("standby", "stop");
+  second.signal("SIGCONT");
+  await database.sql(`SELECT pg_cancel_backend(${await waitsFor("SyncRep", CLAIM)})`);
+  await waitsFor("SyncRep", BEAT);
+  await database.control("primary", "stop");
+  await database.control("standby", "start");
+  await database.control("promote");
+  await second.says("before this node's claim");
+  await second.leads();
+  assert.equal(await second.call("QLEN", "q"), 1);
 });
 
 test("a standby that missed a rewind notices by the hash that the numbers are another log's", async () => {

@@ -109,10 +109,17 @@ static void note_commit(struct keeper *keeper, uint64_t hash)
     desk->batch = NO_BYTES;
 }
 
-static void stop_as_rewound(struct keeper *keeper)
+/* Until its first heartbeat is replicated, a winner has confirmed nothing and need not stop. */
+static void face_rewind(struct keeper *keeper)
 {
     struct failure failure;
 
+    if (!keeper->desk->standing.leads) {
+        desk_unlock(keeper->desk);
+        keeper_start_over(keeper, "the database has gone back to before this node's claim");
+        desk_lock(keeper->desk);
+        return;
+    }
     fail(&failure,
          "it has lost changes that this node had confirmed, up to batch %" PRIu64
          ", as after a restore or a failover to a replica that was behind. A node that is started "
@@ -147,7 +154,7 @@ static void find_out_why(struct keeper *keeper)
     }
     desk_lock(desk);
     if (is_rewound)
-        stop_as_rewound(keeper);
+        face_rewind(keeper);
 }
 
 /* A heartbeat, which also settles what has become of a batch whose answer was lost. */
@@ -169,7 +176,7 @@ static void send_beat(struct keeper *keeper)
         hash == batch_hash(keeper->last_hash, desk->batch))
         note_commit(keeper, hash);
     if (number != keeper->last_batch || hash != keeper->last_hash) {
-        stop_as_rewound(keeper);
+        face_rewind(keeper);
         return;
     }
     if (!desk->standing.leads) {
