@@ -23,6 +23,7 @@ const stillWaits = async (promise) => assert.equal(await Promise.race([promise, 
 const [APPEND, CLAIM, BEAT] = ["WITH fence%", "UPDATE delayq_shards SET epoch%", "UPDATE delayq_shards SET heartbeat%"];
 const waitsFor = (event, statement = APPEND) => until(`"${statement}" waits for ${event}`, () =>
   database.sql(`SELECT pid FROM pg_stat_activity WHERE wait_event = '${event}' AND query LIKE '${statement}'`));
+const configure = (change) => database.sql(`ALTER SYSTEM ${change}`).then(() => database.sql("SELECT pg_reload_conf()"));
 
 async function refusal(...flags) {
   const node = await Node.spawn(database, ...flags);
@@ -265,7 +266,6 @@ test("a damaged or missing batch is refused", async () => {
 });
 
 test("without synchronous replication it neither starts nor confirms, unless that is waived", async () => {
-  const configure = (change) => database.sql(`ALTER SYSTEM ${change}`).then(() => database.sql("SELECT pg_reload_conf()"));
   const leader = await Node.start(database, ...PATIENT);
   try {
     await configure("SET synchronous_standby_names = ''");
@@ -283,6 +283,19 @@ test("without synchronous replication it neither starts nor confirms, unless tha
   } finally {
     await configure("RESET synchronous_standby_names");
   }
+});
+
+test("a standby says why it does not take over without synchronous replication", async () => {
+  const [first, second] = await pair("--failover-timeout", "6s");
+  try {
+    await configure("SET synchronous_standby_names = ''");
+    await first.kill();
+    await second.says("so no node may take over");
+    assert.equal(await database.sql("SELECT epoch FROM delayq_shards"), "1");
+  } finally {
+    await configure("RESET synchronous_standby_names");
+  }
+  await second.leads();
 });
 
 test("another number of shards, or newer tables, are refused", async () => {

@@ -44,6 +44,7 @@ extern const struct parameter no_parameters[];
 
 /* In SQL: whether commits wait for a replica. */
 #define REPLICATES "current_setting('synchronous_standby_names') <> ''"
+#define NO_REPLICATION "no synchronous replication (synchronous_standby_names is empty)"
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PGresult, PQclear)
 

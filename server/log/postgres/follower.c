@@ -17,7 +17,7 @@ static const char fetch_page[] =
     "SELECT store_id, epoch, leader,"
     " (extract(epoch FROM expires - clock_timestamp()) * 1000000)::bigint, uptime_us,"
     " (extract(epoch FROM clock_timestamp() - heartbeat) * 1000000)::bigint,"
-    " first_batch, last_batch, last_hash, number, previous_hash, hash, body"
+    " first_batch, last_batch, last_hash, " REPLICATES ", number, previous_hash, hash, body"
     " FROM delayq_shards s LEFT JOIN LATERAL ("
     "  SELECT *, sum(length(body)) OVER (ORDER BY number) - length(body) AS bytes_before"
     "  FROM delayq_batches WHERE shard = $1 AND number >= greatest($2, s.first_batch)"
@@ -171,6 +171,7 @@ static void take_in(struct keeper *keeper, PGresult **rows, int64_t asked_at_us)
     int64_t now_us = desk_now_us(desk);
     bool is_all = keeper->last_batch == field(page, PAGE_LAST_BATCH);
     bool has_expired = (int64_t)field(page, PAGE_LEASE_LEFT_US) <= 0;
+    bool is_safe = field(page, PAGE_REPLICATES) || !desk->options.require_sync;
     uint64_t epoch = field(page, PAGE_EPOCH);
 
     watch_leader(keeper, page, now_us);
@@ -185,10 +186,14 @@ static void take_in(struct keeper *keeper, PGresult **rows, int64_t asked_at_us)
 
     bool is_overdue = now_us > keeper->seen_expiry_us;
 
-    if (!has_expired && !is_overdue)
+    if (!has_expired && !is_overdue) {
         keeper_note_success(keeper);
-    else if (claim(keeper, epoch, is_overdue))
+    } else if (!is_safe) {
+        fail(&keeper->database.failure, "it has " NO_REPLICATION ", so no node may take over");
+        keeper_note_trouble(keeper);
+    } else if (claim(keeper, epoch, is_overdue)) {
         return;
+    }
     rest(desk);
 }
 

@@ -148,8 +148,7 @@ static void find_out_why(struct keeper *keeper)
         keeper_start_over(keeper, "another node has taken over");
     } else if (holder && !is_rewound) {
         fail(&keeper->database.failure,
-             is_known ? "it has no synchronous replication (synchronous_standby_names is empty)"
-                      : "the shard's row in delayq_shards is gone");
+             is_known ? "it has " NO_REPLICATION : "the shard's row in delayq_shards is gone");
         keeper_note_trouble(keeper);
     }
     desk_lock(desk);

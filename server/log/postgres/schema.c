@@ -75,8 +75,7 @@ static enum schema_state judge_failure(const struct database *database)
 
 static bool is_safe(struct database *database, const PGresult *survey)
 {
-    const char *lack = !result_number(survey, 0, 1)
-                           ? "no synchronous replication (synchronous_standby_names is empty)"
+    const char *lack = !result_number(survey, 0, 1)   ? NO_REPLICATION
                        : !result_number(survey, 0, 2) ? "fsync off"
                                                       : NULL;
 
