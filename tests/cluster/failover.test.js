@@ -117,6 +117,31 @@ test("the fence stops a batch that began before another node's claim was committ
   assert.equal(await database.sql("SELECT count(*) FROM delayq_batches"), "0");
 });
 
+// Keeps the leader's first trim waiting, after it has begun, until the change is committed.
+async function overtakeTrim(leader, change) {
+  await database.sql(`CREATE OR REPLACE FUNCTION hold() RETURNS trigger LANGUAGE plpgsql SET lock_timeout = 0
+    AS 'BEGIN PERFORM pg_advisory_xact_lock(1); RETURN NULL; END';
+    CREATE TRIGGER hold BEFORE UPDATE OF first_batch ON delayq_shards EXECUTE FUNCTION hold()`);
+  const release = await database.begin("DO 'BEGIN PERFORM pg_advisory_xact_lock(1); END'");
+  const redis = await dial(leader.port);
+  const churn = async () => {
+    for (;;) await Promise.all([redis.call("ENQUEUE", "q", "x".repeat(30000)), redis.call("TAKE", "q", "NOACK")]);
+  };
+  const churned = outcome(churn());
+  await waitsFor("advisory", "%first_batch = %");
+  await database.sql(change);
+  await release();
+  redis.disconnect();
+  await churned;
+}
+
+test("the fence stops a trim, too", async () => {
+  const leader = await Node.start(database, ...PATIENT);
+  await overtakeTrim(leader, "UPDATE delayq_shards SET epoch = epoch + 1, leader = 2");
+  await leader.says("another node has taken over");
+  assert.equal(await database.sql("SELECT first_batch, (SELECT min(number) FROM delayq_batches) FROM delayq_shards"), "1|1");
+});
+
 test("a session that holds the shard's row for ever is ended", async () => {
   const [first, second] = await pair(...QUICK);
   await first.kill();

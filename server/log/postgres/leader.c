@@ -38,9 +38,9 @@ static const char append_batch[] =
     " INSERT INTO delayq_batches (shard, number, previous_hash, hash, body)"
     " SELECT shard, last_batch, $8, $9, $10 FROM fence RETURNING true";
 
-/* The janitor deletes the rows later. */
+/* The janitor deletes the rows later. A statement that was given up on may yet arrive, late. */
 static const char trim_batches[] =
-    RENEW ", first_batch = $9" IF_MINE IF_SAFE IF_AT_END " RETURNING true";
+    RENEW ", first_batch = greatest(first_batch, $9)" IF_MINE IF_SAFE IF_AT_END " RETURNING true";
 
 static const char read_holder[] = "SELECT epoch, leader FROM delayq_shards WHERE shard = $1";
 static const char release_shard[] =
