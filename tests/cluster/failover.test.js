@@ -142,6 +142,26 @@ test("the fence stops a trim, too", async () => {
   assert.equal(await database.sql("SELECT first_batch, (SELECT min(number) FROM delayq_batches) FROM delayq_shards"), "1|1");
 });
 
+test("a batch that is first visible once the claim has been made is replayed", async () => {
+  const [first, second] = await pair(...QUICK);
+  await first.call("ENQUEUE", "q", "x");
+  await second.follows(first);
+  second.signal("SIGSTOP");
+  await first.call("ENQUEUE", "q", "x");
+  await first.kill();
+  await database.sql(`CREATE TABLE hidden AS SELECT * FROM delayq_batches WHERE number = 2;
+    DELETE FROM delayq_batches WHERE number = 2;
+    UPDATE delayq_shards SET last_batch = 1, last_hash = previous_hash FROM hidden;
+    CREATE OR REPLACE FUNCTION overtake() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN
+      INSERT INTO delayq_batches SELECT * FROM hidden; DROP TABLE hidden;
+      UPDATE delayq_shards SET last_batch = 2, last_hash = hash FROM delayq_batches WHERE number = 2; RETURN NULL; END';
+    CREATE TRIGGER overtake AFTER UPDATE OF epoch ON delayq_shards EXECUTE FUNCTION overtake()`);
+  second.signal("SIGCONT");
+  await second.leads();
+  assert.equal(await second.call("QLEN", "q"), 2);
+  assert.doesNotMatch(second.log, /loading the jobs again/);
+});
+
 test("a session that holds the shard's row for ever is ended", async () => {
   const [first, second] = await pair(...QUICK);
   await first.kill();

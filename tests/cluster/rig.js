@@ -136,19 +136,22 @@ export class Node {
     return node;
   }
 
-  /** Stops them all, and gives what a sanitizer or an assertion had to say. */
+  /** Stops them all, and gives the logs of those that crashed or that a sanitizer faulted. */
   static async stopAll() {
     const nodes = [...Node.all];
     Node.all.clear();
     await Promise.all(nodes.map((node) => (node.signal("SIGCONT"), node.signal("SIGTERM"), node.exit)));
     nodes.forEach((node) => node.wire.close());
-    return nodes.map((node) => node.log).filter((log) => /Sanitizer|runtime error|assertion failed/.test(log));
+    return nodes.map((node) => node.log).filter((log) => /Sanitizer|runtime error|assertion failed|crashed with/.test(log));
   }
 
   restart() {
     this.process = spawn(`${BUILD}/delayq-server`, this.words);
     this.process.stderr.on("data", (text) => (this.log += text));
-    this.exit = once(this.process, "close").then(([code]) => code);
+    this.exit = once(this.process, "close").then(([code, signal]) => {
+      if (signal && signal !== "SIGKILL" && signal !== "SIGTERM") this.log += `crashed with ${signal}\n`;
+      return code;
+    });
     return this;
   }
 
