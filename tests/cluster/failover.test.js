@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { connect } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import { after, afterEach, test } from "node:test";
-import { Database, Node, dial, mapOf, until } from "./rig.js";
+import { Database, Node, dial, mapOf, run, until } from "./rig.js";
 
 const database = await Database.up();
 const QUICK = ["--failover-timeout", "1500ms"];
@@ -298,6 +298,26 @@ test("a payload that is larger than a page goes through", async () => {
   await second.leads();
   assert.equal((await second.call("TAKE", "q"))[2].length, 20 << 20);
   assert.equal((await second.call("TAKE", "q"))[2], "y");
+});
+
+test("the database can be reached over TLS, and its silence is still noticed", async () => {
+  const [key, certificate] = ["key", "crt"].map((ending) => `${database.env.CLUSTER_DIR}/db/tls.${ending}`);
+  await run("openssl", ["req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=localhost", "-keyout", key, "-out", certificate]);
+  await run("chown", [`--reference=${database.env.CLUSTER_DIR}/db`, key, certificate]);
+  for (const change of [`ssl_key_file = '${key}'`, `ssl_cert_file = '${certificate}'`, "ssl = on"]) await configure(`SET ${change}`);
+  try {
+    await until("it speaks TLS", async () => (await database.sql("SELECT ssl FROM pg_stat_ssl WHERE pid = pg_backend_pid()")) === "t");
+    const [first, second] = await pair(...QUICK);
+    assert.equal(await database.sql("SELECT bool_and(ssl) FROM pg_stat_ssl JOIN pg_stat_activity USING (pid) WHERE application_name = 'delayq'"), "t");
+    await first.call("ENQUEUE", "q", "x".repeat(1 << 20));
+    first.wire.hold("back");
+    await first.says("did not answer in time");
+    await second.leads();
+    first.wire.hold();
+    assert.equal((await second.call("TAKE", "q"))[2].length, 1 << 20);
+  } finally {
+    await configure("RESET ssl");
+  }
 });
 
 test("a damaged or missing batch is refused", async () => {

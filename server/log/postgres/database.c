@@ -8,6 +8,9 @@ enum {
     MOST_PARAMETERS = 12
 };
 
+/* Over TLS, libpq can leave the end of a reply in OpenSSL's buffer, where poll does not see it. */
+#define TLS_POLL_US MILLISECONDS(10)
+
 /* Plans are made while the tables may be empty, and must hold when they are large. */
 #define SESSION_SETTINGS                                                                           \
     "SET default_transaction_isolation = 'read committed'; SET statement_timeout = 0; "            \
@@ -110,6 +113,8 @@ bool database_refuses_us(const struct database *database)
 static const char *await(struct database *database, int64_t patience_us)
 {
     PGconn *connection = database->connection;
+    int64_t poll_us = PQsslInUse(connection) ? TLS_POLL_US : patience_us;
+    int64_t silent_us = 0;
 
     for (int unsent; (unsent = PQflush(connection)) != 0 || PQisBusy(connection);) {
         struct pollfd watched[] = {{PQsocket(connection), unsent ? POLLIN | POLLOUT : POLLIN, 0},
@@ -117,7 +122,11 @@ static const char *await(struct database *database, int64_t patience_us)
 
         if (unsent < 0)
             return PQerrorMessage(connection);
-        if (poll(watched, G_N_ELEMENTS(watched), (int)ceil_ms(patience_us)) == 0)
+
+        bool is_silent = poll(watched, G_N_ELEMENTS(watched), (int)ceil_ms(poll_us)) == 0;
+
+        silent_us = is_silent ? silent_us + poll_us : 0;
+        if (silent_us >= patience_us)
             return "it did not answer in time; is a synchronous standby of it up?";
         if (watched[1].revents)
             return "the server is stopping";
