@@ -24,9 +24,9 @@ static bool decode(const char *text, size_t size, char **copy)
     return size == 0 || *copy;
 }
 
-static bool is_same(const char *a, const char *b)
+static bool is_same(const char *a, const char *b, const char *fallback)
 {
-    return a == b || (a && b && strcmp(a, b) == 0);
+    return strcmp(a ? a : fallback, b ? b : fallback) == 0;
 }
 
 /* With no colon, it is all password, as for redis-cli. One login holds for every address. */
@@ -44,14 +44,15 @@ static delayq_status read_login(struct endpoint *endpoint, const char *login, st
 
     bool decoded = decode(login, colon ? (size_t)(colon - login) : 0, &endpoint->user) &&
                    decode(secret, strlen(secret), &endpoint->password);
-    bool agrees = !password || is_same(password, endpoint->password);
+    bool agrees = !password || (is_same(password, endpoint->password, "") &&
+                                is_same(user, endpoint->user, "default"));
 
     free(user);
     free(password);
     if (!decoded)
         return fail_for_memory(error);
     return agrees ? DELAYQ_OK
-                  : fail(error, DELAYQ_E_INVALID, "the addresses have different passwords");
+                  : fail(error, DELAYQ_E_INVALID, "the addresses have different logins");
 }
 
 static delayq_status read_socket(struct place *place, const char *host, const char *path,
