@@ -30,6 +30,11 @@ static void show_shard(const struct setting *setting, const void *field, struct 
     buffer_printf(text, "%d/%d", shard->index, shard->count);
 }
 
+static bool is_wildcard(const char *host)
+{
+    return g_strv_contains(CHOICES("*", "::*", "0.0.0.0", "::"), host);
+}
+
 static bool read_place(const struct setting *setting, const char *text, void *field,
                        struct failure *failure)
 {
@@ -45,6 +50,8 @@ static bool read_place(const struct setting *setting, const char *text, void *fi
          !g_uri_split_network(url, G_URI_FLAGS_NONE, NULL, &host, &port, NULL) || port == 0 ||
          g_strlcpy(place.host, host, sizeof place.host) >= sizeof place.host))
         return fail(failure, "must be a host, host:port or [IPv6]:port");
+    if (is_wildcard(place.host))
+        return fail(failure, "must be an address that clients can reach, and not a wildcard");
     place.port = MAX(port, 0);
     *(struct place *)field = place;
     return true;
@@ -69,7 +76,7 @@ const char *settings_announced_host(const struct settings *settings)
 
     if (settings->announce.host[0])
         return settings->announce.host;
-    return g_strv_contains(CHOICES("*", "::*", "0.0.0.0", "::"), bound) ? g_get_host_name() : bound;
+    return is_wildcard(bound) ? g_get_host_name() : bound;
 }
 
 int settings_announced_port(const struct settings *settings)

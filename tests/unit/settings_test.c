@@ -95,6 +95,100 @@ static void a_mistake_is_named_with_its_line(void **state)
     }
 }
 
+/* Each example is a line that follows one for postgres, and a part of what load gives. */
+static void check_shared(const char *const (*examples)[2], size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        g_autofree char *file =
+            g_strconcat("postgres 'host=db password=hidden'\n", examples[i][0], NULL);
+        g_autofree char *text = load(file, NULL);
+
+        assert_contains(text, examples[i][1]);
+        assert_null(strstr(text, "hidden"));
+    }
+}
+
+static void the_settings_for_several_machines_are_read(void **state)
+{
+    static const char *const examples[][2] = {
+        {"", "postgres=;postgres-require-sync=yes;"},
+        {"", "shard=0/1;announce=;discovery=cluster;sentinel-name=delayq;"},
+        {"postgres-require-sync NO", "postgres-require-sync=no;"},
+        {"failover-timeout 500ms", "failover-timeout=500ms;"},
+        {"failover-timeout 60m", "failover-timeout=1h;"},
+        {"shard 1/2", "shard=1/2;"},
+        {"shard 2 / 3", "shard=2/3;"},
+        {"announce jobs-1.example", "announce=jobs-1.example;"},
+        {"announce 10.0.0.1:7000", "announce=10.0.0.1:7000;"},
+        {"announce :7000", "announce=:7000;"},
+        {"announce fd00::1", "announce=[fd00::1];"},
+        {"announce [fd00::1]:7000", "announce=[fd00::1]:7000;"},
+        {"announce a:1\nannounce ''", "announce=;"},
+        {"port 0\nannounce a:7000", "announce=a:7000;"},
+        {"discovery Sentinel\nsentinel-name jobs", "discovery=sentinel;sentinel-name=jobs;"}};
+
+    (void)state;
+    check_shared(examples, G_N_ELEMENTS(examples));
+}
+
+static void bad_settings_for_several_machines_are_refused(void **state)
+{
+    static const char *const examples[][2] = {
+        {"postgres host=db password=hidden", "FILE:2: postgres takes one value"},
+        {"postgres 'password=hidden", "FILE:2: unbalanced quotes"},
+        {"postgres-require-sync maybe", "FILE:2: postgres-require-sync must be"},
+        {"failover-timeout 3", "FILE:2: failover-timeout needs a unit"},
+        {"failover-timeout 499ms", "failover-timeout must be from 500ms to 1h"},
+        {"failover-timeout 61m", "failover-timeout must be from 500ms to 1h"},
+        {"shard 1", "FILE:2: shard must be I/N"},
+        {"shard 2/2", "FILE:2: shard must be I/N"},
+        {"shard -1/2", "FILE:2: shard must be I/N"},
+        {"shard 0/0", "FILE:2: shard must be I/N"},
+        {"shard /2", "FILE:2: shard must be I/N"},
+        {"shard 0/2/3", "FILE:2: shard must be I/N"},
+        {"shard 0/16385", "FILE:2: shard must be I/N"},
+        {"announce a b", "FILE:2: announce must be a host"},
+        {"announce a:0", "FILE:2: announce must be a host"},
+        {"announce a:65536", "FILE:2: announce must be a host"},
+        {"announce a:b", "FILE:2: announce must be a host"},
+        {"announce [fd00::1", "FILE:2: announce must be a host"},
+        {"announce redis://a", "FILE:2: announce must be a host"},
+        {"announce 0.0.0.0:7000", "FILE:2: announce must be an address that clients can reach"},
+        {"announce ::", "FILE:2: announce must be an address that clients can reach"},
+        {"discovery dns", "FILE:2: discovery must be one of cluster, sentinel"},
+        {"discovery sentinel\nshard 0/2", "discovery sentinel works only with one shard"},
+        {"sentinel-name ''", "FILE:2: sentinel-name"},
+        {"sentinel-name 'a b'", "sentinel-name must not hold a space"},
+        {"port 0", "postgres needs a port or tls-port"},
+        {"postgres ''\nshard 0/2", "shard needs postgres to be set"},
+        {"postgres ''\ndiscovery sentinel", "discovery needs postgres to be set"}};
+
+    (void)state;
+    check_shared(examples, G_N_ELEMENTS(examples));
+}
+
+static void the_announced_address_follows_the_bound_one(void **state)
+{
+    struct settings settings;
+    struct failure failure;
+    char *bound[] = {"--bind", "-10.0.0.1", "::1", "--port", "0", "--tls-port", "7001"};
+    char *wildcard[] = {"--bind", "*", "--port", "7000"};
+    char *named[] = {"--announce", "[fd00::1]:7002"};
+
+    (void)state;
+    settings_init(&settings);
+    require(settings_load(&settings, G_N_ELEMENTS(bound), bound, &failure));
+    assert_string_equal(settings_announced_host(&settings), "10.0.0.1");
+    assert_int_equal(settings_announced_port(&settings), 7001);
+    require(settings_load(&settings, G_N_ELEMENTS(wildcard), wildcard, &failure));
+    assert_string_equal(settings_announced_host(&settings), g_get_host_name());
+    assert_int_equal(settings_announced_port(&settings), 7000);
+    require(settings_load(&settings, G_N_ELEMENTS(named), named, &failure));
+    assert_string_equal(settings_announced_host(&settings), "fd00::1");
+    assert_int_equal(settings_announced_port(&settings), 7002);
+    settings_fini(&settings);
+}
+
 static void the_shipped_file_explains_every_default(void **state)
 {
     g_autofree char *shipped = NULL;
@@ -121,6 +215,9 @@ int main(void)
         cmocka_unit_test(a_file_reads_the_same_however_it_was_saved),
         cmocka_unit_test(flags_override_the_file),
         cmocka_unit_test(a_mistake_is_named_with_its_line),
+        cmocka_unit_test(the_settings_for_several_machines_are_read),
+        cmocka_unit_test(bad_settings_for_several_machines_are_refused),
+        cmocka_unit_test(the_announced_address_follows_the_bound_one),
         cmocka_unit_test(the_shipped_file_explains_every_default),
     };
 
