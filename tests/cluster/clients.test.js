@@ -5,7 +5,7 @@ import { once } from "node:events";
 import { createInterface } from "node:readline";
 import { after, afterEach, test } from "node:test";
 import { chromium } from "playwright-core";
-import { BUILD, Database, Node, dial, run, until } from "./rig.js";
+import { BUILD, Database, Node, dial, freePorts, run, until } from "./rig.js";
 
 const database = await Database.up();
 
@@ -123,7 +123,7 @@ test("export and import move every queue to another number of shards", async () 
   const summary = (text) => text.trim().split("\n").map(JSON.parse).map(({ queue, id }) => `${queue} ${id}`);
 
   const two = await cluster(2);
-  await delayq(`127.0.0.1:1, ${two.addresses}`, ["import"], jobs.join(""));
+  await delayq(`127.0.0.1:${await freePorts(1)}, ${two.addresses}`, ["import"], jobs.join(""));
   const exported = await delayq(`127.0.0.1:${two.standbys[1].port}`, ["export"]);
   assert.deepEqual(summary(exported).sort(), summary(jobs.join("")).sort());
   assert.deepEqual(await Node.stopAll(), []);

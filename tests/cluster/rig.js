@@ -14,7 +14,7 @@ export const run = async (program, words, options) => (await promisify(execFile)
 const given = new Set();
 
 // From below the kernel's own choices, so that nothing takes one while its server is down.
-async function freePorts(count) {
+export async function freePorts(count) {
   for (;;) {
     const first = 10000 + Math.floor(Math.random() * 22000);
     const ports = Array.from({ length: count }, (_, i) => first + i);
