@@ -53,7 +53,7 @@ GArray *node_list_peers(const struct service *service)
 GArray *node_list_standbys(const struct service *service)
 {
     g_autoptr(GArray) peers = node_list_peers(service);
-    GArray *standbys = g_array_new(false, false, sizeof(struct peer_node));
+    GArray *standbys = g_array_sized_new(false, false, sizeof(struct peer_node), peers->len);
 
     FOR_EACH_PEER (peer, peers) {
         if (node_is_shared(service) && !peer->leads &&

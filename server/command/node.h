@@ -69,6 +69,7 @@ bool node_is_self(const struct service *service, const struct peer_node *peer);
 /* The shard's latest leader, which may no longer be alive. Its port is 0 if there was none. */
 struct peer_node node_leader_of(const struct service *service, int shard);
 
+/* For the lists above, whose data is never NULL. */
 #define FOR_EACH_PEER(peer, peers)                                                                 \
     for (const struct peer_node *(peer) = (const struct peer_node *)(void *)(peers)->data;         \
          (peer) < (const struct peer_node *)(void *)(peers)->data + (peers)->len; (peer)++)

@@ -142,7 +142,10 @@ export class Node {
     Node.all.clear();
     await Promise.all(nodes.map((node) => (node.signal("SIGCONT"), node.signal("SIGTERM"), node.exit)));
     nodes.forEach((node) => node.wire.close());
-    return nodes.map((node) => node.log).filter((log) => /Sanitizer|runtime error|assertion failed|crashed with/.test(log));
+    const findings = nodes.map((node) => node.log).filter((log) => /Sanitizer|runtime error|assertion failed|crashed with/.test(log));
+    // A test that has failed already is reported with its own error alone.
+    findings.forEach((log) => console.error(log));
+    return findings;
   }
 
   restart() {
