@@ -85,7 +85,7 @@ static void commit_two(delayq_client *client, const char *queue)
 
 int main(int count, char **arguments)
 {
-    g_autofree delayq_executor **executors = g_new(delayq_executor *, (size_t)count);
+    delayq_executor **executors = g_new(delayq_executor *, (size_t)count);
     delayq_client *client;
 
     if (delayq_connect(arguments[1], NULL, &client))
@@ -98,6 +98,7 @@ int main(int count, char **arguments)
     produce(arguments[1], arguments + 2);
     for (int i = 2; i < count; i++)
         delayq_executor_free(executors[i]);
+    g_free(executors);
     delayq_close(client);
     return 0;
 }
