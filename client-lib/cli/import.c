@@ -52,7 +52,7 @@ static void judge(struct import *import, const struct entry *entry, const delayq
 
     for (size_t i = 0; !entry->line.problem && i < entry->line.commands->len; i++, ++*index) {
         status = delayq_batch_status(batch, *index);
-        if (status < DELAYQ_OK && status != DELAYQ_E_DEAD)
+        if (status < DELAYQ_OK && status != DELAYQ_E_DEAD && status != DELAYQ_E_CONNECTION)
             problem = delayq_reply_text(delayq_batch_reply(batch, *index)).data;
     }
     if (problem && ++import->bad <= MOST_COMPLAINTS) {

@@ -92,6 +92,19 @@ static enum exit_code connect_and_run(const struct subcommand *subcommand,
     return code;
 }
 
+/* GLib takes "-j 2" but not "-j2". The result lasts as long as the program. */
+static char *spell_out(char *argument, const GOptionEntry *options)
+{
+    for (; options && options->long_name && argument[0] == '-' && strlen(argument) > 2; options++) {
+        if (options->arg != G_OPTION_ARG_NONE && argument[1] == options->short_name) {
+            g_autofree char *whole = g_strconcat("--", options->long_name, "=", argument + 2, NULL);
+
+            return (char *)g_intern_string(whole);
+        }
+    }
+    return argument;
+}
+
 /* All after "--" are operands, whatever they look like. */
 static enum exit_code invoke(const struct subcommand *subcommand, int count, char **arguments)
 {
@@ -103,8 +116,8 @@ static enum exit_code invoke(const struct subcommand *subcommand, int count, cha
     g_autoptr(GError) error = NULL;
     int dashes = 1;
 
-    while (dashes < count && strcmp(arguments[dashes], "--") != 0)
-        dashes++;
+    for (; dashes < count && strcmp(arguments[dashes], "--") != 0; dashes++)
+        arguments[dashes] = spell_out(arguments[dashes], subcommand->options);
     g_set_prgname(program);
     g_option_context_set_summary(context, subcommand->summary);
     g_option_context_set_description(context, description);

@@ -76,31 +76,40 @@ static size_t learn(struct router *router, const struct place *place)
     return given + index + 1;
 }
 
-/* The reply is "MOVED slot host:port". */
+/* The reply is "MOVED slot host:port", or a READONLY that ends in "The leader is host:port". */
+static const char *address_in(const char *text, unsigned long *slot)
+{
+    static const char moved[] = "MOVED ";
+    static const char read_only[] = "READONLY ";
+    static const char hint[] = "The leader is ";
+    char *rest = NULL;
+
+    if (strncmp(text, read_only, strlen(read_only)) == 0 && strstr(text, hint))
+        return strstr(text, hint) + strlen(hint);
+    if (strncmp(text, moved, strlen(moved)) == 0)
+        *slot = strtoul(text + strlen(moved), &rest, 10);
+    return *slot < HASH_SLOTS && rest && *rest == ' ' ? rest + 1 : NULL;
+}
+
 bool router_redirect(struct router *router, struct request *request)
 {
-    const char *prefix = "MOVED ";
+    unsigned long slot = HASH_SLOTS;
     const char *text = request->reply ? request->reply->str : NULL;
+    const char *host = text ? address_in(text, &slot) : NULL;
+    const char *colon = host ? strrchr(host, ':') : NULL;
     struct place place = {0};
-    char *host;
 
     request->sent_on_to = 0;
-    if (!text || strncmp(text, prefix, strlen(prefix)) != 0)
-        return false;
-
-    unsigned long slot = strtoul(text + strlen(prefix), &host, 10);
-    const char *colon = strrchr(host, ':');
-
-    if (slot >= HASH_SLOTS || *host++ != ' ' || !colon ||
-        (size_t)(colon - host) >= sizeof place.name)
+    if (!colon || (size_t)(colon - host) >= sizeof place.name)
         return false;
     memcpy(place.name, host, (size_t)(colon - host));
     place.port = (uint16_t)strtoul(colon + 1, NULL, 10);
     if (place.port == 0 || !(request->sent_on_to = learn(router, &place)))
         return false;
     router->preferred = request->sent_on_to - 1;
-    router->owners = router->owners ? router->owners : calloc(HASH_SLOTS, 1);
-    if (router->owners)
+    if (slot < HASH_SLOTS && !router->owners)
+        router->owners = calloc(HASH_SLOTS, 1);
+    if (slot < HASH_SLOTS && router->owners)
         router->owners[slot] = (unsigned char)request->sent_on_to;
     return true;
 }

@@ -44,10 +44,12 @@ static bool check_slot(const struct service *service, int slot, struct failure *
     struct peer_node leader = node_leader_of(service, shard);
 
     if (!node_is_informed(service))
-        return fail(failure, "%s this node cannot commit to its database; try again",
+        return fail(failure, "%s this node cannot use its database; try again",
                     sentinel ? "READONLY" : "CLUSTERDOWN");
     if (sentinel)
-        return fail(failure, "READONLY You can't write against a read only replica.");
+        return fail(failure, "READONLY You can't write against a read only replica.%s%s",
+                    leader.alive ? " The leader is " : "",
+                    leader.alive ? node_address(&leader).text : "");
     if (!leader.alive)
         return fail(failure, "CLUSTERDOWN shard %d has no leader at the moment; try again", shard);
     return fail(failure, "MOVED %d %s", slot, node_address(&leader).text);

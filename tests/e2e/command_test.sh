@@ -23,7 +23,7 @@ check "queues counts" says 'QUEUE +DELAYED .* q +1 +0' "$delayq" queues
 check "cancel tells what it missed" exits 4 "$delayq" cancel q k nope
 check "show of no job is exit 4" exits 4 "$delayq" show q k
 
-"$delayq" work jobs -j 3 --timeout 3s -- sh >worker.log 2>&1 &
+"$delayq" work jobs -j3 --timeout 3s -- sh >worker.log 2>&1 &
 worker=$!
 run() {
     "$delayq" add jobs --id "$1" --keep 1h --attempts 1 -- "$2" >/dev/null
