@@ -64,6 +64,11 @@ static bool serve_from_postgres(struct settings *settings, struct failure *failu
     g_autofree char *place = NULL;
     struct log *log = postgres_log_new(&options, &place, failure);
 
+    if (log && g_file_test(settings->dir, G_FILE_TEST_IS_DIR))
+        report(REPORT_NOTICE,
+               "with postgres set, any jobs in %s are not used; 'delayq export' and 'delayq "
+               "import' move them",
+               settings->dir);
     return log && serve_log(settings, log, place, failure);
 }
 

@@ -16,7 +16,7 @@ static bool check_informed(struct call *call)
 {
     return check_enabled(call) &&
            (node_is_informed(call->service) ||
-            refuse(call, "CLUSTERDOWN this node cannot commit to its database; ask another"));
+            refuse(call, "CLUSTERDOWN this node cannot use its database; ask another"));
 }
 
 static int first_slot(const struct call *call, int shard)

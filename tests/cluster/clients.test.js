@@ -56,7 +56,8 @@ async function worksThroughFailover(program, words, { leaders, standbys, address
 const PYTHON = ["/usr/bin/python3", "tests/cluster/redis_py.py"];
 for (const shards of [1, 2]) {
   test(`redis-py's RedisCluster, on ${shards}`, async () => worksThroughFailover(PYTHON[0], [PYTHON[1], "cluster"], await cluster(shards)));
-  test(`ioredis's Cluster, on ${shards}`, async () => worksThroughFailover("node", ["tests/cluster/ioredis.js"], await cluster(shards)));
+  test(`ioredis's Cluster, on ${shards}`, async () =>
+    worksThroughFailover("node", ["tests/cluster/ioredis.js"], await cluster(shards), shards === 1 ? "SIGSTOP" : "SIGKILL"));
   test(`the C executor and the asynchronous client, on ${shards}`, async () =>
     worksThroughFailover(`${BUILD}/tests/cluster/pilot`, [], await cluster(shards)));
 }
@@ -72,6 +73,7 @@ test("a sentinel's subscribers hear of the new leader", async () => {
   assert.deepEqual(await second.call("SENTINEL", "GET-MASTER-ADDR-BY-NAME", "jobs"), ["127.0.0.1", `${first.port}`]);
   assert.match(await outcome(second.call("SENTINEL", "MASTER", "other")), /^ERR No such master/);
   assert.match(await outcome(second.call("TAKE", "q")), /^READONLY/);
+  assert.equal(await run(`${BUILD}/delayq`, ["--url", `127.0.0.1:${second.port}`, "add", "q", "x", "--id", "one"]), "one");
   assert.match(await outcome(second.call("CLUSTER", "SLOTS")), /cluster support disabled/);
   const subscriber = await dial(second.port);
   await subscriber.subscribe("+switch-master");
@@ -109,6 +111,14 @@ test("one shard has no CROSSSLOT, and clients are sent to the announced address"
   const standby = await Node.start(database);
   assert.equal(await leader.call("TAKE", "a", "OR", "b"), null);
   await until("it redirects", async () => (await outcome(standby.call("TAKE", "a"))) === "MOVED 15495 jobs-1.invalid:7000");
+});
+
+test("an import into a shard with no node calls no line bad", async () => {
+  const node = await Node.start(database, "--shard", "0/2");
+  const attempt = run("sh", ["-c", `printf '{"queue":"%s","payload":"x"}\\n' b a | "$0" --url "$1" import --json`,
+    `${BUILD}/delayq`, `127.0.0.1:${node.port}`]);
+  const { code, stdout } = await attempt.catch((error) => error);
+  assert.deepEqual([code, JSON.parse(stdout)], [3, { imported: 1, existing: 0, settings: 0, bad: 0 }]);
 });
 
 test("export and import move every queue to another number of shards", async () => {

@@ -395,3 +395,25 @@ test("a node that starts before its database waits for it, and can be stopped me
   await database.control("primary", "start");
   await early.leads();
 });
+
+test("two nodes that announce one address say so", async () => {
+  for (const node of await pair("--announce", "jobs.invalid:7000")) await node.says("another node also announces jobs.invalid port 7000");
+});
+
+test("a node whose second connection is refused says why", async () => {
+  await database.sql("CREATE ROLE scarce LOGIN PASSWORD 'x' CONNECTION LIMIT 1; GRANT CREATE ON SCHEMA public TO scarce");
+  const node = await Node.start({ ports: database.ports, conninfo: `${database.conninfo} user=scarce password=x` });
+  await node.says('too many connections for role "scarce"');
+  await database.sql("ALTER ROLE scarce CONNECTION LIMIT 2");
+  await node.says("the nodes are listed again");
+});
+
+test("while the database's standby is down, each node names that", async () => {
+  const nodes = await pair(...QUICK);
+  await database.control("standby", "stop");
+  for (const node of nodes) await node.says("is a synchronous standby of");
+});
+
+test("a data directory that is not used is pointed out", async () => {
+  await (await Node.start(database, "--dir", "tests")).says("any jobs in tests are not used");
+});

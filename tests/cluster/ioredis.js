@@ -3,7 +3,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import Redis from "ioredis";
 
 const [addresses, ...queues] = process.argv.slice(2);
-const cluster = new Redis.Cluster(addresses.split(",")).on("error", (error) => console.error(error.message));
+const cluster = new Redis.Cluster(addresses.split(","), { redisOptions: { socketTimeout: 3000 } })
+  .on("error", (error) => console.error(error.message));
 
 process.stdin.on("end", () => process.exit()).resume();
 for (;;) {

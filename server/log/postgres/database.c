@@ -55,9 +55,10 @@ char *database_describe(const char *conninfo, struct failure *failure)
         description = g_strconcat("PostgreSQL", name[0] ? ", database " : "", name,
                                   host[0] ? " at " : "", host, port[0] ? " port " : "", port, NULL);
     else
-        fail(failure, "postgres must be as in \"host=db port=5432 dbname=jobs user=delayq\" or "
-                      "postgresql://delayq@db/jobs. Put a password that holds spaces in single "
-                      "quotes; in a URL, percent-encode its @, /, ? and %%");
+        fail(failure,
+             "postgres must be as in \"host=db port=5432 dbname=jobs user=delayq\" or "
+             "postgresql://delayq@db/jobs. Check how each keyword is spelt. Put a password that "
+             "holds spaces in single quotes; in a URL, percent-encode its @, /, ? and %%");
     PQconninfoFree(options);
     return description;
 }

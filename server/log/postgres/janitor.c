@@ -1,6 +1,7 @@
 #include "log/postgres/janitor.h"
 
 #include "base/clock.h"
+#include "base/report.h"
 #include "log/postgres/desk.h"
 
 #define ROUND_US MILLISECONDS(250)
@@ -8,13 +9,21 @@
 /* A node is listed as alive for this long after it has signed in. */
 #define PRESENCE_US SECONDS(3)
 
+/* An earlier process at this address explains one, and a rewound database another. */
+enum {
+    CLASHES_OF_A_NAMESAKE = 3
+};
+
+/* Says whether another process has signed in under this name since this one did. */
 static const char sign_in[] =
     "WITH forgotten AS (DELETE FROM delayq_nodes"
-    "  WHERE expires < now() - interval '1 hour' AND (host, port) <> ($1, $2))"
-    " INSERT INTO delayq_nodes (host, port, shard, last_batch, expires)"
-    " VALUES ($1, $2, $3, $4, now() + $5 * interval '1 microsecond')"
+    "  WHERE expires < now() - interval '1 hour' AND (host, port) <> ($1, $2)),"
+    " earlier AS (SELECT token FROM delayq_nodes WHERE (host, port) = ($1, $2))"
+    " INSERT INTO delayq_nodes (host, port, shard, last_batch, expires, token)"
+    " VALUES ($1, $2, $3, $4, now() + $5 * interval '1 microsecond', $6)"
     " ON CONFLICT (host, port) DO UPDATE"
-    " SET shard = $3, last_batch = $4, expires = excluded.expires";
+    " SET shard = $3, last_batch = $4, expires = excluded.expires, token = $6"
+    " RETURNING EXISTS (SELECT FROM earlier WHERE token <> $6)";
 
 /* By shard, and its leader first. */
 static const char list_nodes[] =
@@ -39,6 +48,8 @@ struct janitor {
     int64_t signed_in_at_us;
     int64_t listed_at_us;
     int64_t deleted_batch; /* the search starts here, past the index's dead entries */
+    int64_t clashes;
+    bool troubled;
 };
 
 static PGresult *run(struct janitor *janitor, const char *sql, const struct parameter *parameters)
@@ -64,6 +75,36 @@ static GArray *peers_in(const PGresult *rows)
     return peers;
 }
 
+static void announce_self(struct janitor *janitor, uint64_t last_batch)
+{
+    const struct postgres_options *options = &janitor->desk->options;
+    g_autoptr(PGresult) clash =
+        run(janitor, sign_in,
+            PARAMETERS(TEXT(options->host), NUMBER(options->port), NUMBER(options->shard),
+                       NUMBER(last_batch), NUMBER(PRESENCE_US), NUMBER(options->seed)));
+
+    if (clash && result_number(clash, 0, 0) && ++janitor->clashes == CLASHES_OF_A_NAMESAKE)
+        report(REPORT_WARNING,
+               "another node also announces %s port %d, so clients cannot find the leader. Give "
+               "each node an announce of its own",
+               options->host, options->port);
+}
+
+static void note_outcome(struct janitor *janitor, bool listed)
+{
+    desk_lock(janitor->desk);
+
+    bool resigning = janitor->desk->resigning;
+
+    desk_unlock(janitor->desk);
+    if (!listed && !janitor->troubled && !resigning)
+        report(REPORT_WARNING, "cannot list the nodes, so clients are not redirected: %s",
+               janitor->database.failure.text);
+    else if (listed && janitor->troubled)
+        report(REPORT_NOTICE, "the nodes are listed again");
+    janitor->troubled = !listed;
+}
+
 static void meet_peers(struct janitor *janitor, uint64_t last_batch)
 {
     struct desk *desk = janitor->desk;
@@ -72,13 +113,12 @@ static void meet_peers(struct janitor *janitor, uint64_t last_batch)
     janitor->listed_at_us = desk_now_us(desk);
     if (janitor->listed_at_us >= janitor->signed_in_at_us + PRESENCE_US / 4) {
         janitor->signed_in_at_us = janitor->listed_at_us;
-        PQclear(run(janitor, sign_in,
-                    PARAMETERS(TEXT(options->host), NUMBER(options->port), NUMBER(options->shard),
-                               NUMBER(last_batch), NUMBER(PRESENCE_US))));
+        announce_self(janitor, last_batch);
     }
 
     g_autoptr(PGresult) rows = run(janitor, list_nodes, no_parameters);
 
+    note_outcome(janitor, rows != NULL);
     if (!rows)
         return;
     desk_lock(desk);

@@ -43,8 +43,14 @@ PGresult *keeper_ask(struct keeper *keeper, const char *sql, const struct parame
 
     if (result)
         return result;
+
+    bool is_locked = strcmp(database->state, LOCK_NOT_AVAILABLE) == 0;
+
+    if (is_locked)
+        fail(&database->failure, "another session's commit holds the shard's row; is a "
+                                 "synchronous standby of the database up?");
     keeper_note_trouble(keeper);
-    if (strcmp(database->state, LOCK_NOT_AVAILABLE) != 0)
+    if (!is_locked)
         return NULL;
 
     g_autoptr(PGresult) evicted = database_run(

@@ -37,6 +37,7 @@ static const char create_tables[] = "SELECT pg_advisory_xact_lock(hashtext('dela
                                     "  shard integer NOT NULL,"
                                     "  last_batch bigint NOT NULL,"
                                     "  expires timestamptz NOT NULL,"
+                                    "  token bigint NOT NULL,"
                                     "  PRIMARY KEY (host, port))";
 
 static const char look_around[] = "SELECT to_regclass('delayq_store') IS NOT NULL, " REPLICATES
