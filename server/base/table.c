@@ -31,6 +31,24 @@ static void set_base(struct table *table, uint32_t base, uint32_t split)
     table->split = split;
 }
 
+/* A node's key lies on either side of it, and often in another cache line. */
+static void prefetch_node(const struct table_node *node)
+{
+    if (!node)
+        return;
+    __builtin_prefetch((const char *)node - 16);
+    __builtin_prefetch((const char *)node + 40);
+}
+
+/* The first two nodes of the chains that are soon to be split. */
+static void prefetch_splits(const struct table *table)
+{
+    const struct table_node *soon = table->buckets[MIN(table->split + 3, table->base - 1)];
+
+    prefetch_node(table->buckets[MIN(table->split + 6, table->base - 1)]);
+    prefetch_node(soon ? soon->next : NULL);
+}
+
 static void split_bucket(struct table *table)
 {
     struct table_node *node = table->buckets[table->split];
@@ -39,7 +57,7 @@ static void split_bucket(struct table *table)
     table->buckets[table->base + table->split] = NULL;
     if (++table->split == table->base)
         set_base(table, 2 * table->base, 0);
-    __builtin_prefetch(table->buckets[MIN(table->split + 4, table->base - 1)]);
+    prefetch_splits(table);
     while (node) {
         struct table_node *next = node->next;
 

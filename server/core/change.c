@@ -9,6 +9,7 @@ static void install(struct queue *queue, struct job *job)
     table_add(&queue->jobs, &job->link);
     roster_add(queue, job);
     queue->lookalikes += token_read_id(job_stored_id(job)) != 0;
+    queue->highest_serial = MAX(queue->highest_serial, job->place.serial);
     shelf_put(job);
     if (queue->jobs.count == 1)
         queue_set_kept(queue, true);

@@ -183,6 +183,9 @@ struct job *queue_find_job(const struct queue *queue, struct bytes id)
 
     uint64_t serial = token_read_id(id);
 
+    /* Recovery asks this of each job that it adds, and the chain is seldom in the cache. */
+    if (serial > queue->highest_serial && queue->lookalikes == 0)
+        return NULL;
     for (struct table_node *node = table_chain(&queue->jobs, job_hash_id(id, queue->jobs.key));
          node; node = node->next) {
         struct job *job = CONTAINER_OF(node, struct job, link);

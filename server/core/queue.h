@@ -55,6 +55,7 @@ struct queue {
 
     struct table jobs;
     size_t lookalikes; /* jobs whose given id could also be one that the server makes */
+    uint64_t highest_serial; /* that it has ever held */
     struct profile plain;
     GTree *roster; /* NULL until it has a periodic job */
 
