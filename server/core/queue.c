@@ -5,7 +5,8 @@
 enum {
     /* Its tree node, its index, and the first few entries of its heaps. */
     QUEUE_OVERHEAD_BYTES = 320,
-    SETTINGS_RECORD_BYTES = 80
+    SETTINGS_RECORD_BYTES = 80,
+    CACHE_LINE_BYTES = 64
 };
 
 static const int64_t defaults[QUEUE_WIDE_OPTIONS] = {[OPTION_LEASE] = SECONDS(30),
@@ -23,12 +24,21 @@ uint64_t queue_hash(const struct table_node *node, uint64_t key)
     return hash_name(CONTAINER_OF(node, struct queue, link)->name, key);
 }
 
+/* A command touches most of a queue, and among many it is better to miss all its lines at once. */
+static void prefetch_whole(const struct queue *queue)
+{
+    __builtin_prefetch(queue + 1); /* its name */
+    for (size_t at = CACHE_LINE_BYTES; at < sizeof *queue; at += CACHE_LINE_BYTES)
+        __builtin_prefetch((const char *)queue + at);
+}
+
 struct queue *queue_find(const struct core *core, struct bytes name)
 {
     for (struct table_node *node = table_chain(&core->queues, hash_name(name, core->hash_key));
          node; node = node->next) {
         struct queue *queue = CONTAINER_OF(node, struct queue, link);
 
+        prefetch_whole(queue);
         if (bytes_equal(queue->name, name))
             return queue;
     }

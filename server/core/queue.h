@@ -54,7 +54,7 @@ struct queue {
     bool kept; /* false if it exists only for its waiters, or has been deleted */
 
     struct table jobs;
-    size_t lookalikes; /* jobs whose given id could also be one that the server makes */
+    size_t lookalikes;       /* jobs whose given id could also be one that the server makes */
     uint64_t highest_serial; /* that it has ever held */
     struct profile plain;
     GTree *roster; /* NULL until it has a periodic job */
