@@ -1,6 +1,6 @@
 // Drives the dashboard in headless Chromium, against a real server on the test clock.
 import assert from "node:assert/strict";
-import { spawn } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
 import { createServer } from "node:net";
@@ -24,7 +24,7 @@ async function freePort() {
 
 const [port, httpPort] = [await freePort(), await freePort()];
 const site = `http://127.0.0.1:${httpPort}/`;
-const browser = await chromium.launch({ executablePath: "/usr/bin/chromium" });
+const browser = await chromium.launch({ executablePath: execFileSync("which", ["chromium"], { encoding: "utf8" }).trim() });
 let directory, server, redis, page, complaints;
 
 async function start() {
