@@ -6,6 +6,7 @@
 enum {
     QUEUE_SLICE_STEPS = 256,
     CORE_SLICE_STEPS = 1024,
+    BEHIND_SLICE_STEPS = 256, /* short, as another queue's delivery takes several turns */
     SERVE_SLICE_STEPS = 512
 };
 
@@ -224,7 +225,7 @@ void catch_up_core(struct core *core)
         steps += slice(queue);
 
     /* Whoever waits for a job that is due gets it before the long work goes on. */
-    for (steps = 0; core->stirred.count == 0 && steps < CORE_SLICE_STEPS && core_has_room(core) &&
+    for (steps = 0; core->stirred.count == 0 && steps < BEHIND_SLICE_STEPS && core_has_room(core) &&
                     core->behind.head;)
         steps += slice(core->behind.head->data);
     if (steps == 0 && core_has_room(core) && core->behind.head)

@@ -22,7 +22,11 @@ static int set_up(void **state)
 
     machine_init(machine, 5, 2048);
     require(machine_load(machine) && machine_start(machine));
-    while (machine->store->compaction.passes < 2 || model.ballast > 0)
+
+    const struct store *store = machine->store;
+
+    while (store->compaction.passes < 2 || model.ballast > 0 ||
+           store->space.log.used_bytes <= 2 * store->space.log.segment_bytes)
         require(model_act(&model, machine, &failure) && machine_settle(machine));
     specimen->fingerprint = machine_fingerprint(machine);
     machine_stop(machine, true);
