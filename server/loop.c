@@ -341,7 +341,7 @@ static bool set_up(struct loop *loop)
     struct log *log = loop->store->log;
 
     if (!loop->connections.base || loop->timer < 0 || loop->clock_watch < 0)
-        return fail(loop->failure, "cannot set up the event loop: %s", g_strerror(errno));
+        return fail(loop->failure, "cannot set up the event loop: %s", strerror(errno));
     watch(loop, loop->timer, EV_READ | EV_ET, on_timer);
     watch(loop, log->methods->descriptor(log), EV_READ | EV_ET, on_log_change);
     watch(loop, loop->clock_watch, EV_READ, on_clock_step);

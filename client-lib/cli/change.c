@@ -71,7 +71,7 @@ static enum exit_code run_add(const struct invocation *invocation)
     size_t count = 3;
 
     if (strcmp(payload->str, "-") == 0 && !read_input(g_string_truncate(payload, 0)))
-        return complain(EXIT_REFUSED, "cannot read the payload: %s", g_strerror(errno));
+        return complain(EXIT_REFUSED, "cannot read the payload: %s", strerror(errno));
     words[2] = delayq_buf(payload->str, payload->len);
     for (const GOptionEntry *option = add_options; option->long_name; option++) {
         bool is_flag = option->arg == G_OPTION_ARG_NONE;

@@ -147,7 +147,7 @@ static enum exit_code run_import(const struct invocation *invocation)
     FILE *input = strcmp(path, "-") == 0 ? stdin : fopen(path, "re");
 
     if (!input)
-        return complain(EXIT_REFUSED, "cannot open %s: %s", path, g_strerror(errno));
+        return complain(EXIT_REFUSED, "cannot open %s: %s", path, strerror(errno));
 
     g_autoptr(GHashTable) occurrences =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);

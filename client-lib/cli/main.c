@@ -88,7 +88,7 @@ static enum exit_code connect_and_run(const struct subcommand *subcommand,
         code = complain_of(invocation->client, status);
     delayq_close(invocation->client);
     if (fflush(stdout) != 0 || ferror(stdout))
-        return complain(EXIT_REFUSED, "cannot write the output: %s", g_strerror(errno));
+        return complain(EXIT_REFUSED, "cannot write the output: %s", strerror(errno));
     return code;
 }
 

@@ -16,7 +16,7 @@ bool report_open(const char *path, struct failure *failure)
     if (path[0] == '\0')
         return true;
     file = fopen(path, "ae");
-    return file || fail(failure, "cannot open the logfile %s: %s", path, g_strerror(errno));
+    return file || fail(failure, "cannot open the logfile %s: %s", path, strerror(errno));
 }
 
 void report_set_level(enum report_level level)

@@ -97,7 +97,7 @@ static bool read_file_into(char *text, struct settings *settings, const char *pa
     if (file)
         fclose(file);
     if (error)
-        return fail(failure, "cannot read the configuration file %s: %s", path, g_strerror(error));
+        return fail(failure, "cannot read the configuration file %s: %s", path, strerror(error));
     if (size > FILE_MAX_BYTES)
         return fail(failure, "%s is too large for a configuration file: over 1 MiB", path);
     if (strlen(text) != size)

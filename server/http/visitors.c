@@ -106,7 +106,7 @@ static void on_accept_error(struct evconnlistener *listener, void *server)
 
     (void)listener;
     if (!visitors->starved)
-        report(REPORT_WARNING, "cannot accept HTTP connections for now: %s", g_strerror(error));
+        report(REPORT_WARNING, "cannot accept HTTP connections for now: %s", strerror(error));
     visitors->starved = true;
     set_accepting(visitors, false);
     evtimer_add(visitors->admit, &accept_pause);

@@ -6,7 +6,7 @@ bool disk_check(const struct disk *disk, int error, const char *verb, const char
                 struct failure *failure)
 {
     return error == 0 ||
-           fail(failure, "cannot %s %s/%s: %s", verb, disk->path, name, g_strerror(error));
+           fail(failure, "cannot %s %s/%s: %s", verb, disk->path, name, strerror(error));
 }
 
 int disk_write_all(struct disk *disk, int file, uint64_t offset, struct iovec *parts, int count)

@@ -427,7 +427,7 @@ struct log *file_log_new(struct disk *disk, const struct file_log_options *optio
     int changed = options->stepwise ? -1 : eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
 
     if (changed < 0 && !options->stepwise) {
-        fail(failure, "cannot make an eventfd: %s", g_strerror(errno));
+        fail(failure, "cannot make an eventfd: %s", strerror(errno));
         return NULL;
     }
 

@@ -203,13 +203,13 @@ struct disk *disk_open(const char *path, enum disk_access access, struct failure
 
     if (directory < 0) {
         fail(failure, "cannot %s the directory %s: %s", error ? "create" : "open", absolute,
-             g_strerror(error ? error : errno));
+             strerror(error ? error : errno));
         return NULL;
     }
     if (access != DISK_READ &&
         flock(directory, (writes(access) ? LOCK_EX : LOCK_SH) | LOCK_NB) < 0) {
         fail(failure, "cannot lock the directory %s: %s", absolute,
-             errno == EWOULDBLOCK ? busy[access] : g_strerror(errno));
+             errno == EWOULDBLOCK ? busy[access] : strerror(errno));
         close(directory);
         return NULL;
     }

@@ -253,7 +253,7 @@ static bool take_pin(struct stock *stock)
     if (broken && !stock->warned_of_pin)
         report(REPORT_WARNING,
                "cannot lock %s/" PIN_NAME ": %s; no segment is freed until that is mended",
-               disk->path, g_strerror(error));
+               disk->path, strerror(error));
     if (!broken && stock->warned_of_pin)
         report(REPORT_NOTICE, "%s/" PIN_NAME " can be used again", disk->path);
     stock->warned_of_pin = broken;

@@ -82,7 +82,7 @@ static void welcome(struct listener *listener, int descriptor, const struct addr
 static void pause_accepting(struct listener *listener)
 {
     if (!listener->all->starved)
-        report(REPORT_WARNING, "cannot accept connections for now: %s", g_strerror(errno));
+        report(REPORT_WARNING, "cannot accept connections for now: %s", strerror(errno));
     listener->all->starved = true;
     event_del(listener->readable);
     event_add(listener->resume, &accept_pause);

@@ -63,7 +63,7 @@ static bool listen_on_host(const char *host, int64_t port, GArray *descriptors,
     }
     freeaddrinfo(found);
     return !error ||
-           fail(failure, "cannot listen on port %s of %s: %s", service, host, g_strerror(error));
+           fail(failure, "cannot listen on port %s of %s: %s", service, host, strerror(error));
 }
 
 bool sockets_listen_tcp(char **addresses, int64_t port, GArray *descriptors,
@@ -109,6 +109,5 @@ bool sockets_listen_unix(const char *path, int64_t mode, GArray *descriptors,
     int error = listen_on((const struct sockaddr *)&address, sizeof address, descriptors);
 
     umask(mask);
-    return !error ||
-           fail(failure, "cannot listen on the unixsocket %s: %s", path, g_strerror(error));
+    return !error || fail(failure, "cannot listen on the unixsocket %s: %s", path, strerror(error));
 }

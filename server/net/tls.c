@@ -21,7 +21,7 @@ static const char *first_error(void)
 {
     unsigned long code = ERR_get_error();
     const char *reason =
-        ERR_SYSTEM_ERROR(code) ? g_strerror(ERR_GET_REASON(code)) : ERR_reason_error_string(code);
+        ERR_SYSTEM_ERROR(code) ? strerror(ERR_GET_REASON(code)) : ERR_reason_error_string(code);
 
     ERR_clear_error();
     return reason ? reason : "unknown error";

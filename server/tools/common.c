@@ -232,7 +232,7 @@ static bool publish(const struct copy *copy, struct failure *failure)
     bool good =
         (parent >= 0 && rename(copy->disk->path, copy->target) == 0 && fsync(parent) == 0) ||
         fail(failure, "cannot rename %s to %s: %s", copy->disk->path, copy->target,
-             g_strerror(errno));
+             strerror(errno));
 
     if (parent >= 0)
         close(parent);

@@ -236,7 +236,7 @@ struct log *postgres_log_new(const struct postgres_options *options, char **plac
                                        .ledger = {.segment_bytes = options->segment_bytes}}};
     if (self->desk.changed >= 0 && self->desk.interrupt >= 0)
         return &self->desk.log;
-    fail(failure, "cannot make an eventfd: %s", g_strerror(errno));
+    fail(failure, "cannot make an eventfd: %s", strerror(errno));
     close_log(&self->desk.log, failure);
     return NULL;
 }
