@@ -4,6 +4,7 @@
  *
  *   SIM_CUTS=100000 build/tests/sim/power_test    a long run
  *   SIM_SEED=1234 build/tests/sim/power_test      starts from the seed that a failure printed
+ *   build/tests/sim/power_test 'leaving_out_*'    runs all but the tests of that name
  */
 #include "log/reader.h"
 #include "support/check.h"
@@ -321,7 +322,7 @@ static void any_one_call_may_fail(void **state)
     }
 }
 
-int main(void)
+int main(int count, char **arguments)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(nothing_confirmed_is_lost_and_nothing_acknowledged_returns),
@@ -329,5 +330,7 @@ int main(void)
         cmocka_unit_test(any_one_call_may_fail),
     };
 
+    if (count > 1)
+        cmocka_set_skip_filter(arguments[1]);
     return RUN_TESTS(tests);
 }
