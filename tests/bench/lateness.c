@@ -9,7 +9,6 @@ enum {
     DELAY_S = SPREAD_S + 1, /* so that the worker is waiting before the first job is due */
     POLL_US = 10000,
     MILLION = 1000000,
-    FLOOD_PIPELINE = 1000,
     FLOOD_LEAD_MS = 10000, /* for enqueuing it */
     PROBES = 1250,
     PROBE_GAP_MS = 2
@@ -107,29 +106,16 @@ static double probe(const struct server *server, redisContext *other, int64_t st
     return worst_ms;
 }
 
-/* The request is formatted once, as hiredis is slower at that than the server is at taking it. */
-static void enqueue_a_flood(redisContext *client, int64_t due_ms)
-{
-    g_autofree char *payload = g_strnfill(100, '0');
-    char *request = NULL;
-    int size = redisFormatCommand(&request, "ENQUEUE flood %s AT %lld", payload, (long long)due_ms);
-
-    for (int sent = 0; sent < MILLION; sent += FLOOD_PIPELINE) {
-        for (int i = 0; i < FLOOD_PIPELINE; i++)
-            redisAppendFormattedCommand(client, request, (size_t)size);
-        for (int i = 0; i < FLOOD_PIPELINE; i++)
-            g_assert(hear(client)[0] == '@');
-    }
-    redisFreeCommand(request);
-}
-
 double lateness_beside_a_flood_ms(void)
 {
     struct server *server = peer_start(&delayq_peer, true);
     g_autoptr(redisContext) client = client_of(server);
     int64_t due_ms = g_get_real_time() / 1000 + FLOOD_LEAD_MS;
 
-    enqueue_a_flood(client, due_ms);
+    /* The padding is left to hiredis, which copies the text of a format one byte at a time. */
+    g_autofree char *command = g_strdup_printf("ENQUEUE flood %%0100d AT %lld", (long long)due_ms);
+
+    say_many(client, MILLION, command);
 
     double worst_ms = probe(server, client, due_ms - 100, PROBES / 2, "PURGE flood ready");
 
