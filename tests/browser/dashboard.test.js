@@ -1,30 +1,22 @@
 // Drives the dashboard in headless Chromium, against a real server on the test clock.
 import assert from "node:assert/strict";
-import { execFileSync, spawn } from "node:child_process";
+import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
-import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { after, afterEach, beforeEach, test } from "node:test";
 import Redis from "ioredis";
 import { chromium } from "playwright-core";
+import { freePorts, run } from "../cluster/rig.js";
 
 const PASSWORD = "s3crét";
 const MARKUP = `<script>window.owned=1</script><img src=x onerror="window.owned=1">"'&/?#%41`;
 const HOSTILE = Buffer.concat([Buffer.from(MARKUP), Buffer.from([0xff, 0, 0xc3])]);
 const HOSTILE_SHOWN = `${MARKUP}\\xff\\x00\\xc3`;
 
-async function freePort() {
-  const probe = createServer().listen(0, "127.0.0.1");
-  await once(probe, "listening");
-  const { port } = probe.address();
-  await once(probe.close(), "close");
-  return port;
-}
-
-const [port, httpPort] = [await freePort(), await freePort()];
+const [port, httpPort] = await freePorts(2);
 const site = `http://127.0.0.1:${httpPort}/`;
-const browser = await chromium.launch({ executablePath: execFileSync("which", ["chromium"], { encoding: "utf8" }).trim() });
+const browser = await chromium.launch({ executablePath: await run("which", ["chromium"]) });
 let directory, server, redis, page, complaints;
 
 async function start() {
