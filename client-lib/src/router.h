@@ -34,7 +34,7 @@ const struct place *router_place(const struct router *router, size_t index);
 /* `request` may be NULL. */
 size_t router_choose(const struct router *router, const struct request *request);
 
-/* Follows a request's reply if that is MOVED, and says whether it was. */
+/* Follows a request's reply if it names another node, by MOVED or READONLY. False if not. */
 bool router_redirect(struct router *router, struct request *request);
 
 /* Stops choosing this place, until it is named again or its turn comes round. */
