@@ -1,18 +1,34 @@
 #include "cron/zone.h"
 
 #include <glib.h>
+#include <sys/stat.h>
 
 /* GLib's rules end with the year 2999. The calendar repeats, so later times borrow earlier ones. */
 #define CYCLE_S (146097 * DAY_S)
 #define CYCLE_START_S 13569465600 /* the start of the year 2400 */
 
-struct zone {
-    char *name;
-    GTimeZone *rules; /* NULL until the zone is asked for */
+/* Longer than any chain of links, which therefore ends even if it is a loop. */
+enum {
+    LINKS_MAX = 8
 };
 
+struct zone {
+    char *name;
+    GTimeZone *rules; /* NULL while the zone is missing */
+};
+
+/* A line of tzdata's list. */
+struct listed {
+    char *name;
+    char *target; /* for a link, the name that it stands for */
+};
+
+/* Both tables go by the lower-case name. */
 struct zones {
-    GHashTable *by_name; /* lower-case; empty until the first zone is asked for */
+    GHashTable *asked_for;
+    GHashTable *list;      /* empty until the first zone is asked for */
+    struct stat list_file; /* as it was when it was read */
+    size_t missing;
 };
 
 static void zone_free(void *pointer)
@@ -25,66 +41,181 @@ static void zone_free(void *pointer)
     g_free(zone);
 }
 
+static void listed_free(void *pointer)
+{
+    struct listed *listed = pointer;
+
+    g_free(listed->name);
+    g_free(listed->target);
+    g_free(listed);
+}
+
 struct zones *zones_new(void)
 {
-    struct zones *zones = g_new(struct zones, 1);
+    struct zones *zones = g_new0(struct zones, 1);
 
-    zones->by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, zone_free);
+    zones->asked_for = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, zone_free);
+    zones->list = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, listed_free);
     return zones;
 }
 
 void zones_free(struct zones *zones)
 {
-    g_hash_table_destroy(zones->by_name);
+    g_hash_table_destroy(zones->asked_for);
+    g_hash_table_destroy(zones->list);
     g_free(zones);
 }
 
-static void add_name(struct zones *zones, const char *name)
+static char *key_of(struct bytes name)
 {
-    struct zone *zone = g_new0(struct zone, 1);
-
-    zone->name = g_strdup(name);
-    g_hash_table_replace(zones->by_name, g_ascii_strdown(name, -1), zone);
+    return g_ascii_strdown(printable(bytes_trim(name)).text, -1);
 }
 
-/* GTimeZone would take any path or POSIX rule for a name, so names come from tzdata's own list. */
-static bool read_names(struct zones *zones, struct failure *failure)
+static char *path_of(const char *name)
 {
     const char *directory = g_getenv("TZDIR");
-    g_autofree char *path =
-        g_build_filename(directory ? directory : "/usr/share/zoneinfo", "tzdata.zi", NULL);
+
+    return g_build_filename(directory ? directory : "/usr/share/zoneinfo", name, NULL);
+}
+
+static void list_name(struct zones *zones, const char *name, const char *target)
+{
+    struct listed *listed = g_new(struct listed, 1);
+
+    *listed = (struct listed){g_strdup(name), g_strdup(target)};
+    g_hash_table_replace(zones->list, key_of(bytes_of(name)), listed);
+}
+
+static bool is_unchanged(const struct stat *a, const struct stat *b)
+{
+    return a->st_ino == b->st_ino && a->st_size == b->st_size &&
+           a->st_ctim.tv_sec == b->st_ctim.tv_sec && a->st_ctim.tv_nsec == b->st_ctim.tv_nsec;
+}
+
+/* Names come from tzdata's own list, so that none can be a path. It is read again if it changed. */
+static bool read_list(struct zones *zones, struct failure *failure)
+{
+    g_autofree char *path = path_of("tzdata.zi");
     g_autofree char *text = NULL;
     g_autoptr(GError) error = NULL;
+    struct stat file = {0};
 
+    if (stat(path, &file) == 0 && is_unchanged(&file, &zones->list_file))
+        return true;
     if (!g_file_get_contents(path, &text, NULL, &error))
         return fail(failure, "no time zone is known; install tzdata (%s)", error->message);
 
+    zones->list_file = file;
     for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
         if (line[0] != 'Z' && line[0] != 'L')
             continue;
 
         g_auto(GStrv) words = g_strsplit(line, " ", 4);
 
-        if (g_strv_length(words) >= 3)
-            add_name(zones, words[line[0] == 'Z' ? 1 : 2]);
+        if (g_strv_length(words) >= 3 && line[0] == 'Z')
+            list_name(zones, words[1], NULL);
+        else if (g_strv_length(words) >= 3)
+            list_name(zones, words[2], words[1]);
     }
     return true;
 }
 
+static const struct listed *find_listed(const struct zones *zones, struct bytes name)
+{
+    g_autofree char *key = key_of(name);
+
+    return g_hash_table_lookup(zones->list, key);
+}
+
+/* From the file of that name, or else from that of the name which it links to. */
+static GTimeZone *load_rules(const struct zones *zones, const struct listed *listed)
+{
+    for (int i = 0; listed && i < LINKS_MAX; i++) {
+        g_autofree char *path = path_of(listed->name);
+        GTimeZone *rules = g_time_zone_new_identifier(path);
+
+        if (rules || !listed->target)
+            return rules;
+        listed = find_listed(zones, bytes_of(listed->target));
+    }
+    return NULL;
+}
+
+static struct zone *add_zone(struct zones *zones, const char *name, GTimeZone *rules)
+{
+    struct zone *zone = g_new(struct zone, 1);
+
+    *zone = (struct zone){g_strdup(name), rules};
+    g_hash_table_insert(zones->asked_for, key_of(bytes_of(name)), zone);
+    zones->missing += !rules;
+    return zone;
+}
+
+static struct zone *find_asked_for(const struct zones *zones, struct bytes name)
+{
+    g_autofree char *key = key_of(name);
+
+    return g_hash_table_lookup(zones->asked_for, key);
+}
+
 const struct zone *zone_find(struct zones *zones, struct bytes name, struct failure *failure)
 {
-    if (g_hash_table_size(zones->by_name) == 0 && !read_names(zones, failure))
-        return NULL;
+    const struct zone *zone = find_asked_for(zones, name);
 
-    g_autofree char *key = g_ascii_strdown(printable(bytes_trim(name)).text, -1);
-    struct zone *zone = g_hash_table_lookup(zones->by_name, key);
-
-    if (zone && !zone->rules)
-        zone->rules = g_time_zone_new_identifier(zone->name);
     if (zone && zone->rules)
         return zone;
-    fail(failure, "unknown time zone '%s'; use a name such as Europe/Berlin", printable(name).text);
+    if (!read_list(zones, failure))
+        return NULL;
+
+    const struct listed *listed = find_listed(zones, name);
+    GTimeZone *rules = zone ? NULL : load_rules(zones, listed);
+
+    if (rules)
+        return add_zone(zones, listed->name, rules);
+    fail(failure, "unknown time zone '%s'; %s", printable(name).text,
+         zone || listed ? "its file in the server's tzdata is missing or damaged"
+                        : "use a name such as Europe/Berlin");
     return NULL;
+}
+
+const struct zone *zone_find_stored(struct zones *zones, struct bytes name)
+{
+    struct failure ignored;
+    const struct zone *zone = find_asked_for(zones, name);
+
+    if (!zone)
+        zone = zone_find(zones, name, &ignored);
+    return zone ? zone : add_zone(zones, printable(name).text, NULL);
+}
+
+bool zone_is_missing(const struct zone *zone)
+{
+    return zone && !zone->rules;
+}
+
+size_t zones_missing(const struct zones *zones)
+{
+    return zones->missing;
+}
+
+bool zones_retry(struct zones *zones)
+{
+    const size_t before = zones->missing;
+    struct failure ignored;
+    GHashTableIter each;
+
+    if (before == 0 || !read_list(zones, &ignored))
+        return false;
+    g_hash_table_iter_init(&each, zones->asked_for);
+    for (void *value; g_hash_table_iter_next(&each, NULL, &value);) {
+        struct zone *zone = value;
+
+        if (zone->rules)
+            continue;
+        zone->rules = load_rules(zones, find_listed(zones, bytes_of(zone->name)));
+        zones->missing -= zone->rules != NULL;
+    }
+    return zones->missing < before;
 }
 
 const char *zone_name(const struct zone *zone)
@@ -105,14 +236,14 @@ static int interval_at(const struct zone *zone, int64_t time_s)
 
 int64_t zone_offset_s(const struct zone *zone, int64_t time_s)
 {
-    if (!zone)
+    if (!zone || !zone->rules)
         return 0;
     return g_time_zone_get_offset(zone->rules, interval_at(zone, time_s - borrowed_s(time_s)));
 }
 
 int64_t zone_next_change_s(const struct zone *zone, int64_t from_s, int64_t to_s)
 {
-    if (!zone)
+    if (!zone || !zone->rules)
         return to_s + 1;
 
     int64_t shift_s = borrowed_s(from_s);

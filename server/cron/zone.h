@@ -1,4 +1,4 @@
-/* Time zones, from the system's tzdata. Only zone_find touches the file system. */
+/* Time zones, from the system's tzdata. Only finding and retrying touch the file system. */
 #pragma once
 
 #include "base/bytes.h"
@@ -16,7 +16,20 @@ void zones_free(struct zones *zones);
 /* An IANA name, never a path. NULL, with a failure that says "unknown time zone", for all else. */
 const struct zone *zone_find(struct zones *zones, struct bytes name, struct failure *failure);
 
-/* The name as tzdata spells it. Two spellings of one name give the same zone. */
+/*
+ * For a name from the log. It never fails: a zone that cannot be loaded is "missing". It computes
+ * as UTC, and zone_find refuses it, until zones_retry brings it back under the same address.
+ */
+const struct zone *zone_find_stored(struct zones *zones, struct bytes name);
+
+/* False for NULL. */
+bool zone_is_missing(const struct zone *zone);
+size_t zones_missing(const struct zones *zones);
+
+/* Tries again to load the missing zones. True if any came back. */
+bool zones_retry(struct zones *zones);
+
+/* The name as tzdata spells it, also for a link. Two spellings of one name give the same zone. */
 const char *zone_name(const struct zone *zone);
 
 /*
