@@ -1,5 +1,6 @@
 /* delayq-server: reads the settings and wires the parts together. */
 #include "base/report.h"
+#include "config/path.h"
 #include "log/file_log.h"
 #include "log/postgres_log.h"
 #include "loop.h"
@@ -124,19 +125,34 @@ static bool configure_and_serve(int count, char **arguments, struct failure *fai
     return good;
 }
 
+static bool run_check(const char *typed, struct failure *failure)
+{
+    g_autofree char *path = path_expand(typed, failure);
+
+    return path && tool_check(path, failure);
+}
+
+static bool run_copy(char **arguments, struct failure *failure)
+{
+    g_autofree char *from = path_expand(arguments[1], failure);
+    g_autofree char *to = from ? path_expand(arguments[2], failure) : NULL;
+
+    return to &&
+           (strcmp(arguments[0], "backup") == 0 ? tool_backup : tool_salvage)(from, to, failure);
+}
+
 static bool run(int count, char **arguments, struct failure *failure)
 {
     const char *first = count > 0 ? arguments[0] : "";
 
     if (strcmp(first, "check") == 0)
-        return count == 2 ? tool_check(arguments[1], failure)
+        return count == 2 ? run_check(arguments[1], failure)
                           : fail(failure, "usage: delayq-server check DIR");
     if (strcmp(first, "backup") != 0 && strcmp(first, "salvage") != 0)
         return configure_and_serve(count, arguments, failure);
     if (count != 3)
         return fail(failure, "usage: delayq-server %s DIR NEW", first);
-    return (strcmp(first, "backup") == 0 ? tool_backup : tool_salvage)(arguments[1], arguments[2],
-                                                                       failure);
+    return run_copy(arguments, failure);
 }
 
 int main(int count, char **arguments)

@@ -2,6 +2,7 @@
 #include "config/settings.h"
 
 #include "base/words.h"
+#include "config/path.h"
 
 #include <errno.h>
 #include <glib.h>
@@ -21,7 +22,7 @@ static bool set_by_name(struct settings *settings, struct bytes name, struct byt
         return fail(failure, "unknown setting '%s'; --help lists them", printable(name).text);
     if (words == 0)
         return fail(failure, "%s needs a value", setting->name);
-    if (words > 1 && setting->kind == &setting_text)
+    if (words > 1 && (setting->kind == &setting_text || setting->kind == &setting_path))
         return fail(failure,
                     "%s takes one value; quote one that holds spaces, and give a configuration "
                     "file before any flag",
@@ -106,13 +107,12 @@ static bool read_file_into(char *text, struct settings *settings, const char *pa
     return read_text(settings, path, text, failure);
 }
 
-static bool read_file(struct settings *settings, const char *path, struct failure *failure)
+static bool read_file(struct settings *settings, const char *typed, struct failure *failure)
 {
-    char *text = g_malloc0(FILE_MAX_BYTES + 2);
-    bool good = read_file_into(text, settings, path, failure);
+    g_autofree char *path = path_expand(typed, failure);
+    g_autofree char *text = g_malloc0(FILE_MAX_BYTES + 2);
 
-    g_free(text);
-    return good;
+    return path && read_file_into(text, settings, path, failure);
 }
 
 static bool is_flag(const char *argument)

@@ -2,6 +2,7 @@
 
 #include "base/duration.h"
 #include "base/timestamp.h"
+#include "config/path.h"
 
 #include <glib.h>
 #include <inttypes.h>
@@ -171,6 +172,14 @@ static bool read_text(const struct setting *setting, const char *text, void *fie
     return true;
 }
 
+static bool read_path(const struct setting *setting, const char *text, void *field,
+                      struct failure *failure)
+{
+    g_autofree char *path = path_expand(text, failure);
+
+    return path && read_text(setting, path, field, failure);
+}
+
 static void show_text(const struct setting *setting, const void *field, struct buffer *text)
 {
     (void)setting;
@@ -210,4 +219,5 @@ const struct setting_kind setting_time = {"TIME", read_time, show_time, NULL};
 const struct setting_kind setting_switch = {"yes|no", read_switch, show_switch, NULL};
 const struct setting_kind setting_choice = {"WORD", read_choice, show_choice, NULL};
 const struct setting_kind setting_text = {"TEXT", read_text, show_text, release_text};
+const struct setting_kind setting_path = {"PATH", read_path, show_text, release_text};
 const struct setting_kind setting_list = {"WORD...", read_list, show_list, release_list};

@@ -39,4 +39,5 @@ extern const struct setting_kind setting_time;     /* int64_t, in microseconds; 
 extern const struct setting_kind setting_switch;   /* bool */
 extern const struct setting_kind setting_choice;   /* int, an index into the choices */
 extern const struct setting_kind setting_text;     /* char * */
+extern const struct setting_kind setting_path;     /* char *, with a leading ~ expanded */
 extern const struct setting_kind setting_list;     /* char **, from words parted by spaces */

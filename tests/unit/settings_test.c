@@ -2,6 +2,7 @@
 #include "config/settings.h"
 #include "support/check.h"
 
+#include <pwd.h>
 #include <unistd.h>
 
 /* Every setting's value, or else the failure with the file called FILE. */
@@ -74,6 +75,39 @@ static void flags_override_the_file(void **state)
     assert_contains(text, "max-queues=3;");
 }
 
+static void a_path_may_start_at_a_home_directory(void **state)
+{
+    const struct passwd *root = getpwuid(0);
+    g_autofree char *roots = g_strdup_printf("~%s/a b", root->pw_name);
+    g_autofree char *in_roots = g_build_filename(root->pw_dir, "a b", NULL);
+    g_autofree char *in_own = g_build_filename(g_get_home_dir(), "dq", NULL);
+    const char *const examples[][2] = {{"~/dq", in_own},
+                                       {"~", g_get_home_dir()},
+                                       {roots, in_roots},
+                                       {"./~/dq", "./~/dq"},
+                                       {"/a/~/dq~", "/a/~/dq~"}};
+
+    (void)state;
+    for (const char *const *name = CHOICES("dir", "logfile", "unixsocket", "tls-cert-file",
+                                           "tls-key-file", "tls-ca-cert-file");
+         *name; name++) {
+        for (size_t i = 0; i < G_N_ELEMENTS(examples); i++) {
+            g_autofree char *line = g_strdup_printf("%s '%s'", *name, examples[i][0]);
+            g_autofree char *flag = g_strdup_printf("--%s=%s", *name, examples[i][0]);
+            g_autofree char *expected = g_strdup_printf(";%s=%s;", *name, examples[i][1]);
+            g_autofree char *from_file = load(line, NULL);
+            g_autofree char *from_flag = load("", CHOICES(flag));
+
+            assert_contains(from_file, expected);
+            assert_contains(from_flag, expected);
+        }
+    }
+
+    g_autofree char *other = load("sentinel-name ~/dq", NULL);
+
+    assert_contains(other, "sentinel-name=~/dq;");
+}
+
 static void a_mistake_is_named_with_its_line(void **state)
 {
     static const char *const examples[][2] = {
@@ -83,6 +117,8 @@ static void a_mistake_is_named_with_its_line(void **state)
         {"port = 1", "FILE:1: write 'port VALUE', without '='"},
         {"dir /a b", "FILE:1: dir takes one value"},
         {"dir \"/a", "FILE:1: unbalanced quotes"},
+        {"dir ~no-such-user/dq",
+         "FILE:1: dir '~no-such-user/dq' is in the home of an unknown user"},
         {"maxmemory lots", "FILE:1: maxmemory must be a size"},
         {"client-timeout 5", "FILE:1: client-timeout needs a unit"},
         {"appendfsync yes", "FILE:1: appendfsync must be one of always, everysec, no"}};
@@ -214,6 +250,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_file_reads_the_same_however_it_was_saved),
         cmocka_unit_test(flags_override_the_file),
+        cmocka_unit_test(a_path_may_start_at_a_home_directory),
         cmocka_unit_test(a_mistake_is_named_with_its_line),
         cmocka_unit_test(the_settings_for_several_machines_are_read),
         cmocka_unit_test(bad_settings_for_several_machines_are_refused),
