@@ -1,13 +1,16 @@
 /* add, cancel and retry. */
 #include "human.h"
 #include "json.h"
+#include "schedule.h"
+#include "times.h"
 
 #include <errno.h>
 #include <inttypes.h>
+#include <unistd.h>
 
 #define PAYLOAD_MAX_BYTES ((size_t)512 * 1024 * 1024)
 
-/* Each is an option of ENQUEUE, whose value the server reads and judges. */
+/* Each is an option of ENQUEUE, whose value the server judges. */
 static char *values[15];
 static gboolean flags[3];
 
@@ -46,8 +49,7 @@ static bool read_input(GString *payload)
 }
 
 /* Prints the one thing that a change has to say. */
-static enum exit_code tell(const struct invocation *invocation, const char *name,
-                           const delayq_reply *value)
+static void tell(const struct invocation *invocation, const char *name, const delayq_reply *value)
 {
     g_autofree char *text = human_text(delayq_reply_text(value), SIZE_MAX);
     json_t *object = json_object();
@@ -55,11 +57,60 @@ static enum exit_code tell(const struct invocation *invocation, const char *name
     json_put_reply(object, name, value);
     if (invocation->json) {
         json_write_line(object, stdout);
-        return EXIT_OK;
+        return;
     }
     json_decref(object);
     puts(text);
-    return EXIT_OK;
+}
+
+static const char *value_of(const char *name)
+{
+    const GOptionEntry *option = add_options;
+
+    while (strcmp(option->long_name, name) != 0)
+        option++;
+    return *(char **)option->arg_data;
+}
+
+/* Puts the times and durations into the server's spelling, or complains of one. */
+static bool respell_values(void)
+{
+    for (const GOptionEntry *option = add_options; option->long_name; option++) {
+        if (!times_apply_to(option->long_name) || !value_of(option->long_name))
+            continue;
+
+        char **value = option->arg_data;
+        g_autofree char *given = *value;
+        g_autofree char *problem = NULL;
+
+        *value = times_respell(option->long_name, given, &problem);
+        if (problem) {
+            complain(EXIT_REFUSED, "--%s %s", option->long_name, problem);
+            return false;
+        }
+
+        char *local = value_of("tz") ? NULL : times_make_local(option->long_name, *value);
+
+        if (local) {
+            complain(EXIT_OK, "warning: --%s has no zone, so it is read as %s; --tz names one",
+                     option->long_name, local);
+            g_free(*value);
+            *value = local;
+        }
+    }
+    return true;
+}
+
+static enum exit_code complain_of_add(const delayq_client *client, delayq_status status)
+{
+    if (status == DELAYQ_E_DEAD)
+        return complain(
+            EXIT_NOTHING,
+            "a dead job has the id; 'delayq retry' runs it again, and --replace defines it anew");
+    if (status == DELAYQ_NONE)
+        return complain(EXIT_NOTHING,
+                        "the id is taken, and nothing changed; --replace defines the job anew");
+    return complain_of(client, status);
 }
 
 static enum exit_code run_add(const struct invocation *invocation)
@@ -69,7 +120,12 @@ static enum exit_code run_add(const struct invocation *invocation)
     delayq_bytes words[3 + 2 * G_N_ELEMENTS(add_options)] = {delayq_str("ENQUEUE"),
                                                              delayq_str(invocation->operands[0])};
     size_t count = 3;
+    g_autofree char *doubt = value_of("cron") ? schedule_doubt(value_of("cron")) : NULL;
 
+    if (!respell_values())
+        return EXIT_REFUSED;
+    if (doubt)
+        complain(EXIT_OK, "warning: %s", doubt);
     if (strcmp(payload->str, "-") == 0 && !read_input(g_string_truncate(payload, 0)))
         return complain(EXIT_REFUSED, "cannot read the payload: %s", strerror(errno));
     words[2] = delayq_buf(payload->str, payload->len);
@@ -84,21 +140,23 @@ static enum exit_code run_add(const struct invocation *invocation)
 
     delayq_status status = delayq_command(invocation->client, count, words, &id);
 
-    if (status == DELAYQ_E_DEAD)
-        return complain(
-            EXIT_NOTHING,
-            "a dead job has the id; 'delayq retry' runs it again, and --replace defines it anew");
-    if (status == DELAYQ_NONE)
-        return complain(EXIT_NOTHING,
-                        "the id is taken, and nothing changed; --replace defines the job anew");
-    return status ? complain_of(invocation->client, status) : tell(invocation, "id", id);
+    if (status)
+        return complain_of_add(invocation->client, status);
+    tell(invocation, "id", id);
+    if ((value_of("cron") || value_of("every")) && isatty(STDERR_FILENO))
+        schedule_show_runs(invocation->client, words[1], delayq_reply_text(id));
+    return EXIT_OK;
 }
 
 const struct subcommand add_command = {
     .name = "add",
     .operands = "QUEUE [PAYLOAD]",
     .summary = "Add a job, and print its id",
-    .details = "A PAYLOAD of - is read from standard input. Without one, it is empty.",
+    .details =
+        "A PAYLOAD of - is read from standard input. Without one, it is empty.\n"
+        "A DURATION is like 90s, 1h30m, 5min, '5 minutes' or PT5M. A TIME is like\n"
+        "2027-03-01T09:00Z, '2027-03-01 9:00', 2027-03-01 or Unix milliseconds. Without an\n"
+        "offset or --tz, it is local. On a terminal, a schedule's next three runs are shown.",
     .least = 1,
     .most = 2,
     .has_json = true,

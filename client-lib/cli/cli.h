@@ -6,6 +6,8 @@
 #include <glib.h>
 #include <stdio.h>
 
+#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
+
 enum exit_code {
     EXIT_OK,
     EXIT_REFUSED, /* by the server, or some input was bad */
@@ -18,6 +20,7 @@ struct invocation {
     delayq_client *client;
     char **operands;
     int count;
+    int before_dashes; /* how many operands stand before "--"; -1 if there is none */
     bool json;
 };
 

@@ -3,13 +3,10 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
-
 static const struct {
     const char *name;
     int64_t ms;
-} units[] = {{"w", 604800000}, {"d", 86400000}, {"h", 3600000},
-             {"m", 60000},     {"s", 1000},     {"ms", 1}};
+} units[] = {{"d", 86400000}, {"h", 3600000}, {"m", 60000}, {"s", 1000}, {"ms", 1}};
 
 char *human_text(delayq_bytes bytes, size_t most)
 {
@@ -37,7 +34,7 @@ char *human_duration(int64_t ms, bool rough)
     size_t end = G_N_ELEMENTS(units);
 
     ms = ABS(ms);
-    for (size_t i = 1; i < end; ms %= units[i++].ms) {
+    for (size_t i = 0; i < end; ms %= units[i++].ms) {
         if (ms < units[i].ms)
             continue;
         g_string_append_printf(text, "%" PRId64 "%s", ms / units[i].ms, units[i].name);
@@ -47,17 +44,22 @@ char *human_duration(int64_t ms, bool rough)
     return g_string_free(text, false);
 }
 
-char *human_time(int64_t time_ms)
+char *human_time_as(int64_t time_ms, const char *format)
 {
     g_autoptr(GDateTime) time = g_date_time_new_from_unix_local(time_ms / 1000);
     g_autofree char *date =
-        time ? g_date_time_format(time, "%F %T") : g_strdup_printf("%" PRId64, time_ms);
+        time ? g_date_time_format(time, format) : g_strdup_printf("%" PRId64, time_ms);
     int64_t ahead_ms = time_ms - g_get_real_time() / 1000;
     g_autofree char *distance = human_duration(ABS(ahead_ms), true);
 
     if (ABS(ahead_ms) < 1000)
         return g_strdup_printf("%s (now)", date);
     return g_strdup_printf(ahead_ms > 0 ? "%s (in %s)" : "%s (%s ago)", date, distance);
+}
+
+char *human_time(int64_t time_ms)
+{
+    return human_time_as(time_ms, "%F %T");
 }
 
 char *human_field(const delayq_reply *map, const char *name, size_t most)
@@ -79,29 +81,6 @@ char *human_field(const delayq_reply *map, const char *name, size_t most)
         return g_strdup(number ? "yes" : "no");
     return number == -1 && strcmp(name, "attempts") == 0 ? g_strdup("unlimited")
                                                          : g_strdup_printf("%" PRId64, number);
-}
-
-bool human_read_duration(const char *text, int64_t *ms)
-{
-    g_autoptr(GRegex) part = g_regex_new("\\G\\s*(\\d+\\.?\\d*|\\.\\d+)\\s*(ms|[smhdw])\\s*",
-                                         G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
-    g_autoptr(GMatchInfo) match = NULL;
-    double total = 0;
-    int end = 0;
-
-    for (g_regex_match(part, text, 0, &match); g_match_info_matches(match);
-         g_match_info_next(match, NULL)) {
-        g_autofree char *number = g_match_info_fetch(match, 1);
-        g_autofree char *unit = g_match_info_fetch(match, 2);
-
-        for (size_t i = 0; i < G_N_ELEMENTS(units); i++)
-            total += g_ascii_strcasecmp(unit, units[i].name) == 0
-                         ? g_ascii_strtod(number, NULL) * (double)units[i].ms
-                         : 0;
-        g_match_info_fetch_pos(match, 0, NULL, &end);
-    }
-    *ms = (int64_t)MIN(total + 0.999, 3e12);
-    return text[end] == '\0' && *ms > 0;
 }
 
 static size_t width_of(const char *text)

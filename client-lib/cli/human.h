@@ -11,12 +11,10 @@ char *human_duration(int64_t ms, bool rough);
 
 /* The local time, and how far that is from now. */
 char *human_time(int64_t time_ms);
+char *human_time_as(int64_t time_ms, const char *format);
 
 /* A field of a job's or a queue's map, by what its name says that it is. "-" for null. */
 char *human_field(const delayq_reply *map, const char *name, size_t most);
-
-/* Reads a duration above zero, such as 1h30m. */
-bool human_read_duration(const char *text, int64_t *ms);
 
 /* Prints the cells, which run row by row, in aligned columns. */
 void human_print_table(const GPtrArray *cells, size_t columns);

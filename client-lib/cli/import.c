@@ -16,6 +16,7 @@ enum {
  */
 struct entry {
     int64_t number;
+    size_t indent;
     struct import_line line;
 };
 
@@ -29,6 +30,7 @@ struct import {
     int64_t existing;
     int64_t settings;
     int64_t bad;
+    int64_t warnings;
 };
 
 static void add_commands(delayq_batch *batch, const struct import_line *line)
@@ -63,6 +65,10 @@ static void judge(struct import *import, const struct entry *entry, const delayq
     }
     if (problem)
         return;
+    if (entry->line.warning && ++import->warnings <= MOST_COMPLAINTS) {
+        human_end_progress();
+        complain(EXIT_OK, "line %" PRId64 ": warning: %s", entry->number, entry->line.warning);
+    }
     import->settings += status == DELAYQ_OK && !entry->line.is_job;
     import->imported += status == DELAYQ_OK && entry->line.is_job;
     import->existing += status == DELAYQ_NONE || status == DELAYQ_E_DEAD;
@@ -88,6 +94,24 @@ static delayq_status flush(struct import *import)
     return status;
 }
 
+/*
+ * After a line that leaves its JSON open, all up to the next object that is indented no deeper is
+ * more of the same. It makes one complaint, and no object inside it is taken for a job.
+ */
+static bool continue_entry(struct import *import, int64_t number, const char *text, size_t indent)
+{
+    struct entry *last = import->count ? &import->entries[import->count - 1] : NULL;
+
+    if (!last || !last->line.is_unfinished || (text[indent] == '{' && indent <= last->indent))
+        return false;
+    g_free(last->line.problem);
+    last->line.problem =
+        g_strdup_printf("the JSON goes on to line %" PRId64
+                        ", as if pretty-printed; give one object on each line, as \"jq -c .\" does",
+                        number);
+    return true;
+}
+
 static delayq_status read_lines(struct import *import, FILE *input)
 {
     static const char byte_order_mark[] = "\xef\xbb\xbf";
@@ -96,18 +120,17 @@ static delayq_status read_lines(struct import *import, FILE *input)
     size_t capacity = 0;
     ssize_t length;
 
-    for (int64_t number = 1; !status && (length = getline(&buffer, &capacity, input)) >= 0;
-         number++) {
+    for (int64_t number = 1; (length = getline(&buffer, &capacity, input)) >= 0; number++) {
         const char *text =
             buffer + (g_str_has_prefix(buffer, byte_order_mark) ? strlen(byte_order_mark) : 0);
         size_t size = (size_t)(buffer + length - text);
+        size_t indent = strspn(text, JSON_SPACE);
 
-        if (strspn(text, " \t\r\n") == size)
+        if (indent == size || continue_entry(import, number, text, indent))
             continue;
-        if (text[strspn(text, " \t")] == '[' &&
-            import->count + (size_t)(import->imported + import->existing + import->settings +
-                                     import->bad) ==
-                0) {
+        if (text[indent] == '[' && import->count + (size_t)(import->imported + import->existing +
+                                                            import->settings + import->bad) ==
+                                       0) {
             complain(
                 EXIT_REFUSED,
                 "line %" PRId64
@@ -116,11 +139,12 @@ static delayq_status read_lines(struct import *import, FILE *input)
             import->bad++;
             break;
         }
+        if ((import->count == BATCH_LINES || import->bytes > BATCH_BYTES) &&
+            (status = flush(import)))
+            break;
         import->entries[import->count++] =
-            (struct entry){number, import_line_read(text, size, import->occurrences)};
+            (struct entry){number, indent, import_line_read(text, size, import->occurrences)};
         import->bytes += size;
-        if (import->count == BATCH_LINES || import->bytes > BATCH_BYTES)
-            status = flush(import);
     }
     free(buffer);
     return status ? status : flush(import);
@@ -173,6 +197,7 @@ const struct subcommand import_command = {
     .details =
         "A line is what export wrote, or a queue, a payload and options of 'delayq add':\n"
         "  {\"queue\":\"mail\",\"payload\":\"hi\",\"delay\":\"5m\"}\n"
+        "A payload may also be a JSON object or array, which is kept as it is written.\n"
         "A job whose id is taken is left alone. Bad lines are reported, and the rest imported.",
     .most = 1,
     .has_json = true,

@@ -2,8 +2,8 @@
 
 #include "human.h"
 #include "json.h"
-
-#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
+#include "schedule.h"
+#include "times.h"
 
 static bool refuse(struct import_line *line, const char *name, const char *problem)
 {
@@ -11,6 +11,15 @@ static bool refuse(struct import_line *line, const char *name, const char *probl
 
     line->problem = g_strdup_printf("\"%s\" %s", shown, problem);
     return false;
+}
+
+/* Takes over the text. */
+static void warn(struct import_line *line, char *text)
+{
+    g_autofree char *earlier = line->warning;
+    g_autofree char *added = text;
+
+    line->warning = earlier ? g_strjoin(". Also, ", earlier, added, NULL) : g_strdup(added);
 }
 
 static void add_word(GPtrArray *command, const char *word)
@@ -47,9 +56,8 @@ static bool add_value(struct import_line *line, GPtrArray *command, const char *
         add_word(command, digits);
     } else {
         return refuse(line, name,
-                      json_is_real(value)
-                          ? "must be a string, or a whole number without a point"
-                          : "must be a string or a whole number; put JSON inside a string");
+                      json_is_real(value) ? "must be a string, or a whole number without a point"
+                                          : "must be a string or a whole number");
     }
     return true;
 }
@@ -132,6 +140,42 @@ static json_t *tidy(struct import_line *line, json_t *object)
     return g_steal_pointer(&copy);
 }
 
+/* Only an export has "created", and its numbers are Unix milliseconds whatever they resemble. */
+static bool respell_times(struct import_line *line, json_t *object)
+{
+    bool trusts_numbers = json_object_get(object, "created");
+    bool has_zone = json_object_get(object, "tz");
+    const char *name;
+    json_t *value;
+
+    json_object_foreach(object, name, value)
+    {
+        bool is_number = json_is_integer(value);
+
+        if ((is_number ? trusts_numbers : !json_is_string(value)) || !times_apply_to(name))
+            continue;
+
+        g_autofree char *given =
+            is_number ? g_strdup_printf("%" JSON_INTEGER_FORMAT, json_integer_value(value))
+                      : g_strdup(json_string_value(value));
+        g_autofree char *problem = NULL;
+        g_autofree char *spelled = times_respell(name, given, &problem);
+
+        if (problem)
+            return refuse(line, name, problem);
+        if (is_number || strlen(given) != json_string_length(value))
+            continue;
+
+        g_autofree char *local = has_zone ? NULL : times_make_local(name, spelled);
+
+        if (local)
+            warn(line, g_strdup_printf("\"%s\" has no zone, so it is read as %s; \"tz\" names one",
+                                       name, local));
+        json_string_set(value, local ? local : spelled);
+    }
+    return true;
+}
+
 static void read_settings(struct import_line *line, json_t *object)
 {
     g_autoptr(json_t) settings = tidy(line, json_object_get(object, "settings"));
@@ -153,7 +197,7 @@ static void read_settings(struct import_line *line, json_t *object)
 
     GPtrArray *command = begin_command(line, "QSET");
 
-    if (add_required(line, command, object, "queue"))
+    if (respell_times(line, settings) && add_required(line, command, object, "queue"))
         add_options(line, command, settings, true);
 }
 
@@ -177,14 +221,11 @@ static void read_job(struct import_line *line, json_t *object, GHashTable *occur
 {
     bool exported = json_object_get(object, "state") || json_object_get(object, "due");
     GPtrArray *command = begin_command(line, exported ? "JOBLOAD" : "ENQUEUE");
-
     json_int_t due_ms = json_integer_value(json_object_get(object, "due"));
+    const char *cron = json_string_value(json_object_get(object, "cron"));
 
     line->is_job = true;
-    if (due_ms > 0 && due_ms < 100000000000 && !json_object_get(object, "created")) {
-        refuse(line, "due", "looks like seconds; give Unix milliseconds");
-        return;
-    }
+    line->warning = cron ? schedule_doubt(cron) : NULL;
     if (exported && json_object_get(object, "delay")) {
         refuse(line, "delay", "cannot stand with \"state\" or \"due\"");
         return;
@@ -193,6 +234,12 @@ static void read_job(struct import_line *line, json_t *object, GHashTable *occur
     if (!json_object_get(object, "id") && !json_object_get(object, "id" BASE64_SUFFIX) &&
         !json_object_get(object, "every") && !json_object_get(object, "cron"))
         give_id(object, occurrences);
+    if (!respell_times(line, object))
+        return;
+    if (due_ms > 0 && due_ms < 100000000000 && !json_object_get(object, "created")) {
+        refuse(line, "due", "looks like seconds; give Unix milliseconds");
+        return;
+    }
     if (add_required(line, command, object, "queue") &&
         (exported || add_required(line, command, object, "payload")))
         add_options(line, command, object, !exported);
@@ -203,13 +250,13 @@ struct import_line import_line_read(const char *text, size_t size, GHashTable *o
     struct import_line line = {
         .commands = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref)};
     json_error_t error;
-    g_autoptr(json_t) parsed =
-        json_loadb(text, size, JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL | JSON_DECODE_ANY, &error);
+    g_autoptr(json_t) parsed = json_read_line(text, size, "payload", &error);
     g_autoptr(json_t) object = json_is_object(parsed) ? tidy(&line, parsed) : NULL;
 
     if (!parsed) {
         g_autofree char *cause = human_text(delayq_str(error.text), SIZE_MAX);
 
+        line.is_unfinished = json_error_code(&error) == json_error_premature_end_of_input;
         line.problem =
             g_strdup_printf("not one JSON object in UTF-8, at column %d: %s", error.column, cause);
     } else if (!json_is_object(parsed)) {
@@ -226,4 +273,5 @@ void import_line_fini(struct import_line *line)
 {
     g_ptr_array_unref(line->commands);
     g_free(line->problem);
+    g_free(line->warning);
 }

@@ -6,7 +6,9 @@
 struct import_line {
     GPtrArray *commands; /* each a GPtrArray of GBytes */
     bool is_job;
-    char *problem; /* NULL for a good line */
+    bool is_unfinished; /* it ends before its JSON does */
+    char *problem;      /* NULL for a good line */
+    char *warning;      /* may be NULL */
 };
 
 /* `occurrences` counts the lines so far that had no id, by their content. */

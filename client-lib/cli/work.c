@@ -1,7 +1,7 @@
 /* work: runs a command for each job. */
 #include "child.h"
-#include "human.h"
 #include "relay.h"
+#include "times.h"
 
 #include <signal.h>
 #include <sys/resource.h>
@@ -39,7 +39,7 @@ static void tell_trouble(const char *message, void *context)
 
 static bool read_option(const char *name, const char *text, int64_t *ms)
 {
-    return !text || human_read_duration(text, ms) ||
+    return !text || times_read_duration(text, ms) ||
            complain(EXIT_OK, "%s needs a duration above zero with a unit, such as 30s or 1h30m",
                     name);
 }
