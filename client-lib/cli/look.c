@@ -39,11 +39,29 @@ static char *schedule_of(const delayq_reply *job)
                                             : g_strjoin(" ", cron, zone, NULL);
 }
 
+/* The server keeps the latest error until the next, even if an attempt has succeeded since. */
+static bool has_recovered(const delayq_reply *job)
+{
+    const char *now = delayq_reply_text(delayq_reply_field(job, "state")).data;
+    const delayq_reply *success = delayq_reply_field(job, "last-success");
+    bool done = g_strcmp0(now, "done") == 0;
+    int64_t failed_attempts =
+        delayq_reply_number(delayq_reply_field(job, "attempt")) - (g_strcmp0(now, "leased") == 0);
+
+    if (!delayq_reply_field(job, "runs"))
+        return done;
+    return success && (done || failed_attempts <= 0) &&
+           delayq_reply_number(success) >=
+               delayq_reply_number(delayq_reply_field(job, "last-failure"));
+}
+
 /* For a job that waits for a retry, the time of that is what a reader wants under DUE. */
 static char *cell_of(const delayq_reply *map, const char *column)
 {
     if (strcmp(column, "schedule") == 0)
         return schedule_of(map);
+    if (strcmp(column, "error") == 0 && has_recovered(map))
+        return g_strdup("-");
     if (strcmp(column, "due") == 0 && delayq_reply_number(delayq_reply_field(map, "remaining")) > 0)
         column = "ready-at";
     return human_field(map, column, CELL_CHARACTERS);
@@ -176,7 +194,9 @@ static enum exit_code run_show(const struct invocation *invocation)
 
         if (!name.data || !delayq_reply_item(job, i + 1))
             continue;
-        g_ptr_array_add(cells, human_text(name, CELL_CHARACTERS));
+        g_ptr_array_add(cells, strcmp(name.data, "error") == 0 && has_recovered(job)
+                                   ? g_strdup("earlier error")
+                                   : human_text(name, CELL_CHARACTERS));
         g_ptr_array_add(cells, human_field(job, name.data, SHOWN_CHARACTERS));
     }
     human_print_table(cells, 2);
