@@ -1,5 +1,5 @@
 /* delayq: the command for operators and shell scripts. */
-#include "cli.h"
+#include "login.h"
 
 #include <errno.h>
 #include <locale.h>
@@ -19,7 +19,7 @@ static const GOptionEntry connection_options[] = {
         "The server, or several parted by commas (default: $DELAYQ_URL, or " DELAYQ_DEFAULT_URL ")",
         "URL"),
     TEXT_OPTION("cacert", &tls_files[0], "Authorities to trust, for rediss://", "FILE"),
-    TEXT_OPTION("cert", &tls_files[1], "This client's certificate", "FILE"),
+    TEXT_OPTION("cert", &tls_files[1], "This client's certificate, for rediss://", "FILE"),
     TEXT_OPTION("key", &tls_files[2], "Its key", "FILE"),
     {0},
 };
@@ -65,19 +65,44 @@ static enum exit_code print_usage(FILE *stream, enum exit_code code)
     return code;
 }
 
+static char *url_in_force(void)
+{
+    const char *given = url ? url : g_getenv("DELAYQ_URL");
+    g_autofree char *whole = given ? login_restore(given) : NULL;
+
+    return g_strdup(whole && whole[0] ? whole : DELAYQ_DEFAULT_URL);
+}
+
+/* The name of a TLS option that the URL would leave unused, or NULL. All addresses are alike. */
+static const char *unused_tls_option(const char *urls)
+{
+    static const char *const names[G_N_ELEMENTS(tls_files)] = {"--cacert", "--cert", "--key"};
+    bool secure = g_ascii_strncasecmp(urls + strspn(urls, ", \t\r\n"), "rediss:", 7) == 0;
+
+    for (size_t i = 0; !secure && i < G_N_ELEMENTS(tls_files); i++) {
+        if (tls_files[i])
+            return names[i];
+    }
+    return NULL;
+}
+
 static enum exit_code connect_and_run(const struct subcommand *subcommand,
                                       struct invocation *invocation)
 {
     g_autofree char *name =
         g_strdup_printf("delayq-%s@%s:%d", subcommand->name, g_get_host_name(), getpid());
     delayq_client_options options = DELAYQ_CLIENT_OPTIONS_INIT;
+    g_autofree char *urls = url_in_force();
 
+    if (unused_tls_option(urls))
+        return complain(EXIT_USAGE, "%s is for TLS, which needs a URL that starts with rediss://",
+                        unused_tls_option(urls));
     options.name = g_strcanon(name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-.@:", '_');
     options.tls_ca_file = tls_files[0];
     options.tls_cert_file = tls_files[1];
     options.tls_key_file = tls_files[2];
 
-    delayq_status status = delayq_connect(url, &options, &invocation->client);
+    delayq_status status = delayq_connect(urls, &options, &invocation->client);
     enum exit_code code;
 
     if (status == DELAYQ_OK || (status == DELAYQ_E_CONNECTION && subcommand->outlasts_outages))
@@ -105,6 +130,20 @@ static char *spell_out(char *argument, const GOptionEntry *options)
     return argument;
 }
 
+/* Where the value of --url stands among the arguments, which ps shows to everyone. */
+static GPtrArray *find_urls(int count, char **arguments)
+{
+    GPtrArray *urls = g_ptr_array_new();
+
+    for (int i = 1; i < count; i++) {
+        if (g_str_has_prefix(arguments[i], "--url="))
+            g_ptr_array_add(urls, arguments[i] + strlen("--url="));
+        else if (strcmp(arguments[i], "--url") == 0 && i + 1 < count)
+            g_ptr_array_add(urls, arguments[++i]);
+    }
+    return urls;
+}
+
 /* All after "--" are operands, whatever they look like. */
 static enum exit_code invoke(const struct subcommand *subcommand, int count, char **arguments)
 {
@@ -127,16 +166,21 @@ static enum exit_code invoke(const struct subcommand *subcommand, int count, cha
         g_option_context_add_main_entries(context, json_options, NULL);
     g_option_context_add_main_entries(context, connection_options, NULL);
 
+    g_autoptr(GPtrArray) urls = find_urls(dashes, arguments);
     int before = dashes;
 
     if (!g_option_context_parse(context, &before, &arguments, &error))
         return complain(EXIT_USAGE, "%s; see '%s --help'", error->message, program);
+    for (size_t i = 0; i < urls->len; i++)
+        login_erase(urls->pdata[i]);
     for (int i = 1; i < count; i++) {
         if (i < before || i > dashes)
             g_ptr_array_add(operands, arguments[i]);
     }
 
-    struct invocation invocation = {.count = (int)operands->len, .json = json};
+    struct invocation invocation = {.count = (int)operands->len,
+                                    .before_dashes = dashes < count ? before - 1 : -1,
+                                    .json = json};
 
     if (invocation.count < subcommand->least || invocation.count > subcommand->most)
         return complain(EXIT_USAGE, "usage: %s [OPTION...] %s", program, subcommand->operands);
