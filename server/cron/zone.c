@@ -1,11 +1,9 @@
 #include "cron/zone.h"
 
+#include "cron/tzif.h"
+
 #include <glib.h>
 #include <sys/stat.h>
-
-/* GLib's rules end with the year 2999. The calendar repeats, so later times borrow earlier ones. */
-#define CYCLE_S (146097 * DAY_S)
-#define CYCLE_START_S 13569465600 /* the start of the year 2400 */
 
 /* Longer than any chain of links, which therefore ends even if it is a loop. */
 enum {
@@ -14,7 +12,7 @@ enum {
 
 struct zone {
     char *name;
-    GTimeZone *rules; /* NULL while the zone is missing */
+    struct tzif *rules; /* NULL while the zone is missing */
 };
 
 /* A line of tzdata's list. */
@@ -35,8 +33,7 @@ static void zone_free(void *pointer)
 {
     struct zone *zone = pointer;
 
-    if (zone->rules)
-        g_time_zone_unref(zone->rules);
+    tzif_free(zone->rules);
     g_free(zone->name);
     g_free(zone);
 }
@@ -127,12 +124,21 @@ static const struct listed *find_listed(const struct zones *zones, struct bytes 
     return g_hash_table_lookup(zones->list, key);
 }
 
+static struct tzif *read_rules(const char *name)
+{
+    g_autofree char *path = path_of(name);
+    g_autofree char *data = NULL;
+    size_t size;
+
+    return g_file_get_contents(path, &data, &size, NULL) ? tzif_new((struct bytes){data, size})
+                                                         : NULL;
+}
+
 /* From the file of that name, or else from that of the name which it links to. */
-static GTimeZone *load_rules(const struct zones *zones, const struct listed *listed)
+static struct tzif *load_rules(const struct zones *zones, const struct listed *listed)
 {
     for (int i = 0; listed && i < LINKS_MAX; i++) {
-        g_autofree char *path = path_of(listed->name);
-        GTimeZone *rules = g_time_zone_new_identifier(path);
+        struct tzif *rules = read_rules(listed->name);
 
         if (rules || !listed->target)
             return rules;
@@ -141,7 +147,7 @@ static GTimeZone *load_rules(const struct zones *zones, const struct listed *lis
     return NULL;
 }
 
-static struct zone *add_zone(struct zones *zones, const char *name, GTimeZone *rules)
+static struct zone *add_zone(struct zones *zones, const char *name, struct tzif *rules)
 {
     struct zone *zone = g_new(struct zone, 1);
 
@@ -168,7 +174,7 @@ const struct zone *zone_find(struct zones *zones, struct bytes name, struct fail
         return NULL;
 
     const struct listed *listed = find_listed(zones, name);
-    GTimeZone *rules = zone ? NULL : load_rules(zones, listed);
+    struct tzif *rules = zone ? NULL : load_rules(zones, listed);
 
     if (rules)
         return add_zone(zones, listed->name, rules);
@@ -223,43 +229,16 @@ const char *zone_name(const struct zone *zone)
     return zone->name;
 }
 
-/* How far to move a time back to find it among GLib's rules. */
-static int64_t borrowed_s(int64_t time_s)
-{
-    return time_s < CYCLE_START_S ? 0 : (time_s - CYCLE_START_S) / CYCLE_S * CYCLE_S;
-}
-
-static int interval_at(const struct zone *zone, int64_t time_s)
-{
-    return g_time_zone_find_interval(zone->rules, G_TIME_TYPE_UNIVERSAL, time_s);
-}
-
 int64_t zone_offset_s(const struct zone *zone, int64_t time_s)
 {
-    if (!zone || !zone->rules)
-        return 0;
-    return g_time_zone_get_offset(zone->rules, interval_at(zone, time_s - borrowed_s(time_s)));
+    return zone && zone->rules ? tzif_offset_s(zone->rules, time_s) : 0;
 }
 
 int64_t zone_next_change_s(const struct zone *zone, int64_t from_s, int64_t to_s)
 {
-    if (!zone || !zone->rules)
-        return to_s + 1;
+    int64_t change_s = zone && zone->rules ? tzif_next_change_s(zone->rules, from_s) : INT64_MAX;
 
-    int64_t shift_s = borrowed_s(from_s);
-    int interval = interval_at(zone, from_s - shift_s);
-
-    if (interval_at(zone, to_s - shift_s) == interval)
-        return to_s + 1;
-    while (to_s - from_s > 1) {
-        int64_t middle_s = from_s + (to_s - from_s) / 2;
-
-        if (interval_at(zone, middle_s - shift_s) == interval)
-            from_s = middle_s;
-        else
-            to_s = middle_s;
-    }
-    return to_s;
+    return MIN(change_s, to_s + 1);
 }
 
 struct wall zone_resolve(const struct zone *zone, int64_t local_us)

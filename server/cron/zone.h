@@ -41,5 +41,5 @@ struct wall zone_resolve(const struct zone *zone, int64_t local_us);
 /* How many seconds the zone's clocks are ahead of UTC at a Unix time. */
 int64_t zone_offset_s(const struct zone *zone, int64_t time_s);
 
-/* The first time after `from_s` and up to `to_s` at which the rules change, or else `to_s` + 1. */
+/* The first change of offset after `from_s` and up to `to_s`, or else `to_s` + 1. */
 int64_t zone_next_change_s(const struct zone *zone, int64_t from_s, int64_t to_s);
