@@ -3,10 +3,9 @@
 VERSION := $(shell sed -n 's/^.define DELAYQ_VERSION "\(.*\)"/\1/p' client-lib/include/delayq.h)
 SONAME := libdelayq.so.1
 
-# hiredis has had TLS since 1.0, as a library of its own.
-CLIENT_TLS := $(if $(filter no,$(TLS)),,$(shell $(PKG_CONFIG) --exists hiredis_ssl && echo hiredis_ssl openssl))
+CLIENT_TLS := $(if $(filter no,$(TLS)),,openssl)
 CLIENT_PACKAGES := hiredis libevent_extra libevent_core $(CLIENT_TLS)
-CLIENT_CPPFLAGS = -Iclient-lib/include $(call package_cflags,$(CLIENT_PACKAGES)) $(if $(CLIENT_TLS),-DDELAYQ_HIREDIS_SSL)
+CLIENT_CPPFLAGS = -Iclient-lib/include $(call package_cflags,$(CLIENT_PACKAGES)) $(if $(CLIENT_TLS),-DDELAYQ_TLS)
 CLIENT_LIBS = $(call package_libs,$(CLIENT_PACKAGES))
 CLI_PACKAGES := glib-2.0 jansson
 

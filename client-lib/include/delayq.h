@@ -80,7 +80,7 @@ typedef struct delayq_client delayq_client;
 typedef struct delayq_client_options {
     size_t size;
     int64_t connect_timeout_ms; /* 5 s, or 2 s with several addresses */
-    int64_t reply_timeout_ms;   /* 30 s, or 5 s with several; on top of what a call is to wait */
+    int64_t reply_timeout_ms;   /* 30 s, or up to 5 s with several; beyond what a call is to wait */
     int64_t retry_ms;           /* how long a call tries to reconnect: 10 s, or DELAYQ_ZERO */
     const char *name;           /* shown as the worker of the jobs that it takes; no spaces */
     const char *tls_ca_file;    /* for rediss://. By default, the system's authorities */

@@ -118,6 +118,7 @@ static delayq_status send_transaction(delayq_batch *batch)
         sent[i] = requests[i];
         sent[i].shape = SHAPE_TEXT;
         sent[i].resendable = true;
+        sent[i].is_urgent = false;
         sent[i].remembered_ms = 0;
         sent[i].status = DELAYQ_E_CONNECTION;
         sent[i].reply = NULL;

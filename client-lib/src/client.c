@@ -1,6 +1,5 @@
 #include "client.h"
 
-#include <errno.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <sys/socket.h>
@@ -23,17 +22,17 @@ delayq_client *client_new(struct endpoint *endpoint)
 }
 
 /* False, with the connection closed, if the client has been interrupted. */
-static bool set_context(delayq_client *client, redisContext *context)
+static bool set_channel(delayq_client *client, struct channel *channel)
 {
     pthread_mutex_lock(&client->lock);
 
     bool wanted = !client->interrupted;
 
-    redisFree(client->context);
-    client->context = wanted ? context : NULL;
+    channel_free(client->channel);
+    client->channel = wanted ? channel : NULL;
     pthread_mutex_unlock(&client->lock);
     if (!wanted)
-        redisFree(context);
+        channel_free(channel);
     return wanted;
 }
 
@@ -42,13 +41,12 @@ static void turn_to(delayq_client *client, size_t place)
     if (place == client->place)
         return;
     pthread_mutex_lock(&client->lock);
-    client->parked[client->place] = client->context;
-    client->context = NULL;
+    client->parked[client->place] = client->channel;
+    client->channel = NULL;
     pthread_mutex_unlock(&client->lock);
-    set_context(client, client->parked[place]);
+    set_channel(client, client->parked[place]);
     client->parked[place] = NULL;
     client->place = place;
-    client->patience_ms = 0;
 }
 
 static const struct place *current_place(const delayq_client *client)
@@ -60,69 +58,44 @@ void client_interrupt(delayq_client *client, bool at_once)
 {
     pthread_mutex_lock(&client->lock);
     client->interrupted = true;
-    if (client->context)
-        shutdown(client->context->fd, at_once ? SHUT_RDWR : SHUT_WR);
+    if (client->channel)
+        shutdown(client->channel->context->fd, at_once ? SHUT_RDWR : SHUT_WR);
     pthread_mutex_unlock(&client->lock);
-}
-
-static delayq_status lose_connection(delayq_client *client)
-{
-    const redisContext *context = client->context;
-    bool timed_out = context->err != REDIS_ERR_EOF && context->err != REDIS_ERR_PROTOCOL &&
-                     (errno == EAGAIN || errno == ETIMEDOUT);
-
-    place_fail(current_place(client), timed_out ? "no reply in time" : context->errstr,
-               &client->error);
-    set_context(client, NULL);
-    return DELAYQ_E_CONNECTION;
 }
 
 static delayq_status greet(delayq_client *client)
 {
-    struct request requests[GREETING_REQUESTS];
-    size_t count = endpoint_greet(client->endpoint, requests);
+    struct channel *channel = client->channel;
     delayq_status status = DELAYQ_OK;
 
-    for (size_t i = 0; i < count && !status; i++) {
-        if (requests[i].flaw || !request_append_to(&requests[i], client->context))
-            status = fail_for_memory(&client->error);
-    }
-    for (size_t i = 0; i < count; i++) {
-        if (!status && redisGetReply(client->context, (void **)&requests[i].reply) != REDIS_OK)
-            status = lose_connection(client);
-        if (!status)
-            status = place_judge_greeting(current_place(client), requests[i].reply, &client->error);
-        request_fini(&requests[i]);
+    while (!status && channel->greetings_left > 0) {
+        redisReply *reply;
+
+        status = channel_await_reply(channel, client->endpoint->connect_timeout_ms, &reply,
+                                     &client->error);
+        status = status ? status : channel_hear_greeting(channel, reply, &client->error);
     }
     if (status)
-        set_context(client, NULL);
+        set_channel(client, NULL);
     return status;
 }
 
-/* An idle connection is readable only if it has been closed, and then nothing has been risked. */
+/*
+ * An idle connection is readable only if it has been closed, and then nothing has been risked. It
+ * may also lead to a place whose number the router has since given to another.
+ */
 static delayq_status ensure_connection(delayq_client *client)
 {
-    if (client->context &&
-        poll(&(struct pollfd){.fd = client->context->fd, .events = POLLIN}, 1, 0) == 0)
+    if (client->channel && place_equal(&client->channel->place, current_place(client)) &&
+        poll(&(struct pollfd){.fd = client->channel->context->fd, .events = POLLIN}, 1, 0) == 0)
         return DELAYQ_OK;
 
-    redisContext *context =
-        endpoint_dial(client->endpoint, current_place(client), true, &client->error);
+    struct channel *channel =
+        channel_new(client->endpoint, current_place(client), true, &client->error);
 
-    client->patience_ms = client->endpoint->connect_timeout_ms;
-    if (!set_context(client, context))
+    if (!set_channel(client, channel))
         return place_fail(current_place(client), "interrupted", &client->error);
-    return context ? greet(client) : DELAYQ_E_CONNECTION;
-}
-
-static void set_patience(delayq_client *client, const struct request *request)
-{
-    int64_t patience_ms = endpoint_patience_ms(client->endpoint, request);
-
-    if (patience_ms != client->patience_ms)
-        redisSetTimeout(client->context,
-                        timeval_of(patience_ms == DELAYQ_FOREVER ? 0 : patience_ms));
-    client->patience_ms = patience_ms;
+    return channel ? greet(client) : DELAYQ_E_CONNECTION;
 }
 
 static bool is_unsent(const struct request *request)
@@ -139,39 +112,26 @@ struct round {
     bool refused;  /* some was turned away, and not to another place */
 };
 
-static void note_refusal(delayq_client *client, struct round *round, struct request *request)
-{
-    size_t replaced = client->router.replaced;
-
-    round->refused |= !router_redirect(&client->router, request);
-
-    /* A number may now stand for another place. */
-    for (size_t i = 0; replaced != client->router.replaced && i < ROUTER_MAX_PLACES; i++) {
-        redisFree(client->parked[i]);
-        client->parked[i] = NULL;
-    }
-}
-
 /* Reads the replies to those among these that have just been appended. */
 static void read_replies(delayq_client *client, struct round *round, size_t first, size_t end)
 {
     for (struct request *request = round->requests + first; request < round->requests + end;
          request++) {
-        void *reply;
+        redisReply *reply;
 
         if (!request->in_flight)
             continue;
         request->in_flight = false;
-        if (client->context)
-            set_patience(client, request);
-        if (client->context && redisGetReply(client->context, &reply) != REDIS_OK)
-            lose_connection(client);
-        if (client->context)
+        if (client->channel &&
+            channel_await_reply(client->channel, channel_patience_ms(client->channel, request),
+                                &reply, &client->error))
+            set_channel(client, NULL);
+        if (client->channel)
             request_answer(request, reply, &client->error);
         else if (!request->resendable)
             request->status = DELAYQ_E_UNKNOWN;
         if (is_unsent(request))
-            note_refusal(client, round, request);
+            round->refused |= !router_redirect(&client->router, request);
         else
             round->answered = true;
     }
@@ -181,7 +141,7 @@ static void read_replies(delayq_client *client, struct round *round, size_t firs
 static delayq_status send_unsent(delayq_client *client, struct round *round)
 {
     for (size_t first = 0, end = 0;
-         first < round->count && client->context && (round->together || !round->refused);
+         first < round->count && client->channel && (round->together || !round->refused);
          first = end) {
         for (size_t bytes = 0, count = 0;
              end < round->count && count < PIPELINE_REQUESTS && bytes < PIPELINE_BYTES; end++) {
@@ -190,8 +150,8 @@ static delayq_status send_unsent(delayq_client *client, struct round *round)
             request->in_flight =
                 is_unsent(request) &&
                 (round->together || router_choose(&client->router, request) == client->place);
-            if (request->in_flight && !request_append_to(request, client->context)) {
-                set_context(client, NULL);
+            if (request->in_flight && !channel_queue(client->channel, request)) {
+                set_channel(client, NULL);
                 return fail_for_memory(&client->error);
             }
             bytes += request->in_flight ? request->size : 0;
@@ -199,7 +159,7 @@ static delayq_status send_unsent(delayq_client *client, struct round *round)
         }
         read_replies(client, round, first, end);
     }
-    return client->context && !round->refused ? DELAYQ_OK : DELAYQ_E_CONNECTION;
+    return client->channel && !round->refused ? DELAYQ_OK : DELAYQ_E_CONNECTION;
 }
 
 static bool any_has(const struct request *requests, size_t count, delayq_status status)
@@ -388,9 +348,9 @@ void delayq_close(delayq_client *client)
 {
     if (!client)
         return;
-    redisFree(client->context);
+    channel_free(client->channel);
     for (size_t i = 0; i < ROUTER_MAX_PLACES; i++)
-        redisFree(client->parked[i]);
+        channel_free(client->parked[i]);
     router_fini(&client->router);
     endpoint_release(client->endpoint);
     free(client);

@@ -1,19 +1,19 @@
 /* A blocking client. It finds each request's node, reconnects, and sends again what is safe to. */
 #pragma once
 
+#include "channel.h"
 #include "router.h"
 
 struct delayq_client {
     struct endpoint *endpoint; /* NULL if the URL was bad */
     struct router router;
-    size_t place;                            /* of `context` */
-    redisContext *parked[ROUTER_MAX_PLACES]; /* its connections to the other places */
+    size_t place;                              /* of `channel` */
+    struct channel *parked[ROUTER_MAX_PLACES]; /* its connections to the other places */
     int64_t retry_ms;
-    int64_t patience_ms; /* the timeout that the socket has now */
     struct error error;
 
     pthread_mutex_t lock; /* another thread may look at these two, to interrupt */
-    redisContext *context;
+    struct channel *channel;
     bool interrupted;
 };
 

@@ -32,6 +32,14 @@ delayq_status fail_for_memory(struct error *error)
     return fail(error, DELAYQ_E_MEMORY, "out of memory");
 }
 
+void fail_for_errno(struct error *error, int number)
+{
+    char text[128];
+
+    fail(error, DELAYQ_E_CONNECTION, "%s",
+         number ? strerror_r(number, text, sizeof text) : "Server closed the connection");
+}
+
 void options_copy(void *options, size_t size, const void *given)
 {
     memset(options, 0, size);

@@ -22,6 +22,9 @@ __attribute__((format(printf, 3, 4))) delayq_status fail(struct error *error, de
                                                          const char *format, ...);
 delayq_status fail_for_memory(struct error *error);
 
+/* Says why a socket has failed. 0 stands for the end of its input. */
+void fail_for_errno(struct error *error, int number);
+
 /* Copies as much of a caller's options as both sides know, and zeroes the rest. `given` may be
  * NULL. */
 void options_copy(void *options, size_t size, const void *given);
@@ -43,7 +46,7 @@ bool wait_until(pthread_cond_t *condition, pthread_mutex_t *lock, int64_t deadli
 /* The pause before another try, after this many that failed. */
 int64_t backoff_ms(unsigned failures);
 
-/* hiredis and OpenSSL use write(2), so SIGPIPE is held back around them, and then swallowed. */
+/* OpenSSL uses write(2), so SIGPIPE is held back around all sending, and then swallowed. */
 struct pipe_guard {
     sigset_t before;
 };

@@ -3,7 +3,6 @@
 #include "tls.h"
 #include "url.h"
 
-#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -15,7 +14,7 @@ enum {
     /* With several addresses there is somewhere else to turn, so a silent node gets less time. */
     CLUSTER_CONNECT_TIMEOUT_MS = 2000,
     CLUSTER_REPLY_TIMEOUT_MS = 5000,
-    CLUSTER_WAIT_MS = 2000
+    CLUSTER_WAIT_MS = 1000
 };
 
 struct timeval timeval_of(int64_t ms)
@@ -40,11 +39,12 @@ static void set_timeouts(struct endpoint *endpoint, const delayq_client_options 
                                             several ? CLUSTER_REPLY_TIMEOUT_MS : REPLY_TIMEOUT_MS);
     endpoint->retry_ms = options->retry_ms < 0 ? 0 : or_default(options->retry_ms, RETRY_MS);
     endpoint->longest_wait_ms = several ? CLUSTER_WAIT_MS : DELAYQ_FOREVER;
+    endpoint->follows_failover_timeout = several && options->reply_timeout_ms <= 0;
 }
 
 static void endpoint_free(struct endpoint *endpoint)
 {
-    tls_free(endpoint->tls);
+    tls_context_free(endpoint->tls);
     free(endpoint->places);
     free(endpoint->user);
     free(endpoint->password);
@@ -114,35 +114,6 @@ delayq_status place_fail(const struct place *place, const char *cause, struct er
                 label_of(place).text, cause);
 }
 
-static redisContext *open_socket(const struct place *place, bool blocking, struct timeval timeout)
-{
-    if (!blocking)
-        return place->port ? redisConnectNonBlock(place->name, place->port)
-                           : redisConnectUnixNonBlock(place->name);
-    return place->port ? redisConnectWithTimeout(place->name, place->port, timeout)
-                       : redisConnectUnixWithTimeout(place->name, timeout);
-}
-
-redisContext *endpoint_dial(const struct endpoint *endpoint, const struct place *place,
-                            bool blocking, struct error *error)
-{
-    struct timeval timeout = timeval_of(endpoint->connect_timeout_ms);
-    redisContext *context = open_socket(place, blocking, timeout);
-
-    if (context && !context->err) {
-        fcntl(context->fd, F_SETFD, FD_CLOEXEC);
-        if (place->port)
-            redisEnableKeepAlive(context);
-        if (blocking)
-            redisSetTimeout(context, timeout);
-        if (!context->err && (!endpoint->tls || tls_start(endpoint->tls, place->name, context)))
-            return context;
-    }
-    place_fail(place, context && context->err ? context->errstr : "out of memory", error);
-    redisFree(context);
-    return NULL;
-}
-
 size_t endpoint_greet(const struct endpoint *endpoint, struct request requests[GREETING_REQUESTS])
 {
     size_t count = 0;
@@ -160,6 +131,11 @@ size_t endpoint_greet(const struct endpoint *endpoint, struct request requests[G
 
     /* It fails while the server is loading, so nothing else is sent too early. */
     requests[count++] = request_of("PING", SHAPE_TEXT, true);
+    if (endpoint->follows_failover_timeout) {
+        requests[count] = request_of("CONFIG", SHAPE_LIST, true);
+        request_add_text(&requests[count], "GET");
+        request_add_text(&requests[count++], "failover-timeout");
+    }
     return count;
 }
 
@@ -181,10 +157,4 @@ void endpoint_limit_resending(const struct endpoint *endpoint, struct request *r
 
     if (request->remembered_ms != 0 && request->remembered_ms <= last_try_ms)
         request->resendable = false;
-}
-
-int64_t endpoint_patience_ms(const struct endpoint *endpoint, const struct request *request)
-{
-    return request->waits_ms == DELAYQ_FOREVER ? DELAYQ_FOREVER
-                                               : request->waits_ms + endpoint->reply_timeout_ms;
 }

@@ -1,4 +1,4 @@
-/* Where the servers are, and how to connect to one. Shared by reference, and never changed. */
+/* Where the servers are, and how to greet one. Shared by reference, and never changed. */
 #pragma once
 
 #include "request.h"
@@ -6,7 +6,7 @@
 #include <stdatomic.h>
 
 enum {
-    GREETING_REQUESTS = 3,
+    GREETING_REQUESTS = 4,
     ENDPOINT_MAX_PLACES = 64
 };
 
@@ -22,7 +22,7 @@ struct endpoint {
     char *user; /* these three may be NULL */
     char *password;
     char *name;
-    void *tls; /* NULL without TLS */
+    struct ssl_ctx_st *tls; /* NULL without TLS */
 
     int64_t connect_timeout_ms;
     int64_t reply_timeout_ms;
@@ -30,16 +30,15 @@ struct endpoint {
 
     /* A longer wait is made in parts, since a node that has frozen would never end it. */
     int64_t longest_wait_ms;
+
+    /* The greeting ends by asking for the node's failover-timeout, to wait no longer than that. */
+    bool follows_failover_timeout;
 };
 
 delayq_status endpoint_new(const char *url, const delayq_client_options *given,
                            struct endpoint **endpoint, struct error *error);
 struct endpoint *endpoint_retain(struct endpoint *endpoint);
 void endpoint_release(struct endpoint *endpoint);
-
-/* A blocking connection, or one that is still being made. NULL on failure. */
-redisContext *endpoint_dial(const struct endpoint *endpoint, const struct place *place,
-                            bool blocking, struct error *error);
 
 /* Makes what a new connection says first, and returns how many requests that is. */
 size_t endpoint_greet(const struct endpoint *endpoint, struct request requests[GREETING_REQUESTS]);
@@ -55,8 +54,5 @@ bool place_equal(const struct place *a, const struct place *b);
 
 /* Forbids sending the request again if the server might have forgotten it by the last try. */
 void endpoint_limit_resending(const struct endpoint *endpoint, struct request *request);
-
-/* How long a reply to the request may take, or DELAYQ_FOREVER. */
-int64_t endpoint_patience_ms(const struct endpoint *endpoint, const struct request *request);
 
 struct timeval timeval_of(int64_t ms);

@@ -1,5 +1,7 @@
 #include "line.h"
 
+#include "channel.h"
+
 #include <event2/event.h>
 #include <stdlib.h>
 
@@ -7,8 +9,7 @@ struct line {
     struct lines *lines;
     size_t place_number;
     struct place place;
-    redisContext *context; /* NULL between connections */
-    size_t greetings_left; /* replies to come before anything else may be sent */
+    struct channel *channel; /* NULL between connections */
     struct pendings unsent;
     struct pendings sent;
     struct event *reader;
@@ -47,12 +48,12 @@ static void lose_connection(struct line *line, delayq_status status)
 {
     struct lines *lines = line->lines;
 
-    if (line->context) {
+    if (line->channel) {
         event_del(line->reader);
         event_del(line->writer);
         event_del(line->timer);
-        redisFree(line->context);
-        line->context = NULL;
+        channel_free(line->channel);
+        line->channel = NULL;
     }
     for (struct pending *pending; (pending = pendings_take_first(&line->sent));)
         lines->done(lines, line->place_number, pending,
@@ -70,25 +71,27 @@ static void await_reply(struct line *line)
 {
     const struct pending *first = STAILQ_FIRST(&line->sent);
 
-    set_timer(line, first ? endpoint_patience_ms(line->lines->endpoint, &first->request)
-                          : DELAYQ_FOREVER);
+    set_timer(line, first ? channel_patience_ms(line->channel, &first->request) : DELAYQ_FOREVER);
 }
 
 static void write_requests(struct line *line)
 {
+    struct channel *channel = line->channel;
     bool was_idle = STAILQ_EMPTY(&line->sent);
-    int done;
+    delayq_status status = DELAYQ_OK;
 
-    for (struct pending *pending;
-         line->greetings_left == 0 && (pending = pendings_take_first(&line->unsent));) {
+    for (struct pending *pending; !status && channel->greetings_left == 0 &&
+                                  (pending = pendings_take_first(&line->unsent));) {
         STAILQ_INSERT_TAIL(&line->sent, pending, entry);
-        request_append_to(&pending->request, line->context);
+        if (!channel_queue(channel, &pending->request))
+            status = place_fail(&line->place, "out of memory", &line->lines->error);
     }
-    if (was_idle && line->greetings_left == 0)
+    if (was_idle && channel->greetings_left == 0)
         await_reply(line);
-    if (redisBufferWrite(line->context, &done) != REDIS_OK)
-        break_off(line, line->context->errstr);
-    else if (!done)
+    status = status ? status : channel_write(channel, &line->lines->error);
+    if (status)
+        lose_connection(line, status);
+    else if (channel_needs_room(channel))
         event_add(line->writer, NULL);
 }
 
@@ -96,14 +99,11 @@ static void take_reply(struct line *line, redisReply *reply)
 {
     struct lines *lines = line->lines;
 
-    if (line->greetings_left > 0) {
-        delayq_status status = place_judge_greeting(&line->place, reply, &lines->error);
+    if (line->channel->greetings_left > 0) {
+        delayq_status status = channel_hear_greeting(line->channel, reply, &lines->error);
 
-        freeReplyObject(reply);
         if (status)
             lose_connection(line, status);
-        else if (--line->greetings_left == 0)
-            event_add(line->writer, NULL);
         return;
     }
 
@@ -121,14 +121,25 @@ static void take_reply(struct line *line, redisReply *reply)
 
 static void read_replies(struct line *line)
 {
-    void *reply = NULL;
+    struct error *error = &line->lines->error;
+    delayq_status status = channel_read(line->channel, error);
 
-    redisBufferRead(line->context);
-    while (line->context && !line->lines->closing && !line->context->err &&
-           redisGetReplyFromReader(line->context, &reply) == REDIS_OK && reply)
+    /* A long reply that is still arriving is no silence. */
+    if (!status && line->channel->greetings_left == 0)
+        await_reply(line);
+    for (redisReply *reply; !status && line->channel && !line->lines->closing &&
+                            !(status = channel_next_reply(line->channel, &reply, error)) && reply;)
         take_reply(line, reply);
-    if (line->context && line->context->err)
-        break_off(line, line->context->errstr);
+    if (status)
+        lose_connection(line, status);
+}
+
+static void use_socket(struct line *line, bool is_readable)
+{
+    if (is_readable || line->channel->read_needs_room)
+        read_replies(line);
+    if (line->channel && !line->lines->closing)
+        write_requests(line);
 }
 
 static void on_event(evutil_socket_t descriptor, short what, void *context);
@@ -136,22 +147,15 @@ static void on_event(evutil_socket_t descriptor, short what, void *context);
 static void dial(struct line *line)
 {
     struct lines *lines = line->lines;
-    struct request greeting[GREETING_REQUESTS];
 
-    line->context = endpoint_dial(lines->endpoint, &line->place, false, &lines->error);
-    if (!line->context) {
+    line->channel = channel_new(lines->endpoint, &line->place, false, &lines->error);
+    if (!line->channel) {
         lose_connection(line, DELAYQ_E_CONNECTION);
         return;
     }
-    line->greetings_left = endpoint_greet(lines->endpoint, greeting);
-    for (size_t i = 0; i < line->greetings_left; i++) {
-        if (!greeting[i].flaw)
-            request_append_to(&greeting[i], line->context);
-        request_fini(&greeting[i]);
-    }
-    event_assign(line->reader, lines->base, line->context->fd, EV_READ | EV_PERSIST, on_event,
-                 line);
-    event_assign(line->writer, lines->base, line->context->fd, EV_WRITE, on_event, line);
+    event_assign(line->reader, lines->base, line->channel->context->fd, EV_READ | EV_PERSIST,
+                 on_event, line);
+    event_assign(line->writer, lines->base, line->channel->context->fd, EV_WRITE, on_event, line);
     event_add(line->reader, NULL);
     event_add(line->writer, NULL);
     set_timer(line, lines->endpoint->connect_timeout_ms);
@@ -165,15 +169,13 @@ static void on_event(evutil_socket_t descriptor, short what, void *context)
     (void)descriptor;
     line->lines->busy = true;
     pipe_guard_enter(&guard);
-    if (what & EV_READ)
-        read_replies(line);
-    else if (what & EV_WRITE)
-        write_requests(line);
-    else if (line->context)
+    if (what & (EV_READ | EV_WRITE))
+        use_socket(line, what & EV_READ);
+    else if (line->channel)
         break_off(line, "no reply in time");
     else if (!STAILQ_EMPTY(&line->unsent))
         dial(line);
-    pipe_guard_leave(&guard, !line->context);
+    pipe_guard_leave(&guard, !line->channel);
     lines_finish_event(line->lines);
 }
 
@@ -212,11 +214,11 @@ void line_free(struct line *line)
 
 void line_send(struct line *line, const struct place *place, struct pending *pending)
 {
-    if (line->context && !place_equal(&line->place, place))
+    if (line->channel && !place_equal(&line->place, place))
         break_off(line, "it has made way for another node");
     line->place = *place;
     STAILQ_INSERT_TAIL(&line->unsent, pending, entry);
-    if (line->context)
+    if (line->channel)
         event_add(line->writer, NULL);
     else
         set_timer(line, 0);

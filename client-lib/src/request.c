@@ -132,7 +132,7 @@ delayq_status request_check(const struct request *request, struct error *error)
     return DELAYQ_OK;
 }
 
-bool request_append_to(struct request *request, redisContext *context)
+delayq_bytes request_set_out(struct request *request)
 {
     char header[HEADER_BYTES + 1];
     size_t size = (size_t)snprintf(header, sizeof header, "*%zu\r\n", request->words);
@@ -141,8 +141,7 @@ bool request_append_to(struct request *request, redisContext *context)
     freeReplyObject(request->reply);
     request->reply = NULL;
     request->was_sent = true;
-    return redisAppendFormattedCommand(context, start, request->size - HEADER_BYTES + size) ==
-           REDIS_OK;
+    return delayq_buf(start, request->size - HEADER_BYTES + size);
 }
 
 void request_answer(struct request *request, redisReply *reply, struct error *error)

@@ -14,6 +14,7 @@ struct request {
 
     enum shape shape;
     bool resendable;
+    bool is_urgent; /* a worker stands still while it waits, and it is safe to send elsewhere */
     int64_t remembered_ms; /* if not 0, it is resendable only for this long */
     int64_t waits_ms;      /* how long the server may take on purpose */
 
@@ -55,8 +56,8 @@ static inline delayq_bytes request_first_argument(const struct request *request)
 /* Its flaw, with the cause. */
 delayq_status request_check(const struct request *request, struct error *error);
 
-/* It must have no flaw. False if memory is short. */
-bool request_append_to(struct request *request, redisContext *context);
+/* Its bytes, which from now on count as sent. It must have no flaw. */
+delayq_bytes request_set_out(struct request *request);
 
 /* Takes over the reply, and sets the status by it. */
 void request_answer(struct request *request, redisReply *reply, struct error *error);

@@ -15,7 +15,7 @@ struct router {
     const struct endpoint *endpoint;
     struct place *learned; /* numbered after the endpoint's own */
     size_t learned_count;
-    size_t replaced; /* how often a learned place has had to make way */
+    size_t replaced; /* how often a learned place has made way, and its number gone to another */
     size_t preferred;
     size_t turn;           /* the place to try when the preferred one fails */
     unsigned char *owners; /* for each slot, its place plus one; NULL until the first MOVED */

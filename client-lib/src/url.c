@@ -112,7 +112,8 @@ static delayq_status read_parts(struct endpoint *endpoint, const struct evhttp_u
     if (!status)
         status = local ? read_socket(place, host, path, error)
                        : read_host(place, host, evhttp_uri_get_port(uri), path, error);
-    return status || !secure || endpoint->tls ? status : tls_new(options, &endpoint->tls, error);
+    return status || !secure || endpoint->tls ? status
+                                              : tls_context_new(options, &endpoint->tls, error);
 }
 
 static delayq_status read_one(struct endpoint *endpoint, const char *url, size_t size,

@@ -87,7 +87,7 @@ struct request verb_take(bool blocking, delayq_bytes queue, const delayq_take_op
     delayq_take_options options;
 
     request_read_options(&request, &options, sizeof options, given);
-    request.resendable = !options.noack;
+    request.resendable = request.is_urgent = !options.noack;
     for (size_t i = 0; options.other_queues && i < options.other_queue_count; i++) {
         request_add_text(&request, "OR");
         request_add(&request, options.other_queues[i]);
@@ -98,9 +98,17 @@ struct request verb_take(bool blocking, delayq_bytes queue, const delayq_take_op
     return request;
 }
 
+static struct request on_lease(const char *name, delayq_bytes queue, delayq_bytes receipt)
+{
+    struct request request = verb_on_job(name, SHAPE_YES_OR_NO, true, queue, receipt);
+
+    request.is_urgent = true;
+    return request;
+}
+
 struct request verb_ack(delayq_bytes queue, delayq_bytes receipt, delayq_bytes result)
 {
-    struct request request = verb_on_job("ACK", SHAPE_YES_OR_NO, true, queue, receipt);
+    struct request request = on_lease("ACK", queue, receipt);
 
     add_value(&request, "RESULT", result);
     return request;
@@ -109,7 +117,7 @@ struct request verb_ack(delayq_bytes queue, delayq_bytes receipt, delayq_bytes r
 struct request verb_nack(delayq_bytes queue, delayq_bytes receipt, const delayq_nack_options *given)
 {
     const size_t kept_error_bytes = 4096 + 1; /* one more shows the server where a character ends */
-    struct request request = verb_on_job("NACK", SHAPE_YES_OR_NO, true, queue, receipt);
+    struct request request = on_lease("NACK", queue, receipt);
     delayq_nack_options options;
 
     request_read_options(&request, &options, sizeof options, given);
@@ -123,7 +131,7 @@ struct request verb_nack(delayq_bytes queue, delayq_bytes receipt, const delayq_
 
 struct request verb_extend(delayq_bytes queue, delayq_bytes receipt, int64_t lease_ms)
 {
-    struct request request = verb_on_job("EXTEND", SHAPE_YES_OR_NO, true, queue, receipt);
+    struct request request = on_lease("EXTEND", queue, receipt);
 
     if (lease_ms)
         request_add_number(&request, NULL, lease_ms, "ms");

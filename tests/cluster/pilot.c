@@ -1,13 +1,14 @@
 /*
- * Works until its input ends: pilot URL QUEUE...
+ * Works until its input ends: pilot [--consume] URL QUEUE...
  *
- * Each queue has an executor. The asynchronous client adds the jobs.
+ * Each queue has an executor, or with --consume a consumer. The asynchronous client adds the jobs.
  */
 #include <delayq.h>
 
 #include <event2/event.h>
 #include <glib.h>
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 struct pilot {
@@ -22,6 +23,16 @@ static int do_job(delayq_run *run, void *queue)
     (void)run;
     dprintf(STDOUT_FILENO, "%s\n", (const char *)queue);
     return 0;
+}
+
+static void on_job(delayq_consumer *consumer, delayq_delivery *delivery, const char *error,
+                   void *queue)
+{
+    (void)error;
+    if (!delivery)
+        return;
+    do_job(NULL, queue);
+    g_assert(delayq_consumer_ack(consumer, delivery, delayq_str(NULL), NULL, NULL) == DELAYQ_OK);
 }
 
 static void on_added(delayq_status status, const delayq_reply *reply, const char *error,
@@ -53,15 +64,22 @@ static void on_input_end(evutil_socket_t input, short what, void *base)
     event_base_loopbreak(base);
 }
 
-static void produce(const char *url, char **queues)
+static void run_loop(const char *url, char **queues, bool consuming)
 {
+    delayq_consumer **consumers = g_new0(delayq_consumer *, g_strv_length(queues) + 1);
     struct pilot pilot = {.base = event_base_new(), .queues = queues};
     struct event *tick = event_new(pilot.base, -1, EV_PERSIST, on_tick, &pilot);
 
     g_assert(delayq_async_new(pilot.base, url, NULL, &pilot.async) == DELAYQ_OK);
+    for (size_t i = 0; consuming && queues[i]; i++)
+        g_assert(delayq_consumer_new(pilot.async, delayq_str(queues[i]), NULL, 1, on_job, queues[i],
+                                     &consumers[i]) == DELAYQ_OK);
     event_add(tick, &(struct timeval){.tv_usec = 10000});
     event_base_once(pilot.base, STDIN_FILENO, EV_READ, on_input_end, pilot.base, NULL);
     event_base_dispatch(pilot.base);
+    for (size_t i = 0; consumers[i]; i++)
+        delayq_consumer_free(consumers[i]);
+    g_free(consumers);
     delayq_async_free(pilot.async);
     event_free(tick);
     event_base_free(pilot.base);
@@ -85,6 +103,11 @@ static void commit_two(delayq_client *client, const char *queue)
 
 int main(int count, char **arguments)
 {
+    if (strcmp(arguments[1], "--consume") == 0) {
+        run_loop(arguments[2], arguments + 3, true);
+        return 0;
+    }
+
     delayq_executor **executors = g_new(delayq_executor *, (size_t)count);
     delayq_client *client;
 
@@ -95,7 +118,7 @@ int main(int count, char **arguments)
         g_assert(delayq_executor_start(client, delayq_str(arguments[i]), do_job, arguments[i], NULL,
                                        &executors[i]) == DELAYQ_OK);
     }
-    produce(arguments[1], arguments + 2);
+    run_loop(arguments[1], arguments + 2, false);
     for (int i = 2; i < count; i++)
         delayq_executor_free(executors[i]);
     g_free(executors);
