@@ -432,8 +432,9 @@ const delayq_reply *delayq_batch_reply(const delayq_batch *batch, size_t index);
 
 /*
  * Threads that run a handler on each due job. An executor keeps the leases alive, answers for the
- * handlers, and reconnects for as long as it takes. Its threads block all signals but those of
- * faults, such as SIGSEGV. A process that a handler starts inherits that mask.
+ * handlers, and reconnects for as long as it takes. It needs two connections, and takes no job
+ * while it lacks the one for answers. Its threads block all signals but those of faults, such as
+ * SIGSEGV. A process that a handler starts inherits that mask.
  */
 typedef struct delayq_executor delayq_executor;
 
@@ -537,7 +538,10 @@ delayq_status delayq_async_extend(delayq_async *async, delayq_bytes queue, delay
 delayq_status delayq_async_command(delayq_async *async, size_t count, const delayq_bytes *words,
                                    delayq_callback *callback, void *context);
 
-/* Waits for jobs on a connection of its own. It does not extend their leases. */
+/*
+ * Waits for jobs on a connection of its own, but not while the async's, which carries the answers,
+ * cannot be made. It does not extend their leases.
+ */
 typedef struct delayq_consumer delayq_consumer;
 
 /* Gets a job to pass to ack or nack in due course; or NULL, and trouble that is being retried. */

@@ -16,6 +16,7 @@ struct delayq_async {
     struct error error;
 };
 
+/* It takes on a link of its own, and only while the async's, for answers, is connected. */
 struct delayq_consumer {
     delayq_async *async;
     struct link *link;
@@ -26,7 +27,8 @@ struct delayq_consumer {
     size_t room;
     bool noack;
     bool taking;
-    bool *alive; /* while it delivers: set to false if a callback frees it */
+    struct pending *check; /* the request that is finding out whether answers can be sent */
+    bool *alive;           /* while it delivers: set to false if a callback frees it */
 };
 
 delayq_status delayq_async_new(struct event_base *base, const char *url,
@@ -98,8 +100,14 @@ static void take_after(delayq_consumer *consumer, int64_t ms)
 {
     struct timeval after = timeval_of(ms);
 
-    if (!consumer->taking && !evtimer_pending(consumer->prompt, NULL))
+    if (!consumer->taking && !consumer->check && !evtimer_pending(consumer->prompt, NULL))
         event_add(consumer->prompt, &after);
+}
+
+static bool can_answer(const delayq_consumer *consumer)
+{
+    return consumer->noack ||
+           link_is_open_to(consumer->async->link, link_place_for(consumer->link, &consumer->take));
 }
 
 static void on_deliveries(delayq_status status, const delayq_reply *reply, const char *error,
@@ -109,6 +117,12 @@ static void on_deliveries(delayq_status status, const delayq_reply *reply, const
     size_t count = LEAST(delayq_reply_count(reply), consumer->room);
     bool alive = true;
 
+    if (count > 0 && !can_answer(consumer)) {
+        for (size_t i = 0; i < count; i++)
+            link_send(consumer->link, verb_hand_back(delayq_reply_item(reply, i)), NULL, NULL,
+                      &consumer->async->error);
+        count = 0;
+    }
     consumer->taking = false;
     consumer->room -= count;
     consumer->alive = &alive;
@@ -122,15 +136,8 @@ static void on_deliveries(delayq_status status, const delayq_reply *reply, const
         consumer->alive = NULL;
 }
 
-static void on_prompt(evutil_socket_t none, short what, void *context)
+static void take(delayq_consumer *consumer)
 {
-    delayq_consumer *consumer = context;
-
-    (void)none;
-    (void)what;
-    if (consumer->room == 0)
-        return;
-
     struct request request = request_copy(&consumer->take);
 
     request_add_number(&request, "COUNT", (int64_t)LEAST(consumer->room, TAKE_MAX_JOBS), "");
@@ -138,6 +145,51 @@ static void on_prompt(evutil_socket_t none, short what, void *context)
     consumer->taking = link_send(consumer->link, request, on_deliveries, consumer,
                                  &consumer->async->error) == DELAYQ_OK;
     take_after(consumer, RETRY_MS);
+}
+
+static void on_checked(delayq_status status, const delayq_reply *reply, const char *error,
+                       void *context)
+{
+    delayq_consumer *consumer = context;
+    struct error trouble;
+
+    (void)reply;
+    consumer->check = NULL;
+
+    /* A bad name is the take's to report. */
+    if (status >= DELAYQ_OK || status == DELAYQ_E_INVALID) {
+        take(consumer);
+        return;
+    }
+    fail(&trouble, status, "no jobs are taken until they can be answered: %s", error);
+    take_after(consumer, RETRY_MS);
+    consumer->callback(consumer, NULL, trouble.text, consumer->context);
+}
+
+/* Any request that names the queue makes the connection that answers will need. */
+static void check(delayq_consumer *consumer)
+{
+    delayq_async *async = consumer->async;
+    struct request request =
+        verb_on_queue("QLEN", SHAPE_NUMBER, true, request_first_argument(&consumer->take));
+
+    request.is_urgent = true;
+    link_assign(async->link, &consumer->take, link_place_for(consumer->link, &consumer->take));
+    if (send_request(async, request, on_checked, consumer) == DELAYQ_OK)
+        consumer->check = link_latest(async->link);
+    take_after(consumer, RETRY_MS);
+}
+
+static void on_prompt(evutil_socket_t none, short what, void *context)
+{
+    delayq_consumer *consumer = context;
+
+    (void)none;
+    (void)what;
+    if (consumer->room > 0 && can_answer(consumer))
+        take(consumer);
+    else if (consumer->room > 0)
+        check(consumer);
 }
 
 delayq_status delayq_consumer_new(delayq_async *async, delayq_bytes queue,
@@ -185,6 +237,8 @@ void delayq_consumer_free(delayq_consumer *consumer)
         return;
     if (consumer->alive)
         *consumer->alive = false;
+    if (consumer->check)
+        link_cancel_callback(consumer->check);
     link_free(consumer->link);
     if (consumer->prompt)
         event_free(consumer->prompt);

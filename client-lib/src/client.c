@@ -54,6 +54,29 @@ static const struct place *current_place(const delayq_client *client)
     return router_place(&client->router, client->place);
 }
 
+void client_hang_up(delayq_client *client)
+{
+    set_channel(client, NULL);
+}
+
+bool client_is_at(delayq_client *client, const struct place *place)
+{
+    pthread_mutex_lock(&client->lock);
+
+    bool is_open = channel_is_open_to(client->channel, place);
+
+    pthread_mutex_unlock(&client->lock);
+    return is_open;
+}
+
+void client_end_wait(delayq_client *client)
+{
+    pthread_mutex_lock(&client->lock);
+    if (client->channel)
+        shutdown(client->channel->context->fd, SHUT_WR);
+    pthread_mutex_unlock(&client->lock);
+}
+
 void client_interrupt(delayq_client *client, bool at_once)
 {
     pthread_mutex_lock(&client->lock);
@@ -96,6 +119,22 @@ static delayq_status ensure_connection(delayq_client *client)
     if (!set_channel(client, channel))
         return place_fail(current_place(client), "interrupted", &client->error);
     return channel ? greet(client) : DELAYQ_E_CONNECTION;
+}
+
+delayq_status client_turn_to(delayq_client *client, const struct request *request,
+                             const struct place *place)
+{
+    struct pipe_guard guard;
+
+    if (!router_assign(&client->router, request, place))
+        return fail_for_memory(&client->error);
+    turn_to(client, router_choose(&client->router, request));
+    pipe_guard_enter(&guard);
+
+    delayq_status status = ensure_connection(client);
+
+    pipe_guard_leave(&guard, status != DELAYQ_OK);
+    return status;
 }
 
 static bool is_unsent(const struct request *request)
@@ -211,6 +250,10 @@ static delayq_status play(delayq_client *client, struct round *round, bool *is_o
     pipe_guard_enter(&guard);
 
     delayq_status status = ensure_connection(client);
+
+    if (!status && client->permit)
+        status = client->permit(client->permit_context);
+
     bool connected = status == DELAYQ_OK;
 
     if (connected)

@@ -12,6 +12,10 @@ struct delayq_client {
     int64_t retry_ms;
     struct error error;
 
+    /* If set, it is asked before requests go out. A refusal counts as a failure to connect. */
+    delayq_status (*permit)(void *context);
+    void *permit_context;
+
     pthread_mutex_t lock; /* another thread may look at these two, to interrupt */
     struct channel *channel;
     bool interrupted;
@@ -38,8 +42,20 @@ delayq_status client_call(delayq_client *client, struct request request, delayq_
 delayq_status client_call_waiting(delayq_client *client, struct request request, int64_t timeout_ms,
                                   delayq_reply **reply);
 
+/* Connects to this place, if it is not yet connected, and from now on asks there for that queue. */
+delayq_status client_turn_to(delayq_client *client, const struct request *request,
+                             const struct place *place);
+
+void client_hang_up(delayq_client *client);
+
+/* From any thread: whether its connection is to this place, logged in, and still open. */
+bool client_is_at(delayq_client *client, const struct place *place);
+
 /*
- * From any thread: ends a wait for good. Unless `at_once`, it closes only the sending side and the
- * server ends the wait, so a job that it has leased already still arrives.
+ * From any thread: closes the sending side, so that the server ends a wait, and a job that it has
+ * leased already still arrives.
  */
+void client_end_wait(delayq_client *client);
+
+/* As that, but it connects no more. With `at_once` it does not wait for the server. */
 void client_interrupt(delayq_client *client, bool at_once);

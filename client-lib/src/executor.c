@@ -34,6 +34,18 @@ void executor_complain(delayq_executor *executor, const char *message)
         executor->options.on_trouble(message, executor->context);
 }
 
+/* One lost connection is no trouble yet: it may be the shutdown, or mend at once. */
+void executor_note_outcome(delayq_executor *executor, unsigned *failures, delayq_status status,
+                           const struct error *error)
+{
+    if (status >= DELAYQ_OK) {
+        executor->troubled = executor->troubled && *failures == 0;
+        *failures = 0;
+    } else if (++*failures == 2 && !atomic_exchange(&executor->troubled, true)) {
+        executor_complain(executor, error->text);
+    }
+}
+
 int64_t executor_next_extension_ms(const delayq_executor *executor)
 {
     return clock_ms() + GREATEST(LEAST(executor->options.lease_ms / 3, EXTEND_EVERY_MS), 1);
@@ -103,6 +115,50 @@ static void accept_jobs(delayq_executor *executor, redisReply *deliveries)
     }
 }
 
+/* Gives the keeper a connection to the node that the taker is connected to, if it has none. */
+static delayq_status connect_keeper(void *argument)
+{
+    delayq_executor *executor = argument;
+    delayq_client *taker = executor->taker_client;
+    delayq_client *keeper = executor->keeper_client;
+
+    if (client_is_at(keeper, &taker->channel->place))
+        return DELAYQ_OK;
+    pthread_mutex_lock(&executor->keeper_client_lock);
+
+    delayq_status status = client_turn_to(keeper, &executor->take, &taker->channel->place);
+
+    if (status)
+        fail(&taker->error, status, "no jobs are taken until they can be answered: %s",
+             keeper->error.text);
+    pthread_mutex_unlock(&executor->keeper_client_lock);
+    return status;
+}
+
+/* If the node is short of connections, the taker's may be the one that answers are waiting for. */
+static delayq_status permit_take(void *argument)
+{
+    delayq_executor *executor = argument;
+    delayq_status status = connect_keeper(executor);
+
+    if (status)
+        client_hang_up(executor->taker_client);
+    return status;
+}
+
+/* On the taker's own connection. If that fails too, they come again when their leases end. */
+static void refuse_jobs(delayq_client *taker, const delayq_reply *deliveries)
+{
+    struct error cause = taker->error;
+    delayq_status status = DELAYQ_OK;
+
+    taker->permit = NULL;
+    for (size_t i = 0; status >= DELAYQ_OK && i < delayq_reply_count(deliveries); i++)
+        status = client_call(taker, verb_hand_back(delayq_reply_item(deliveries, i)), NULL);
+    taker->permit = permit_take;
+    taker->error = cause;
+}
+
 /* A job that comes after a quiet time must find a free thread, so only a quick take asks for more.
  */
 static delayq_status take(delayq_executor *executor, size_t count, size_t free_threads,
@@ -114,7 +170,16 @@ static delayq_status take(delayq_executor *executor, size_t count, size_t free_t
     request_add_timeout(&request, count > free_threads
                                       ? PACE_SPAN_MS
                                       : executor->taker_client->endpoint->longest_wait_ms);
-    return client_call(executor->taker_client, request, deliveries);
+
+    delayq_status status = client_call(executor->taker_client, request, deliveries);
+
+    /* The keeper's connection may have gone during the wait. */
+    if (*deliveries && (status = connect_keeper(executor))) {
+        refuse_jobs(executor->taker_client, *deliveries);
+        delayq_reply_free(*deliveries);
+        *deliveries = NULL;
+    }
+    return status;
 }
 
 static void *run_taker(void *argument)
@@ -122,6 +187,8 @@ static void *run_taker(void *argument)
     delayq_executor *executor = argument;
     unsigned failures = 0;
 
+    executor->taker_client->permit = permit_take;
+    executor->taker_client->permit_context = executor;
     pthread_mutex_lock(&executor->lock);
     while (!executor->stopping) {
         size_t count = room_for_jobs(executor);
@@ -138,10 +205,7 @@ static void *run_taker(void *argument)
         delayq_status status = take(executor, LEAST(count, TAKE_MAX_JOBS),
                                     executor->options.threads - held, &deliveries);
 
-        /* One lost connection is no trouble yet: it may be the shutdown, or mend at once. */
-        failures = status < DELAYQ_OK ? failures + 1 : 0;
-        if (failures == 2)
-            executor_complain(executor, delayq_error(executor->taker_client));
+        executor_note_outcome(executor, &failures, status, &executor->taker_client->error);
         pthread_mutex_lock(&executor->lock);
         if (deliveries)
             accept_jobs(executor, (redisReply *)deliveries);
@@ -242,6 +306,7 @@ static delayq_executor *executor_new(delayq_client *client, delayq_bytes queue,
                                   .keeper_client = client_new(client->endpoint),
                                   .threads = calloc(options->threads + 2, sizeof(pthread_t)),
                                   .cut_off_at_ms = DELAYQ_FOREVER,
+                                  .keeper_client_lock = PTHREAD_MUTEX_INITIALIZER,
                                   .lock = PTHREAD_MUTEX_INITIALIZER,
                                   .has_room = PTHREAD_COND_INITIALIZER,
                                   .has_job = PTHREAD_COND_INITIALIZER,

@@ -6,6 +6,9 @@
  *   the keeper   sends the answers of those, and extends the leases of the running, in pipelines
  *
  * Only the keeper frees a run, so it can use one without the lock.
+ *
+ * A job that runs and cannot be answered runs again. So the taker takes from a node, and accepts
+ * what it gets, only while the keeper has a connection to that node.
  */
 #pragma once
 
@@ -44,6 +47,8 @@ struct delayq_executor {
     struct request take;
     delayq_client *taker_client;
     delayq_client *keeper_client;
+    pthread_mutex_t keeper_client_lock; /* the taker borrows it to connect; never with `lock` */
+    atomic_bool troubled; /* a failure has been reported, and nothing has worked since */
     pthread_t *threads;
     size_t thread_count; /* that have been started */
 
@@ -74,7 +79,11 @@ void run_free(delayq_run *run);
 void executor_hand_back(delayq_executor *executor, delayq_run *run);
 int64_t executor_next_extension_ms(const delayq_executor *executor);
 
-/* Call without it. */
+/* Call these two without it. */
 void executor_complain(delayq_executor *executor, const char *message);
+
+/* Counts a thread's failures in a row. Trouble that both threads meet is reported once. */
+void executor_note_outcome(delayq_executor *executor, unsigned *failures, delayq_status status,
+                           const struct error *error);
 
 void *keeper_run(void *executor);

@@ -78,7 +78,7 @@ static bool drop_texts(delayq_executor *executor, delayq_run *run, const struct 
     return had_any;
 }
 
-static delayq_status send_round(delayq_executor *executor, struct round *round)
+static delayq_status send_round(delayq_executor *executor, struct round *round, struct error *error)
 {
     for (size_t i = 0; i < round->count; i++) {
         const delayq_delivery *delivery = round->runs[i]->delivery;
@@ -89,9 +89,14 @@ static delayq_status send_round(delayq_executor *executor, struct round *round)
                 : answer_for(round->runs[i]);
     }
 
+    pthread_mutex_lock(&executor->keeper_client_lock);
+
     delayq_status status =
         client_exchange(executor->keeper_client, round->requests, round->count, false);
 
+    if (status)
+        *error = executor->keeper_client->error;
+    pthread_mutex_unlock(&executor->keeper_client_lock);
     for (size_t i = round->extensions; i < round->count; i++) {
         struct request *request = &round->requests[i];
 
@@ -135,6 +140,7 @@ void *keeper_run(void *argument)
     int64_t give_up_ms = DELAYQ_FOREVER;
     unsigned failures = 0;
     struct round round;
+    struct error error;
 
     pthread_mutex_lock(&executor->lock);
     while (has_work_left(executor)) {
@@ -144,9 +150,11 @@ void *keeper_run(void *argument)
             continue;
         }
         pthread_mutex_unlock(&executor->lock);
-        failures = send_round(executor, &round) ? failures + 1 : 0;
+        executor_note_outcome(executor, &failures, send_round(executor, &round, &error), &error);
+
+        /* The taker must stop waiting for jobs, and may hold the connection that is lacking. */
         if (failures == 2)
-            executor_complain(executor, delayq_error(executor->keeper_client));
+            client_end_wait(executor->taker_client);
         pthread_mutex_lock(&executor->lock);
 
         /* Only a shutdown ends the trying. Jobs whose answers are given up come again. */

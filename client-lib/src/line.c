@@ -228,3 +228,8 @@ bool line_has_sent(const struct line *line)
 {
     return !STAILQ_EMPTY(&line->sent);
 }
+
+bool line_is_open_to(const struct line *line, const struct place *place)
+{
+    return line && channel_is_open_to(line->channel, place);
+}

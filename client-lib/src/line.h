@@ -51,3 +51,6 @@ void line_free(struct line *line);
 void line_send(struct line *line, const struct place *place, struct pending *pending);
 
 bool line_has_sent(const struct line *line);
+
+/* The line may be NULL. */
+bool line_is_open_to(const struct line *line, const struct place *place);

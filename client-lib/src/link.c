@@ -14,6 +14,7 @@ struct link {
     /* While there are any of these, a new request waits behind them, to keep the order. */
     struct pendings returned; /* by a line */
     struct pendings waiting;
+    struct pending *latest;
     struct event *timer; /* for sending them on */
     unsigned failures;
     bool troubled; /* not all of those returned were merely redirected */
@@ -176,7 +177,37 @@ delayq_status link_send(struct link *link, struct request request, delayq_callba
     *pending = (struct pending){
         .request = request, .callback = callback, .context = context, .give_up_ms = DELAYQ_FOREVER};
     STAILQ_INSERT_TAIL(&link->waiting, pending, entry);
+    link->latest = pending;
     if (STAILQ_EMPTY(&link->returned))
         send_on_after(link, 0);
     return DELAYQ_OK;
+}
+
+struct pending *link_latest(const struct link *link)
+{
+    return link->latest;
+}
+
+void link_cancel_callback(struct pending *pending)
+{
+    pending->callback = NULL;
+}
+
+const struct place *link_place_for(const struct link *link, const struct request *request)
+{
+    return router_place(&link->router, router_choose(&link->router, request));
+}
+
+void link_assign(struct link *link, const struct request *request, const struct place *place)
+{
+    router_assign(&link->router, request, place);
+}
+
+bool link_is_open_to(const struct link *link, const struct place *place)
+{
+    for (size_t i = 0; i < router_count(&link->router); i++) {
+        if (line_is_open_to(link->by_place[i], place))
+            return true;
+    }
+    return false;
 }

@@ -76,6 +76,21 @@ static size_t learn(struct router *router, const struct place *place)
     return given + index + 1;
 }
 
+/* As learn. The place becomes the slot's owner too, unless that is HASH_SLOTS. */
+static size_t prefer(struct router *router, const struct place *place, size_t slot)
+{
+    size_t number = learn(router, place);
+
+    if (!number)
+        return 0;
+    router->preferred = number - 1;
+    if (slot < HASH_SLOTS && !router->owners)
+        router->owners = calloc(HASH_SLOTS, 1);
+    if (slot < HASH_SLOTS && router->owners)
+        router->owners[slot] = (unsigned char)number;
+    return number;
+}
+
 /* The reply is "MOVED slot host:port", or a READONLY that ends in "The leader is host:port". */
 static const char *address_in(const char *text, unsigned long *slot)
 {
@@ -104,14 +119,14 @@ bool router_redirect(struct router *router, struct request *request)
         return false;
     memcpy(place.name, host, (size_t)(colon - host));
     place.port = (uint16_t)strtoul(colon + 1, NULL, 10);
-    if (place.port == 0 || !(request->sent_on_to = learn(router, &place)))
-        return false;
-    router->preferred = request->sent_on_to - 1;
-    if (slot < HASH_SLOTS && !router->owners)
-        router->owners = calloc(HASH_SLOTS, 1);
-    if (slot < HASH_SLOTS && router->owners)
-        router->owners[slot] = (unsigned char)request->sent_on_to;
-    return true;
+    request->sent_on_to = place.port ? prefer(router, &place, slot) : 0;
+    return request->sent_on_to != 0;
+}
+
+bool router_assign(struct router *router, const struct request *request, const struct place *place)
+{
+    return prefer(router, place,
+                  router->owners ? slot_of(request_first_argument(request)) : HASH_SLOTS) != 0;
 }
 
 void router_avoid(struct router *router, size_t index)

@@ -37,6 +37,9 @@ size_t router_choose(const struct router *router, const struct request *request)
 /* Follows a request's reply if it names another node, by MOVED or READONLY. False if not. */
 bool router_redirect(struct router *router, struct request *request);
 
+/* From now on chooses this place for the request's queue. False if memory is short. */
+bool router_assign(struct router *router, const struct request *request, const struct place *place);
+
 /* Stops choosing this place, until it is named again or its turn comes round. */
 void router_avoid(struct router *router, size_t index);
 

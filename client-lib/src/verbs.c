@@ -129,6 +129,14 @@ struct request verb_nack(delayq_bytes queue, delayq_bytes receipt, const delayq_
     return request;
 }
 
+struct request verb_hand_back(const delayq_reply *item)
+{
+    const delayq_delivery *delivery = (const delayq_delivery *)item;
+    delayq_nack_options options = {.size = sizeof options, .snooze = true};
+
+    return verb_nack(delayq_delivery_queue(delivery), delayq_delivery_receipt(delivery), &options);
+}
+
 struct request verb_extend(delayq_bytes queue, delayq_bytes receipt, int64_t lease_ms)
 {
     struct request request = on_lease("EXTEND", queue, receipt);

@@ -23,5 +23,8 @@ struct request verb_take(bool blocking, delayq_bytes queue, const delayq_take_op
 struct request verb_ack(delayq_bytes queue, delayq_bytes receipt, delayq_bytes result);
 struct request verb_nack(delayq_bytes queue, delayq_bytes receipt,
                          const delayq_nack_options *given);
+
+/* For an item of a take's reply that is not going to run. It uses no attempt. */
+struct request verb_hand_back(const delayq_reply *item);
 struct request verb_extend(delayq_bytes queue, delayq_bytes receipt, int64_t lease_ms);
 struct request verb_cancel(delayq_bytes queue, delayq_bytes id);
