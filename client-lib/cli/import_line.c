@@ -86,8 +86,12 @@ static GPtrArray *begin_command(struct import_line *line, const char *name)
 
 static bool read_flag(struct import_line *line, const char *name, const json_t *value, bool *set)
 {
-    *set = json_is_true(value) || json_integer_value(value) == 1;
-    return *set || json_is_false(value) ||
+    g_autofree char *word =
+        g_strstrip(g_ascii_strdown(json_is_string(value) ? json_string_value(value) : "", -1));
+
+    *set = json_is_true(value) || json_integer_value(value) == 1 ||
+           g_strv_contains(WORDS("true", "1"), word);
+    return *set || json_is_false(value) || g_strv_contains(WORDS("false", "0"), word) ||
            (json_is_integer(value) && json_integer_value(value) == 0) ||
            refuse(line, name, "must be true or false");
 }
@@ -119,6 +123,22 @@ static bool add_options(struct import_line *line, GPtrArray *command, json_t *ob
     return true;
 }
 
+/*
+ * Data frames write 3 as 3.0. In a field that is text, the point may be meant, and past 2^53 digits
+ * may have been lost.
+ */
+static json_t *without_point(const char *name, json_t *value)
+{
+    double number = json_real_value(value);
+    bool is_whole =
+        json_is_real(value) && ABS(number) < 0x1p53 && number == (double)(int64_t)number;
+
+    if (is_whole &&
+        !g_strv_contains(WORDS("queue", "id", "payload", "next-payload", "result", "error"), name))
+        return json_integer((json_int_t)number);
+    return json_incref(value);
+}
+
 /* A copy with the names in lower case and the nulls left out. NULL if two names then clash. */
 static json_t *tidy(struct import_line *line, json_t *object)
 {
@@ -135,7 +155,7 @@ static json_t *tidy(struct import_line *line, json_t *object)
             return NULL;
         }
         if (!json_is_null(value))
-            json_object_set(copy, lower, value);
+            json_object_set_new(copy, lower, without_point(lower, value));
     }
     return g_steal_pointer(&copy);
 }
@@ -216,16 +236,23 @@ static void give_id(json_t *object, GHashTable *occurrences)
     free(canonical);
 }
 
+static bool due_looks_like_seconds(const json_t *object)
+{
+    const json_t *due = json_object_get(object, "due");
+    const char *text = json_string_value(due);
+    bool is_digits = text && !text[strspn(text, G_CSET_DIGITS)];
+    int64_t due_ms = is_digits ? g_ascii_strtoll(text, NULL, 10) : json_integer_value(due);
+
+    return due_ms > 0 && due_ms < 100000000000;
+}
+
 /* An exported job has a state and a due time. One that a person wrote has ENQUEUE's options. */
 static void read_job(struct import_line *line, json_t *object, GHashTable *occurrences)
 {
     bool exported = json_object_get(object, "state") || json_object_get(object, "due");
     GPtrArray *command = begin_command(line, exported ? "JOBLOAD" : "ENQUEUE");
-    json_int_t due_ms = json_integer_value(json_object_get(object, "due"));
-    const char *cron = json_string_value(json_object_get(object, "cron"));
 
     line->is_job = true;
-    line->warning = cron ? schedule_doubt(cron) : NULL;
     if (exported && json_object_get(object, "delay")) {
         refuse(line, "delay", "cannot stand with \"state\" or \"due\"");
         return;
@@ -236,13 +263,39 @@ static void read_job(struct import_line *line, json_t *object, GHashTable *occur
         give_id(object, occurrences);
     if (!respell_times(line, object))
         return;
-    if (due_ms > 0 && due_ms < 100000000000 && !json_object_get(object, "created")) {
+    if (due_looks_like_seconds(object) && !json_object_get(object, "created")) {
         refuse(line, "due", "looks like seconds; give Unix milliseconds");
         return;
     }
     if (add_required(line, command, object, "queue") &&
         (exported || add_required(line, command, object, "payload")))
         add_options(line, command, object, !exported);
+}
+
+/* These are imported as they stand, since an export may hold them, but are seldom meant. */
+static void warn_of_slips(struct import_line *line, const json_t *object)
+{
+    const char *queue = json_string_value(json_object_get(object, "queue"));
+    const char *cron = json_string_value(json_object_get(object, "cron"));
+
+    line->warning = cron ? schedule_doubt(cron) : NULL;
+    if (queue && queue[0] &&
+        (g_ascii_isspace(queue[0]) || g_ascii_isspace(queue[strlen(queue) - 1])))
+        warn(line, g_strdup("\"queue\" starts or ends with a space, which is part of its name"));
+    if (json_object_get(object, "created") && due_looks_like_seconds(object))
+        warn(line, g_strdup("\"due\" looks like seconds, but is read as Unix milliseconds"));
+}
+
+static void refuse_syntax(struct import_line *line, const json_error_t *error)
+{
+    g_autofree char *cause = json_error_code(error) == json_error_end_of_input_expected
+                                 ? g_strdup("more follows the first value; give one on each line, "
+                                            "and end lines with LF or CRLF")
+                                 : human_text(delayq_str(error->text), SIZE_MAX);
+
+    line->is_unfinished = json_error_code(error) == json_error_premature_end_of_input;
+    line->problem =
+        g_strdup_printf("not one JSON object in UTF-8, at column %d: %s", error->column, cause);
 }
 
 struct import_line import_line_read(const char *text, size_t size, GHashTable *occurrences)
@@ -253,12 +306,9 @@ struct import_line import_line_read(const char *text, size_t size, GHashTable *o
     g_autoptr(json_t) parsed = json_read_line(text, size, "payload", &error);
     g_autoptr(json_t) object = json_is_object(parsed) ? tidy(&line, parsed) : NULL;
 
+    warn_of_slips(&line, object);
     if (!parsed) {
-        g_autofree char *cause = human_text(delayq_str(error.text), SIZE_MAX);
-
-        line.is_unfinished = json_error_code(&error) == json_error_premature_end_of_input;
-        line.problem =
-            g_strdup_printf("not one JSON object in UTF-8, at column %d: %s", error.column, cause);
+        refuse_syntax(&line, &error);
     } else if (!json_is_object(parsed)) {
         line.problem = g_strdup("not a JSON object; write one job on each line, without [ and ]");
     } else if (json_object_get(object, "settings")) {

@@ -239,7 +239,16 @@ static char *respell_date(const GMatchInfo *found)
                            g_ascii_isalpha(offset[0]) ? "Z" : offset);
 }
 
-/* The year comes first: whether 01/03/2027 is in January or in March depends on who wrote it. */
+/* Whether 01/03/2027 is in January or in March depends on who wrote it. */
+static bool has_year_last(const char *text)
+{
+    static GRegex *regex;
+    g_autoptr(GMatchInfo) found =
+        match(&regex, "^(?:\\d\\d?[-/. ]+(?:\\d\\d?|[a-z]+)|[a-z]+ \\d\\d?)[-/., ]+\\d\\d", text);
+
+    return found != NULL;
+}
+
 static char *respell_time(const char *given, char **problem)
 {
     static GRegex *regex;
@@ -247,6 +256,11 @@ static char *respell_time(const char *given, char **problem)
 
     if (text[0] && !text[strspn(text, G_CSET_DIGITS)])
         return respell_number(text, problem);
+    if (has_year_last(text)) {
+        *problem = g_strdup("needs the year first, then the month and the day as numbers, as in "
+                            "2027-01-31; other orders differ from country to country");
+        return NULL;
+    }
 
     /* In 2027-03-01-09:00 the end may be a time or an offset, so it is not read as either. */
     g_autoptr(GMatchInfo) found =

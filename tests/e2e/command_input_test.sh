@@ -62,7 +62,10 @@ TZ=Europe/Berlin check "and a warning says so" says 'warning: --at has no zone.*
     "$delayq" add q x --at '2027-07-01 9:00'
 check "in a file too" says 'line 1: warning: "at" has no zone.*"until" has no zone.*imported 1 job' \
     "$delayq" import <<<'{"queue":"q","id":"local","payload":"x","every":"1d","at":"2027-03-01","until":"2027-04-01"}'
-for text in 01/03/2027 2027-02-30 2027-03-01-09:00 '2027-03-01 13:00 pm'; do
+for text in 01/03/2027 15.03.2027 '3/15/27 9:00' 15-Mar-2027 'March 15, 2027'; do
+    check "'$text' has its year last" refuses at "$text" 'needs the year first'
+done
+for text in 2027-02-30 2027-03-01-09:00 '2027-03-01 13:00 pm'; do
     check "'$text' is no time" refuses at "$text" "real date and time.*'$text'"
 done
 for number in 20270315 202703150900 20270315090000 20270315090000000 150320270900 03152027090000 270315090000; do
@@ -81,6 +84,27 @@ check "an export's numbers are never dates" field_is old k due 202703010900
 
 "$delayq" import >/dev/null <<<'{"queue":"s","settings":{"lease":"2 minutes","keepdead":"P7D","rate":"10/min"}}'
 check "settings take words" says 'lease 120000 .*keepdead 604800000 rate 10/1m' cli QSTAT s
+
+# import_job FIELDS
+import_job() {
+    cli QDEL q >/dev/null
+    "$delayq" import <<<"{\"queue\":\"q\",\"id\":\"k\",\"payload\":\"x\",$1}"
+}
+import_job "\"at\":$nine.0,\"attempts\":3.0" >/dev/null
+check "a whole number may have a point" field_is q k due "$nine.*\"attempts\":3"
+check "but no fraction" says '"attempts" must be .*whole' import_job '"attempts":3.5'
+check "and may still read as a date" says 'reads as a date' import_job '"at":202703010900.0'
+check "an id keeps clear of points" says '"id" must be' "$delayq" import <<<'{"queue":"q","payload":"x","id":1.0}'
+import_job '"every":"1h","catchup":"TRUE","stoponfail":"0"' >/dev/null
+check "a flag may be text" field_is q k catchup '1,.*"stoponfail":0'
+check "but not any text" says '"catchup" must be true or false' import_job '"every":"1h","catchup":"maybe"'
+check "seconds in a string are refused" says '"due" looks like seconds.* 1 bad' import_job '"due":"1805101200"'
+check "and beside created get a warning" says 'warning: "due" looks like seconds.*imported 1 job' \
+    import_job '"state":"delayed","due":1805101200,"created":1798761600'
+check "as does a space around a queue's name" says 'warning: "queue" .* space.*imported 1 job' \
+    "$delayq" import <<<'{"queue":"q ","payload":"x"}'
+check "lines that end in CR alone are named" says 'line 1: .*end lines with LF' \
+    "$delayq" import <<<$'{"queue":"q","payload":"x"}\r{"queue":"q","payload":"y"}'
 
 payload_is() {
     diff <(echo "$2") <(cli JOB json "$1" | sed -n '/^payload$/{n;p}')
