@@ -4,7 +4,7 @@ enum {
     MOST_DIGITS = 13
 };
 
-static const char receipt_prefix[2] = "r-";
+static const char receipt_prefix[] = {'r', '-'};
 
 static struct bytes write_token(struct bytes prefix, uint64_t number, size_t digits,
                                 struct token *token)

@@ -6,7 +6,7 @@
 #include <inttypes.h>
 #include <xxhash.h>
 
-static const char magic[8] = "delayq\r\n";
+static const char magic[] = {'d', 'e', 'l', 'a', 'y', 'q', '\r', '\n'};
 
 struct file_name file_name_of(const char *prefix, uint64_t number)
 {
