@@ -257,6 +257,35 @@ static bool run_unblock(struct call *call)
     return true;
 }
 
+static const struct arg tracking_args[] = {
+    {.name = "ON|OFF", .type = ARG_TEXT},
+    {.name = "OPTIN|NOLOOP", .type = ARG_TEXT, .flags = ARG_OPTIONAL | ARG_REPEATED},
+    {0}};
+
+/*
+ * With OPTIN only what follows CLIENT CACHING is tracked, and there is no such command here.
+ * Any other mode would leave a client with stale replies, waiting to be told of changes.
+ */
+static bool check_tracking(struct call *call)
+{
+    const struct bytes *words = call->request.words;
+    bool opts_in = false;
+    bool asks_more = false;
+
+    if (bytes_is_word(words[0], "OFF"))
+        return true;
+    if (!bytes_is_word(words[0], "ON"))
+        return refuse(call, "ERR syntax error");
+    for (size_t i = 1; i < call->request.count; i++) {
+        if (bytes_is_word(words[i], "OPTIN"))
+            opts_in = true;
+        else if (!bytes_is_word(words[i], "NOLOOP"))
+            asks_more = true;
+    }
+    return (opts_in && !asks_more) ||
+           refuse(call, "ERR delayq's replies cannot be cached; turn off client-side caching");
+}
+
 #define ADMIN (COMMAND_ADMIN | COMMAND_WHILE_LOADING)
 
 const struct command client_subcommands[] = {
@@ -280,6 +309,12 @@ const struct command client_subcommands[] = {
      .args = setinfo_args,
      .flags = COMMAND_WHILE_LOADING,
      .run = run_setinfo},
+    {.name = "CLIENT TRACKING",
+     .summary = "Do nothing: no reply can be cached",
+     .args = tracking_args,
+     .flags = COMMAND_WHILE_LOADING,
+     .check = check_tracking,
+     .run = reply_ok},
     {.name = "CLIENT INFO",
      .summary = "Describe this connection",
      .args = no_args,

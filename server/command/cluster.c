@@ -44,19 +44,72 @@ static void write_range(struct call *call, const GArray *peers, int shard)
     reply_close_list(reply, mark, items);
 }
 
-static bool run_slots(struct call *call)
+static void write_node(struct reply *reply, const struct peer_node *peer)
+{
+    reply_map(reply, 7);
+    reply_text(reply, "id");
+    reply_text(reply, node_id(peer).text);
+    reply_text(reply, "port");
+    reply_integer(reply, peer->port);
+    reply_text(reply, "ip");
+    reply_text(reply, peer->host);
+    reply_text(reply, "endpoint");
+    reply_text(reply, peer->host);
+    reply_text(reply, "role");
+    reply_text(reply, peer->leads ? "master" : "replica");
+    reply_text(reply, "replication-offset");
+    reply_integer(reply, (int64_t)peer->batch);
+    reply_text(reply, "health");
+    reply_text(reply, peer->alive ? "online" : "fail");
+}
+
+static void write_shard(struct call *call, const GArray *peers, int shard)
+{
+    struct reply *reply = call->reply;
+    size_t nodes = 0;
+
+    reply_map(reply, 2);
+    reply_text(reply, "slots");
+    reply_list(reply, 2);
+    reply_integer(reply, first_slot(call, shard));
+    reply_integer(reply, first_slot(call, shard + 1) - 1);
+    reply_text(reply, "nodes");
+
+    size_t mark = reply_mark(reply);
+
+    FOR_EACH_PEER (peer, peers) {
+        if (peer->shard != shard)
+            continue;
+        write_node(reply, peer);
+        nodes++;
+    }
+    reply_close_list(reply, mark, nodes);
+}
+
+/* Clients expect a master in every shard, so one that has never had a leader is left out. */
+static bool list_shards(struct call *call, void (*write)(struct call *, const GArray *, int shard))
 {
     g_autoptr(GArray) peers = node_list_peers(call->service);
     size_t mark = reply_mark(call->reply);
-    size_t ranges = 0;
+    size_t shards = 0;
 
     FOR_EACH_PEER (peer, peers) {
         if (peer->leads)
-            write_range(call, peers, peer->shard);
-        ranges += peer->leads;
+            write(call, peers, peer->shard);
+        shards += peer->leads;
     }
-    reply_close_list(call->reply, mark, ranges);
+    reply_close_list(call->reply, mark, shards);
     return true;
+}
+
+static bool run_slots(struct call *call)
+{
+    return list_shards(call, write_range);
+}
+
+static bool run_shards(struct call *call)
+{
+    return list_shards(call, write_shard);
 }
 
 static bool reply_with(struct call *call, struct buffer *text)
@@ -143,6 +196,8 @@ static bool run_keyslot(struct call *call)
 static const struct command cluster_subcommands[] = {
     TOPOLOGY_COMMAND("CLUSTER SLOTS", "List each shard's slots and nodes", check_informed,
                      run_slots),
+    TOPOLOGY_COMMAND("CLUSTER SHARDS", "List each shard's slots, and its nodes with their health",
+                     check_informed, run_shards),
     TOPOLOGY_COMMAND("CLUSTER NODES", "List the nodes", check_informed, run_nodes),
     TOPOLOGY_COMMAND("CLUSTER INFO", "Show whether every shard has a leader", check_enabled,
                      run_info),

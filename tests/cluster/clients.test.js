@@ -5,7 +5,7 @@ import { once } from "node:events";
 import { createInterface } from "node:readline";
 import { after, afterEach, test } from "node:test";
 import { chromium } from "playwright-core";
-import { BUILD, Database, Node, dial, freePorts, run, until } from "./rig.js";
+import { BUILD, Database, Node, dial, freePorts, mapOf, run, until } from "./rig.js";
 
 const database = await Database.up();
 
@@ -83,6 +83,31 @@ test("a sentinel's subscribers hear of the new leader", async () => {
   const message = `jobs 127.0.0.1 ${first.port} 127.0.0.1 ${second.port}`;
   assert.deepEqual(await heard, [["+switch-master", message], ["*", "+switch-master", message]]);
   subscriber.disconnect();
+});
+
+test("CLUSTER SHARDS lists each shard that has had a leader", async () => {
+  const shardsOf = async (node) => (await node.call("CLUSTER", "SHARDS")).map(mapOf).map(({ slots, nodes }) => ({
+    slots,
+    nodes: nodes.map(mapOf).map(({ "replication-offset": offset, ...rest }) => (assert.ok(Number.isInteger(offset)), rest)),
+  }));
+  const entry = async (node, role) => ({
+    id: await node.call("CLUSTER", "MYID"), port: node.port, ip: "127.0.0.1", endpoint: "127.0.0.1", role, health: "online",
+  });
+  const shows = (node, shards) => until("it shows the shards", async () => (assert.deepEqual(await shardsOf(node), shards), true));
+  const start = (shard) => Node.start(database, "--failover-timeout", "1500ms", "--shard", shard);
+
+  const high = await start("1/2");
+  const upper = { slots: [8192, 16383], nodes: [await entry(high, "master")] };
+  await shows(high, [upper]);
+
+  const low = await start("0/2");
+  const standby = await start("0/2");
+  const lower = { slots: [0, 8191], nodes: [await entry(low, "master"), await entry(standby, "replica")] };
+  for (const node of [low, standby, high]) await shows(node, [lower, upper]);
+
+  await Promise.all([low.kill(), high.kill()]);
+  await standby.leads();
+  await shows(standby, [{ ...lower, nodes: [await entry(standby, "master")] }, { ...upper, nodes: [{ ...upper.nodes[0], health: "fail" }] }]);
 });
 
 test("slots, tags and CROSSSLOT", async () => {
