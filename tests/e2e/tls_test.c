@@ -135,8 +135,8 @@ static void the_loop_sleeps_during_a_handshake(void **state)
     assert_ok(delayq_async_enqueue(async, Q, delayq_str(payload), NULL, on_status, &status));
     kill(it->server->pid, SIGSTOP);
     event_base_once(base, -1, EV_TIMEOUT, on_time_up, &is_up, &(struct timeval){.tv_usec = 200000});
-    for (; !is_up; turns++)
-        event_base_loop(base, EVLOOP_ONCE);
+    while (!is_up && event_base_loop(base, EVLOOP_ONCE) == 0)
+        turns++;
     kill(it->server->pid, SIGCONT);
     assert_in_range(turns, 1, 10);
     assert_int_equal(status, DELAYQ_NONE);
