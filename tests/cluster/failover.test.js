@@ -350,6 +350,37 @@ test("without synchronous replication it neither starts nor confirms, unless tha
   }
 });
 
+for (const [what, ...flags] of [["a superuser"], ["a plain role", "user=plain password=x"]]) {
+  test(`a batch that waits when synchronous_standby_names is emptied is not confirmed to ${what}`, async () => {
+    await database.sql("DROP ROLE IF EXISTS plain; CREATE ROLE plain LOGIN PASSWORD 'x'; GRANT CREATE ON SCHEMA public TO plain");
+    const leader = await Node.start({ ports: database.ports, conninfo: `${database.conninfo} ${flags}` }, ...PATIENT);
+    await database.control("standby", "stop");
+    const reply = leader.call("ENQUEUE", "q", "x", "ID", "one");
+    await waitsFor("SyncRep");
+    try {
+      await configure("SET synchronous_standby_names = ''");
+      await until("it shows", async () => (await database.sql("SELECT count(*) FROM delayq_batches")) === "1");
+      await stillWaits(reply);
+      await leader.says("no synchronous replication");
+    } finally {
+      await configure("RESET synchronous_standby_names");
+    }
+    await stillWaits(reply);
+    await database.control("standby", "start");
+    assert.equal(await reply, "one");
+    assert.equal(await database.sql("SELECT count(*) FROM delayq_batches"), "1");
+    await database.sql("REVOKE CREATE ON SCHEMA public FROM plain");
+  });
+}
+
+test("a reload of the database's settings is no trouble", async () => {
+  const leader = await Node.start(database, ...PATIENT);
+  await database.sql("SELECT pg_reload_conf()");
+  for (let i = 0; i < 3; i++) await leader.call("ENQUEUE", "q", "x");
+  assert.equal(await database.sql("SELECT count(*) FROM delayq_batches"), "3");
+  assert.doesNotMatch(leader.log, /waiting for/);
+});
+
 test("a standby says why it does not take over without synchronous replication", async () => {
   const [first, second] = await pair("--failover-timeout", "6s");
   try {
@@ -398,6 +429,16 @@ test("a node that starts before its database waits for it, and can be stopped me
 
 test("two nodes that announce one address say so", async () => {
   for (const node of await pair("--announce", "jobs.invalid:7000")) await node.says("another node also announces jobs.invalid port 7000");
+});
+
+test("a node that starts while the database has no connection to spare waits for one", async () => {
+  await database.sql("CREATE ROLE late LOGIN PASSWORD 'x' CONNECTION LIMIT 0; GRANT CREATE ON SCHEMA public TO late");
+  const node = await Node.spawn({ ports: database.ports, conninfo: `${database.conninfo} user=late password=x` });
+  await node.says("too many connections");
+  await stillWaits(node.exit);
+  await database.sql("ALTER ROLE late CONNECTION LIMIT 2");
+  await node.leads();
+  assert.match(await refusal("--postgres", `${database.conninfo} dbname=none`), /"none" does not exist/);
 });
 
 test("a node whose second connection is refused says why", async () => {

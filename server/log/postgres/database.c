@@ -99,15 +99,38 @@ static PGconn *dial(const struct database *database, const char *session_kind)
         CHOICES("2", "delayq", database->options->conninfo, session_kind), true);
 }
 
+static PGPing ping(const struct database *database)
+{
+    return PQpingParams(CHOICES("connect_timeout", "dbname"),
+                        CHOICES("2", database->options->conninfo), true);
+}
+
+/*
+ * libpq tells the SQLSTATE of a failed login only in its message, and only at a second try. The
+ * classes that pass are a pooler's trouble, a lack of resources, a database that is closed for now,
+ * a shutdown and a system error.
+ */
+static bool fails_for_good(PGconn *trial)
+{
+    PQsetErrorVerbosity(trial, PQERRORS_SQLSTATE);
+    PQreset(trial);
+    return PQstatus(trial) != CONNECTION_OK &&
+           !g_regex_match_simple(":  (08|53|55|57|58)[0-9A-Z]{3}$", PQerrorMessage(trial),
+                                 G_REGEX_MULTILINE | G_REGEX_RAW, 0);
+}
+
 bool database_refuses_us(const struct database *database)
 {
-    PGPing ping = PQpingParams(CHOICES("connect_timeout", "dbname"),
-                               CHOICES("2", database->options->conninfo), true);
-    PGconn *trial = ping == PQPING_OK ? dial(database, "any") : NULL;
-    bool refused = ping == PQPING_NO_ATTEMPT || (trial && PQstatus(trial) != CONNECTION_OK);
+    PGPing answer = ping(database);
+
+    if (answer != PQPING_OK)
+        return answer == PQPING_NO_ATTEMPT;
+
+    PGconn *trial = dial(database, "any");
+    bool refused = PQstatus(trial) != CONNECTION_OK && fails_for_good(trial);
 
     PQfinish(trial);
-    return refused;
+    return refused && ping(database) == PQPING_OK;
 }
 
 /* Waits until a result can be taken. Returns what went wrong, or NULL. */
@@ -183,48 +206,99 @@ static bool connect_anew(struct database *database)
     return result != NULL;
 }
 
-static PGresult *run_prepared(struct database *database, const char *sql,
-                              const struct parameter *parameters, int64_t patience_us)
-{
+struct statement {
+    char name[32];
+    int count;
     Oid types[MOST_PARAMETERS];
     uint64_t numbers[MOST_PARAMETERS];
     const char *values[MOST_PARAMETERS];
     int sizes[MOST_PARAMETERS];
     int binary[MOST_PARAMETERS];
+};
+
+/* Fills in the statement, and prepares it if this connection has not yet. */
+static bool prepare(struct database *database, struct statement *statement, const char *sql,
+                    const struct parameter *parameters, int64_t patience_us)
+{
     int count = 0;
-    char name[32];
 
     for (const struct parameter *each = parameters; each->type; each++, count++) {
         g_assert(count < MOST_PARAMETERS);
-        types[count] = each->type;
-        numbers[count] = GUINT64_TO_BE(each->number);
-        values[count] = each->bytes.data ? each->bytes.data : (const char *)&numbers[count];
-        sizes[count] = (int)(each->bytes.data ? each->bytes.size : sizeof *numbers);
-        binary[count] = true;
+        statement->types[count] = each->type;
+        statement->numbers[count] = GUINT64_TO_BE(each->number);
+        statement->values[count] =
+            each->bytes.data ? each->bytes.data : (const char *)&statement->numbers[count];
+        statement->sizes[count] = (int)(each->bytes.data ? each->bytes.size : sizeof(uint64_t));
+        statement->binary[count] = true;
     }
-    g_snprintf(name, sizeof name, "%p", (const void *)sql);
-    if (!g_hash_table_contains(database->prepared, sql)) {
-        g_autoptr(PGresult) prepared = collect(
-            database, PQsendPrepare(database->connection, name, sql, count, types), patience_us);
+    statement->count = count;
+    g_snprintf(statement->name, sizeof statement->name, "%p", (const void *)sql);
+    if (g_hash_table_contains(database->prepared, sql))
+        return true;
 
-        if (!prepared)
-            return NULL;
-        g_hash_table_add(database->prepared, (void *)sql);
-    }
-    return collect(
-        database,
-        PQsendQueryPrepared(database->connection, name, count, values, sizes, binary, true),
-        patience_us);
+    g_autoptr(PGresult) prepared =
+        collect(database,
+                PQsendPrepare(database->connection, statement->name, sql, count, statement->types),
+                patience_us);
+
+    return prepared && g_hash_table_add(database->prepared, (void *)sql);
+}
+
+static bool send_statement(struct database *database, const struct statement *statement)
+{
+    return PQsendQueryPrepared(database->connection, statement->name, statement->count,
+                               statement->values, statement->sizes, statement->binary, true);
+}
+
+static bool get_ready(struct database *database)
+{
+    if (!database->connection && !connect_anew(database))
+        return false;
+    database->warned = false;
+    return true;
 }
 
 PGresult *database_run(struct database *database, const char *sql,
                        const struct parameter *parameters, int64_t patience_us)
 {
-    if (!database->connection && !connect_anew(database))
+    struct statement statement;
+
+    if (!get_ready(database))
         return NULL;
-    database->warned = false;
-    return parameters ? run_prepared(database, sql, parameters, patience_us)
-                      : collect(database, PQsendQuery(database->connection, sql), patience_us);
+    if (!parameters)
+        return collect(database, PQsendQuery(database->connection, sql), patience_us);
+    return prepare(database, &statement, sql, parameters, patience_us)
+               ? collect(database, send_statement(database, &statement), patience_us)
+               : NULL;
+}
+
+/* In a pipeline, each sync ends a transaction and gives a result of its own. */
+PGresult *database_run_checked(struct database *database, const char *sql,
+                               const struct parameter *parameters, const char *check_sql,
+                               PGresult **check, int64_t patience_us)
+{
+    struct statement first;
+    struct statement second;
+
+    if (!get_ready(database) || !prepare(database, &first, sql, parameters, patience_us) ||
+        !prepare(database, &second, check_sql, no_parameters, patience_us))
+        return NULL;
+
+    PGconn *connection = database->connection;
+    bool sent = PQenterPipelineMode(connection) && send_statement(database, &first) &&
+                PQpipelineSync(connection) && send_statement(database, &second) &&
+                PQpipelineSync(connection);
+    g_autoptr(PGresult) result = collect(database, sent, patience_us);
+    g_autoptr(PGresult) checked =
+        database->connection ? collect(database, true, patience_us) : NULL;
+    g_autoptr(PGresult) end = checked ? collect(database, true, patience_us) : NULL;
+
+    if (!end || !PQexitPipelineMode(connection)) {
+        database_close(database);
+        return NULL;
+    }
+    *check = g_steal_pointer(&checked);
+    return g_steal_pointer(&result);
 }
 
 struct bytes result_bytes(const PGresult *result, int row, int column)

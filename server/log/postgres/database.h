@@ -53,12 +53,20 @@ char *database_describe(const char *conninfo, struct failure *failure);
 
 void database_close(struct database *database);
 
-/* After a failure to connect: whether the server is up and turns us away, so waiting won't help. */
+/* After a failure to connect: whether the server turns us away for good, so waiting won't help. */
 bool database_refuses_us(const struct database *database);
 
 /* Runs a static statement, or with NULL for parameters a script. NULL on failure. */
 PGresult *database_run(struct database *database, const char *sql,
                        const struct parameter *parameters, int64_t patience_us);
+
+/*
+ * The same, and in the same round trip a query that runs once the statement's commit has ended.
+ * With a result there is a `*check` too. The caller frees both.
+ */
+PGresult *database_run_checked(struct database *database, const char *sql,
+                               const struct parameter *parameters, const char *check_sql,
+                               PGresult **check, int64_t patience_us);
 
 /* A boolean or an integer of any width. 0 for null. */
 int64_t result_number(const PGresult *result, int row, int column);

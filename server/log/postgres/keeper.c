@@ -35,15 +35,9 @@ void keeper_note_trouble(struct keeper *keeper)
     desk_unlock(desk);
 }
 
-PGresult *keeper_ask(struct keeper *keeper, const char *sql, const struct parameter *parameters,
-                     int64_t patience_us)
+void keeper_note_failure(struct keeper *keeper, int64_t patience_us)
 {
     struct database *database = &keeper->database;
-    PGresult *result = database_run(database, sql, parameters, patience_us);
-
-    if (result)
-        return result;
-
     bool is_locked = strcmp(database->state, LOCK_NOT_AVAILABLE) == 0;
 
     if (is_locked)
@@ -51,14 +45,23 @@ PGresult *keeper_ask(struct keeper *keeper, const char *sql, const struct parame
                                  "synchronous standby of the database up?");
     keeper_note_trouble(keeper);
     if (!is_locked)
-        return NULL;
+        return;
 
     g_autoptr(PGresult) evicted = database_run(
         database, evict_holder, PARAMETERS(NUMBER(database->options->shard)), patience_us);
 
     if (evicted && PQntuples(evicted) > 0)
         report(REPORT_WARNING, "ended a database session that kept the shard's row locked");
-    return NULL;
+}
+
+PGresult *keeper_ask(struct keeper *keeper, const char *sql, const struct parameter *parameters,
+                     int64_t patience_us)
+{
+    PGresult *result = database_run(&keeper->database, sql, parameters, patience_us);
+
+    if (!result)
+        keeper_note_failure(keeper, patience_us);
+    return result;
 }
 
 void keeper_note_success(struct keeper *keeper)

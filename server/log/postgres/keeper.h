@@ -21,6 +21,7 @@ struct keeper {
     bool has_news; /* for the loop */
     int64_t beaten_at_us;
     int64_t leased_us;
+    int64_t settings_loaded_at; /* by the database, as of the latest commit */
 
     /* What a standby last saw of the leader. */
     uint64_t seen_leader;
@@ -41,6 +42,9 @@ void leader_resign(struct keeper *keeper);
 /* Runs a statement. NULL after a failure, which is noted as trouble. */
 PGresult *keeper_ask(struct keeper *keeper, const char *sql, const struct parameter *parameters,
                      int64_t patience_us);
+
+/* After a statement has failed: notes the trouble, and frees the shard's row if that was why. */
+void keeper_note_failure(struct keeper *keeper, int64_t patience_us);
 
 /* Reports the database's failure, once, and waits a little. */
 void keeper_note_trouble(struct keeper *keeper);

@@ -42,7 +42,20 @@ static const char append_batch[] =
 static const char trim_batches[] =
     RENEW ", first_batch = greatest(first_batch, $9)" IF_MINE IF_SAFE IF_AT_END " RETURNING true";
 
-static const char read_holder[] = "SELECT epoch, leader FROM delayq_shards WHERE shard = $1";
+/*
+ * Emptying synchronous_standby_names ends the wait of every commit, with no warning, and a commit
+ * just after it is set again may not wait either. So a commit counts as replicated only if the
+ * settings have not been loaded anew since the one before, and doubt ends only with a standby in
+ * sight. A role without pg_monitor sees the standbys, but not their sync_state.
+ */
+#define CHECK "SELECT pg_conf_load_time(), " REPLICATES
+static const char check_settings[] = CHECK ", true";
+static const char check_standby[] =
+    CHECK ", EXISTS (SELECT FROM pg_stat_replication"
+          " WHERE coalesce(sync_state, 'sync') IN ('sync', 'quorum'))";
+
+static const char read_holder[] =
+    "SELECT epoch, leader, " REPLICATES " FROM delayq_shards WHERE shard = $1";
 static const char release_shard[] =
     "UPDATE delayq_shards SET expires = clock_timestamp() WHERE shard = $1 AND leader = $2";
 
@@ -74,18 +87,45 @@ static struct renewal begin_renewal(struct desk *desk)
     return renewal;
 }
 
+/* Called without the lock. */
+static bool is_replicated(struct keeper *keeper, const PGresult *check)
+{
+    int64_t loaded_before = keeper->settings_loaded_at;
+    const char *lack = !result_number(check, 0, 1)   ? NO_REPLICATION
+                       : !result_number(check, 0, 2) ? "no synchronous standby connected"
+                                                     : NULL;
+
+    keeper->settings_loaded_at = result_number(check, 0, 0);
+    if (lack) {
+        fail(&keeper->database.failure, "it has %s", lack);
+        keeper_note_trouble(keeper);
+    }
+    return !lack && keeper->settings_loaded_at == loaded_before;
+}
+
 /* Gives the result only if the statement passed the fence and is surely replicated. */
 static PGresult *renew(struct keeper *keeper, struct renewal renewal, const char *sql,
                        const struct parameter *parameters)
 {
+    struct database *database = &keeper->database;
+
     desk_unlock(keeper->desk);
 
-    g_autoptr(PGresult) result = keeper_ask(keeper, sql, parameters, renewal.lease_us);
+    g_autoptr(PGresult) check = NULL;
+    g_autoptr(PGresult) result =
+        database->options->require_sync
+            ? database_run_checked(database, sql, parameters,
+                                   keeper->in_doubt ? check_standby : check_settings, &check,
+                                   renewal.lease_us)
+            : database_run(database, sql, parameters, renewal.lease_us);
 
-    if (result && keeper->database.warned)
+    if (!result)
+        keeper_note_failure(keeper, renewal.lease_us);
+    else if (database->warned)
         keeper_note_trouble(keeper);
+    keeper->in_doubt = !result || database->warned || PQntuples(result) == 0 ||
+                       (check && !is_replicated(keeper, check));
     desk_lock(keeper->desk);
-    keeper->in_doubt = !result || keeper->database.warned || PQntuples(result) == 0;
     return keeper->in_doubt ? NULL : g_steal_pointer(&result);
 }
 
@@ -143,10 +183,12 @@ static void find_out_why(struct keeper *keeper)
             : NULL;
     bool is_known = holder && PQntuples(holder) > 0;
     bool is_rewound = is_known && (uint64_t)result_number(holder, 0, 0) < keeper->epoch;
+    bool may_go_on = is_known && (uint64_t)result_number(holder, 0, 0) == keeper->epoch &&
+                     result_number(holder, 0, 2);
 
     if (is_known && !is_rewound && (uint64_t)result_number(holder, 0, 1) != keeper->token) {
         keeper_start_over(keeper, "another node has taken over");
-    } else if (holder && !is_rewound) {
+    } else if (holder && !is_rewound && !may_go_on) {
         fail(&keeper->database.failure,
              is_known ? "it has " NO_REPLICATION : "the shard's row in delayq_shards is gone");
         keeper_note_trouble(keeper);
