@@ -51,6 +51,21 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} refuses new jobs, as its disk is full"
 
+      - alert: DelayqSlowCommits
+        expr: histogram_quantile(0.9, rate(delayq_commit_duration_seconds_bucket[5m])) > 0.5
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "A tenth of the commits of {{ $labels.instance }} take over half a second"
+
+      # A commit that never ends is in no histogram.
+      - alert: DelayqLogStalled
+        expr: delayq_log_stalled > 0
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.instance }} is stalled by its disk or its database"
+
       - alert: DelayqMemoryNearlyFull
         expr: delayq_memory_used_bytes / (delayq_memory_max_bytes > 0) > 0.9
         for: 5m

@@ -12,7 +12,7 @@ BENCH := $(BUILD)/tests/bench/bench
 PILOT := $(BUILD)/tests/cluster/pilot
 SUPPORT_ARCHIVE := $(BUILD)/tests/support.a
 
-# The server with its clock replaced by one that a test can set.
+# The server with a clock that a test can set, and syncs that it can make hang.
 STAND_IN_SERVER := $(BUILD)/tests/stand-in-server
 
 $(BUILD)/tests/%.o: PART_FLAGS = $(TEST_CPPFLAGS)
@@ -21,7 +21,7 @@ $(SUPPORT_ARCHIVE): $(call objects_of,$(wildcard tests/support/*.c))
 
 $(RUNNER): $(call objects_of,$(wildcard tests/runner/*.c))
 $(BENCH): $(call objects_of,$(wildcard tests/bench/*.c))
-$(STAND_IN_SERVER): $(SERVER_MAIN) $(BUILD)/tests/e2e/stand_in_clock.o
+$(STAND_IN_SERVER): $(SERVER_MAIN) $(BUILD)/tests/e2e/stand_in_clock.o $(BUILD)/tests/e2e/stand_in_sync.o
 $(TESTS) $(PILOT): %: %.o
 
 $(TESTS) $(RUNNER) $(BENCH) $(PILOT) $(STAND_IN_SERVER): $(SUPPORT_ARCHIVE) $(SERVER_ARCHIVE) $(STATIC_LIBRARY)

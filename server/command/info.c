@@ -76,6 +76,7 @@ static void write_persistence(struct buffer *text, const struct service *service
     put_number(text, "log_live_bytes", store->core->live_bytes);
     put_number(text, "log_batches", (int64_t)log->committed);
     put_number(text, "log_disk_full", space_is_short(&store->space));
+    put_number(text, "log_stalled", log->stall != NULL);
     put_number(text, "log_compacting", store->compaction.phase != COMPACTION_IDLE);
     put_number(text, "log_compactions", (int64_t)store->compaction.passes);
 }

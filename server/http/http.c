@@ -81,6 +81,8 @@ static void send_health(struct http *http, struct evhttp_request *request)
         send_line(request, HTTP_SERVUNAVAIL, "loading");
     else if (node_is_shared(service) && !node_is_informed(service))
         send_line(request, HTTP_SERVUNAVAIL, "the database is away");
+    else if (service->store->space.log.stall)
+        send_line(request, HTTP_SERVUNAVAIL, service->store->space.log.stall);
     else
         send_line(request, HTTP_OK, "ok");
 }

@@ -225,9 +225,10 @@ static void put_jobs(struct buffer *text, const struct service *service)
 
 static void put_log(struct buffer *text, const struct store *store)
 {
-
     put_histogram(text, "delayq_commit_duration_seconds", "How long a batch took to commit.",
                   &store->commit_times);
+    put_value(text, "delayq_log_stalled", "1 while the disk or the database does not commit.",
+              store->space.log.stall != NULL);
     put_value(text, "delayq_log_bytes", "The length of the log.",
               (double)store->space.log.used_bytes);
     put_value(text, "delayq_log_disk_bytes", "What the log occupies, with its reserve.",

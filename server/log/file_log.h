@@ -1,4 +1,7 @@
-/* The log kept in a directory of segment files. One thread commits, and another prepares files. */
+/*
+ * The log kept in a directory of segment files. One thread commits, a second runs the syncs that no
+ * reply has to wait for, and a third prepares files.
+ */
 #pragma once
 
 #include "log/disk.h"
@@ -16,8 +19,9 @@ struct log *file_log_new(struct disk *disk, const struct file_log_options *optio
                          struct failure *failure);
 
 enum file_log_step {
-    FILE_LOG_COMMIT, /* the batch or trim that is waiting */
+    FILE_LOG_COMMIT, /* the batch or trim that is waiting, or what follows a sync */
     FILE_LOG_IDLE,   /* what is done after a pause */
+    FILE_LOG_SYNC,   /* the one that a trim or a pause has begun */
     FILE_LOG_CHORE
 };
 

@@ -7,8 +7,12 @@
 #pragma once
 
 #include "base/bytes.h"
+#include "base/clock.h"
 #include "base/failure.h"
 #include "log/standing.h"
+
+/* A wait for the disk or the database that lasts this long is a stall. */
+#define LOG_STALL_US SECONDS(5)
 
 enum log_sync {
     LOG_SYNC_ALWAYS,
@@ -41,6 +45,7 @@ struct log_status {
     uint64_t room_bytes; /* what batches after `committed` can add up to with no new space */
     uint64_t segment_bytes; /* the unit in which space is taken and freed */
     bool full;              /* no more room can be had for now */
+    const char *stall;      /* NULL, or a static text that says what the log is stalled by */
 };
 
 struct log {

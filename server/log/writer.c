@@ -45,14 +45,40 @@ static bool write_number(struct writer *writer, enum frame_kind kind, uint64_t n
     return write_frame(writer, kind, (struct bytes){body, sizeof body}, failure);
 }
 
+bool writer_is_synced(const struct writer *writer)
+{
+    return writer->synced == position_of(&writer->segment, writer->offset);
+}
+
+struct writer_sync writer_begin_sync(const struct writer *writer)
+{
+    return (struct writer_sync){writer->disk, writer->file, writer->segment.number,
+                                position_of(&writer->segment, writer->offset)};
+}
+
+bool writer_run_sync(struct writer_sync sync, struct failure *failure)
+{
+    int error = sync.disk->methods->sync(sync.disk, sync.file);
+
+    return error == 0 || disk_check(sync.disk, error, "sync",
+                                    file_name_of(SEGMENT_PREFIX, sync.segment).text, failure);
+}
+
+void writer_end_sync(struct writer *writer, struct writer_sync sync)
+{
+    g_assert(sync.segment == writer->segment.number);
+    writer->synced = sync.position;
+}
+
 bool writer_sync(struct writer *writer, struct failure *failure)
 {
-    uint64_t position = position_of(&writer->segment, writer->offset);
-
-    if (writer->synced == position)
+    if (writer_is_synced(writer))
         return true;
-    writer->synced = position;
-    return check(writer, writer->disk->methods->sync(writer->disk, writer->file), "sync", failure);
+
+    struct writer_sync sync = writer_begin_sync(writer);
+
+    writer_end_sync(writer, sync);
+    return writer_run_sync(sync, failure);
 }
 
 /* Turns a spare into an empty segment. It gets its name only once its header is on disk. */
@@ -138,25 +164,26 @@ bool writer_append(struct writer *writer, struct bytes batch, struct failure *fa
     return true;
 }
 
-bool writer_vouch(struct writer *writer, struct failure *failure)
+bool writer_mark(struct writer *writer, struct failure *failure)
 {
     struct failure no_space;
 
-    if (!writer_sync(writer, failure))
-        return false;
     if (writer->vouched ||
         (writer_room_bytes(writer) == 0 && !stock_ensure_spare(writer->stock, &no_space)))
         return true;
     writer->vouched = true;
-    return make_room(writer, failure) && write_frame(writer, FRAME_MARK, bytes_of(""), failure) &&
+    return make_room(writer, failure) && write_frame(writer, FRAME_MARK, bytes_of(""), failure);
+}
+
+bool writer_vouch(struct writer *writer, struct failure *failure)
+{
+    return writer_sync(writer, failure) && writer_mark(writer, failure) &&
            writer_sync(writer, failure);
 }
 
 bool writer_trim(struct writer *writer, uint64_t needed_segment, struct failure *failure)
 {
-    return make_room(writer, failure) &&
-           write_number(writer, FRAME_TRIM, needed_segment, failure) &&
-           writer_sync(writer, failure);
+    return make_room(writer, failure) && write_number(writer, FRAME_TRIM, needed_segment, failure);
 }
 
 /* After a failed sync the page cache can show bytes that the disk never got, and calls them clean.

@@ -35,8 +35,28 @@ bool writer_sync(struct writer *writer, struct failure *failure);
 /* Syncs, then records that it did, so that damage to the last batch cannot pass for a torn tail. */
 bool writer_vouch(struct writer *writer, struct failure *failure);
 
-/* Makes durable all so far, and a record that segments before this one are not needed. */
+/* Writes the record that writer_vouch would, and does not sync it. All before it must be synced. */
+bool writer_mark(struct writer *writer, struct failure *failure);
+
+/* Records that segments before this one are not needed, which holds once it is synced. */
 bool writer_trim(struct writer *writer, uint64_t needed_segment, struct failure *failure);
+
+bool writer_is_synced(const struct writer *writer);
+
+/*
+ * A sync of all that is written so far, for another thread to run. Until it has ended the writer
+ * may only append batches that fit its room: of two syncs of one file, just one sees an error.
+ */
+struct writer_sync {
+    struct disk *disk;
+    int file;
+    uint64_t segment;
+    uint64_t position;
+};
+
+struct writer_sync writer_begin_sync(const struct writer *writer);
+bool writer_run_sync(struct writer_sync sync, struct failure *failure);
+void writer_end_sync(struct writer *writer, struct writer_sync sync);
 
 /* How much of a batch the current segment can still take. */
 uint64_t writer_room_bytes(const struct writer *writer);

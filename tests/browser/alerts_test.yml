@@ -32,6 +32,14 @@ tests:
       - { series: 'delayq_leader{instance="c",shard="1"}', values: 0x20 }
       - { series: 'delayq_standby_lag_seconds{instance="b"}', values: 0.1x20 }
       - { series: 'delayq_standby_lag_seconds{instance="c"}', values: 45x20 }
+      - { series: 'delayq_commit_duration_seconds_bucket{instance="a",le="0.5"}', values: 0+50x20 }
+      - { series: 'delayq_commit_duration_seconds_bucket{instance="a",le="1"}', values: 0+100x20 }
+      - { series: 'delayq_commit_duration_seconds_bucket{instance="a",le="+Inf"}', values: 0+100x20 }
+      - { series: 'delayq_commit_duration_seconds_bucket{instance="b",le="0.5"}', values: 0+99x20 }
+      - { series: 'delayq_commit_duration_seconds_bucket{instance="b",le="1"}', values: 0+100x20 }
+      - { series: 'delayq_commit_duration_seconds_bucket{instance="b",le="+Inf"}', values: 0+100x20 }
+      - { series: 'delayq_log_stalled{instance="a"}', values: 1x20 }
+      - { series: 'delayq_log_stalled{instance="b"}', values: 0x9 1 0x9 }
     alert_rule_test:
       - { eval_time: 3m, alertname: DelayqQueueLagging, exp_alerts: [] }
       - eval_time: 10m
@@ -73,6 +81,16 @@ tests:
         exp_alerts:
           - exp_labels: { severity: critical, instance: a }
             exp_annotations: { summary: "a refuses new jobs, as its disk is full" }
+      - eval_time: 10m
+        alertname: DelayqSlowCommits
+        exp_alerts:
+          - exp_labels: { severity: warning, instance: a }
+            exp_annotations: { summary: A tenth of the commits of a take over half a second }
+      - eval_time: 10m
+        alertname: DelayqLogStalled
+        exp_alerts:
+          - exp_labels: { severity: critical, instance: a }
+            exp_annotations: { summary: a is stalled by its disk or its database }
       - eval_time: 10m
         alertname: DelayqMemoryNearlyFull
         exp_alerts:

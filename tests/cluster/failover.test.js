@@ -23,6 +23,7 @@ const stillWaits = async (promise) => assert.equal(await Promise.race([promise, 
 const [APPEND, CLAIM, BEAT] = ["WITH fence%", "UPDATE delayq_shards SET epoch%", "UPDATE delayq_shards SET heartbeat%"];
 const waitsFor = (event, statement = APPEND) => until(`"${statement}" waits for ${event}`, () =>
   database.sql(`SELECT pid FROM pg_stat_activity WHERE wait_event = '${event}' AND query LIKE '${statement}'`));
+const health = (node) => fetch(`${node.site}/healthz`).then(async (answer) => `${answer.status} ${await answer.text()}`);
 const configure = (change) => database.sql(`ALTER SYSTEM ${change}`).then(() => database.sql("SELECT pg_reload_conf()"));
 
 async function refusal(...flags) {
@@ -453,6 +454,24 @@ test("while the database's standby is down, each node names that", async () => {
   const nodes = await pair(...QUICK);
   await database.control("standby", "stop");
   for (const node of nodes) await node.says("is a synchronous standby of");
+  for (const node of nodes) await until("it is unhealthy", async () => /^503/.test(await health(node)), 10);
+  await database.control("standby", "start");
+  for (const node of nodes) await until("it is healthy", async () => (await health(node)) === "200 ok\n");
+});
+
+test("a commit that waits for the database's standby is reported long before the lease ends", async () => {
+  const [first, second] = await pair("--failover-timeout", "1m");
+  await until("the standby is healthy", async () => (await first.call("ENQUEUE", "q", "x"), (await health(second)) === "200 ok\n"));
+  await database.control("standby", "stop");
+  const reply = first.call("ENQUEUE", "q", "x", "ID", "one");
+  for (const node of [first, second]) {
+    await until("it is unhealthy", async () => (await health(node)) === "503 the database waits for a synchronous standby\n", 30);
+    await node.says("waits for a synchronous standby");
+    assert.match(await (await fetch(`${node.site}/metrics`)).text(), /^delayq_log_stalled 1$/m);
+  }
+  await database.control("standby", "start");
+  assert.equal(await reply, "one");
+  for (const node of [first, second]) await until("it is healthy", async () => (await health(node)) === "200 ok\n");
 });
 
 test("a data directory that is not used is pointed out", async () => {

@@ -119,7 +119,7 @@ static bool serve(struct world *world, uint64_t actions)
     struct machine *machine = &world->machine;
 
     for (; actions > 0 && !machine->failed; actions--) {
-        uint64_t choice = pick(world, 20);
+        uint64_t choice = pick(world, 22);
 
         if (choice < 10 && !model_act(&world->model, machine, &world->failure))
             return false;
@@ -128,6 +128,7 @@ static bool serve(struct world *world, uint64_t actions)
         if (choice >= 14)
             machine_step(machine, choice < 17   ? FILE_LOG_COMMIT
                                   : choice < 19 ? FILE_LOG_CHORE
+                                  : choice < 21 ? FILE_LOG_SYNC
                                                 : FILE_LOG_IDLE);
         note_commits(world);
     }
@@ -175,7 +176,7 @@ static bool rest_and_cut(struct world *world)
 {
     struct machine *machine = &world->machine;
     bool rested = !machine->failed && machine_settle(machine) &&
-                  machine_step(machine, FILE_LOG_IDLE) && !machine->failed &&
+                  machine_step(machine, FILE_LOG_IDLE) && machine_settle(machine) &&
                   machine->store->space.log.room_bytes > 0;
 
     if (rested)

@@ -128,6 +128,7 @@ static bool make_progress(struct machine *machine)
 
     bool worked = machine_step(machine, FILE_LOG_COMMIT);
 
+    worked |= machine_step(machine, FILE_LOG_SYNC);
     worked |= machine_step(machine, FILE_LOG_CHORE);
     return worked || was_full != store->space.log.full || service_wait_us(&machine->service) == 0 ||
            store_horizon(store) > store_committed(store);

@@ -58,7 +58,9 @@ struct desk {
     uint64_t trim_before;
     uint64_t trimmed;
 
-    bool renewal_unseen; /* the loop has not looked at the standing since the latest renewal */
+    bool renewal_unseen;     /* the loop has not looked at the standing since the latest renewal */
+    bool keeper_troubled;    /* its latest statement failed, and that has been reported */
+    const char *slow_commit; /* what the janitor has seen a commit stalled by, or NULL */
     bool has_tables;
     bool peers_changed;
     bool resigning;

@@ -187,7 +187,9 @@ static void take_in(struct keeper *keeper, PGresult **rows, int64_t asked_at_us)
     bool is_overdue = now_us > keeper->seen_expiry_us;
 
     if (!has_expired && !is_overdue) {
+        desk_lock(desk);
         keeper_note_success(keeper);
+        desk_unlock(desk);
     } else if (!is_safe) {
         fail(&keeper->database.failure, "it has " NO_REPLICATION ", so no node may take over");
         keeper_note_trouble(keeper);

@@ -34,6 +34,12 @@ static const char list_nodes[] =
     " WHERE n.expires > now() AND (n.host, n.port) IS DISTINCT FROM (s.host, s.port)"
     " ORDER BY 1, 2 DESC, 4, 5";
 
+/* A commit holds the shard's row while it waits. The nodes share a role, so each can see it. */
+static const char find_slow_commit[] =
+    "SELECT wait_event = 'SyncRep' FROM pg_stat_activity, delayq_shards s"
+    " WHERE s.shard = $1 AND backend_xid = s.xmax"
+    " AND xact_start < now() - $2 * interval '1 microsecond'";
+
 /* Rows before the committed trim point are garbage whoever deletes them, so this has no fence. */
 static const char delete_trimmed[] =
     "WITH deleted AS (DELETE FROM delayq_batches WHERE shard = $1 AND number = ANY (ARRAY("
@@ -90,6 +96,32 @@ static void announce_self(struct janitor *janitor, uint64_t last_batch)
                options->host, options->port);
 }
 
+static void watch_commits(struct janitor *janitor)
+{
+    struct desk *desk = janitor->desk;
+    g_autoptr(PGresult) slow = run(janitor, find_slow_commit,
+                                   PARAMETERS(NUMBER(desk->options.shard), NUMBER(LOG_STALL_US)));
+
+    if (!slow)
+        return;
+
+    const char *stall = PQntuples(slow) == 0        ? NULL
+                        : result_number(slow, 0, 0) ? "the database waits for a synchronous standby"
+                                                    : "the database does not finish a commit";
+
+    desk_lock(desk);
+
+    const char *before = desk->slow_commit;
+
+    desk->slow_commit = stall;
+    desk_unlock(desk);
+    if (stall && !before)
+        report(REPORT_WARNING, "nothing has been committed for %d s: %s",
+               (int)(LOG_STALL_US / SECONDS(1)), stall);
+    else if (before && !stall)
+        report(REPORT_NOTICE, "the database's slow commit has ended");
+}
+
 static void note_outcome(struct janitor *janitor, bool listed)
 {
     desk_lock(janitor->desk);
@@ -114,6 +146,8 @@ static void meet_peers(struct janitor *janitor, uint64_t last_batch)
     if (janitor->listed_at_us >= janitor->signed_in_at_us + PRESENCE_US / 4) {
         janitor->signed_in_at_us = janitor->listed_at_us;
         announce_self(janitor, last_batch);
+        if (janitor->database.connection)
+            watch_commits(janitor);
     }
 
     g_autoptr(PGresult) rows = run(janitor, list_nodes, no_parameters);

@@ -27,9 +27,10 @@ void keeper_note_trouble(struct keeper *keeper)
     struct desk *desk = keeper->desk;
 
     desk_lock(desk);
-    if (!keeper->troubled && !desk->resigning)
+    if (!desk->keeper_troubled && !desk->resigning)
         report(REPORT_WARNING, "waiting for %s: %s", desk->place, keeper->database.failure.text);
-    keeper->troubled = true;
+    desk->keeper_troubled = true;
+    desk_announce(desk);
     if (!desk->resigning)
         desk_wait(desk, &desk->for_keeper, RETRY_US);
     desk_unlock(desk);
@@ -66,9 +67,11 @@ PGresult *keeper_ask(struct keeper *keeper, const char *sql, const struct parame
 
 void keeper_note_success(struct keeper *keeper)
 {
-    if (keeper->troubled)
-        report(REPORT_NOTICE, "the database answers again");
-    keeper->troubled = false;
+    if (!keeper->desk->keeper_troubled)
+        return;
+    report(REPORT_NOTICE, "the database answers again");
+    keeper->desk->keeper_troubled = false;
+    desk_announce(keeper->desk);
 }
 
 void keeper_start_over(struct keeper *keeper, const char *cause)
@@ -76,7 +79,7 @@ void keeper_start_over(struct keeper *keeper, const char *cause)
     struct desk *desk = keeper->desk;
 
     report(REPORT_WARNING, "%s; loading the jobs again", cause);
-    *keeper = (struct keeper){desk, keeper->database, keeper->random, .troubled = keeper->troubled};
+    *keeper = (struct keeper){desk, keeper->database, .random = keeper->random};
     desk_lock(desk);
     desk->standing.leads = desk->standing.warm = false;
     desk->standing.serves_until_us = 0;

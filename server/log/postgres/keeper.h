@@ -8,7 +8,6 @@ struct keeper {
     struct desk *desk;
     struct database database;
     struct random random;
-    bool troubled; /* the latest statement failed, and that has been reported */
 
     uint64_t last_batch; /* that it has fetched or committed; 0 before the first */
     uint64_t last_hash;
@@ -48,6 +47,8 @@ void keeper_note_failure(struct keeper *keeper, int64_t patience_us);
 
 /* Reports the database's failure, once, and waits a little. */
 void keeper_note_trouble(struct keeper *keeper);
+
+/* Reports that the trouble is over, if there was any. Called with the lock. */
 void keeper_note_success(struct keeper *keeper);
 
 /* Has the loop throw its store away, and follows from the start of the log. */

@@ -137,6 +137,13 @@ static int descriptor(struct log *log)
     return ((struct desk *)log)->changed;
 }
 
+static const char *stall_of(const struct desk *desk)
+{
+    if (desk->slow_commit)
+        return desk->slow_commit;
+    return desk->keeper_troubled ? "the database confirms no commit" : NULL;
+}
+
 static bool poll_status(struct log *log, struct log_status *status, struct failure *failure)
 {
     struct desk *desk = lock(log);
@@ -150,7 +157,8 @@ static bool poll_status(struct log *log, struct log_status *status, struct failu
                                   .held_bytes = desk->ledger.total_bytes + desk->unread_bytes,
                                   .room_bytes = BATCH_MAX_BYTES,
                                   .segment_bytes = desk->options.segment_bytes,
-                                  .full = true};
+                                  .full = true,
+                                  .stall = stall_of(desk)};
     if (failed)
         *failure = desk->failure;
     desk_unlock(desk);
