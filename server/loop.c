@@ -110,7 +110,8 @@ static void finish_loading(struct loop *loop)
     const char *remark =
         service_has_test_clock(service) ? "; time stands still on the test clock" : "";
 
-    loop->failed = !store_start(loop->store, loop->failure);
+    loop->failed =
+        !service_check_clock(service, loop->failure) || !store_start(loop->store, loop->failure);
     if (loop->failed)
         return;
     service_resume(service, read_clocks(system_clock_boot_id()));

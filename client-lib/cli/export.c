@@ -1,12 +1,12 @@
-/* export: queues and jobs as JSON Lines, a page at a time. */
+/* export: queues and jobs as JSON Lines, each queue's jobs in the order in which they came. */
 #include "human.h"
 #include "json.h"
 
+#include <errno.h>
 #include <inttypes.h>
+#include <unistd.h>
 
-enum {
-    PAGE_JOBS = 1000
-};
+#define PAGE_JOBS "1000"
 
 /* QSTAT shows the values in force, so one that equals the default is left out. */
 static const struct {
@@ -53,20 +53,116 @@ static delayq_status export_settings(delayq_client *client, delayq_bytes queue)
     return status;
 }
 
-static delayq_status export_queue(delayq_client *client, delayq_bytes queue, int64_t *count)
+/* Where a job's line is in the temporary file. */
+struct place {
+    int64_t sequence;
+    off_t offset;
+};
+
+/* JOBS lists jobs in no order, and those with one due time are taken in the order of import. */
+struct spool {
+    FILE *file;
+    GArray *places;
+};
+
+static int compare_places(const void *a, const void *b)
+{
+    const struct place *left = a;
+    const struct place *right = b;
+
+    return (left->sequence > right->sequence) - (left->sequence < right->sequence);
+}
+
+static void spool_job(struct spool *spool, const delayq_reply *job)
+{
+    struct place place = {delayq_reply_number(delayq_reply_field(job, "sequence")),
+                          ftello(spool->file)};
+    json_t *line = json_put_map(json_object(), job, false);
+
+    json_object_del(line, "sequence");
+    json_write_line(line, spool->file);
+    g_array_append_val(spool->places, place);
+}
+
+/* A job that came on two pages is written once. Returns how many were. */
+static int64_t write_in_order(struct spool *spool)
+{
+    const struct place *places = (struct place *)(void *)spool->places->data;
+    g_autofree char *line = NULL;
+    size_t capacity = 0;
+    int64_t count = 0;
+
+    g_array_sort(spool->places, compare_places);
+    for (size_t i = 0; i < spool->places->len && !ferror(stdout); i++) {
+        if (i > 0 && places[i].sequence == places[i - 1].sequence)
+            continue;
+        if (fseeko(spool->file, places[i].offset, SEEK_SET) != 0 ||
+            getline(&line, &capacity, spool->file) < 0)
+            break;
+        count += fputs(line, stdout) >= 0;
+    }
+    return count;
+}
+
+static delayq_status spool_queue(struct spool *spool, delayq_client *client, delayq_bytes queue,
+                                 int64_t before)
+{
+    g_autofree char *cursor = g_strdup("0");
+    delayq_status status;
+
+    g_array_set_size(spool->places, 0);
+    fseeko(spool->file, 0, SEEK_SET);
+    do {
+        delayq_bytes words[] = {delayq_str("JOBS"),        queue,
+                                delayq_str("CURSOR"),      delayq_str(cursor),
+                                delayq_str("COUNT"),       delayq_str(PAGE_JOBS),
+                                delayq_str("WITHSEQUENCE")};
+        g_autoptr(delayq_reply) page = NULL;
+
+        if ((status = delayq_command(client, G_N_ELEMENTS(words), words, &page)))
+            break;
+
+        delayq_bytes next = delayq_reply_text(delayq_reply_item(page, 0));
+        const delayq_reply *jobs = delayq_reply_item(page, 1);
+
+        g_free(cursor);
+        cursor = g_strndup(next.data, next.size);
+        for (size_t i = 0; i < delayq_reply_count(jobs); i++)
+            spool_job(spool, delayq_reply_item(jobs, i));
+        human_show_progress("exporting", before + spool->places->len);
+    } while (g_strcmp0(cursor, "0") != 0 && !ferror(spool->file));
+    return status;
+}
+
+static FILE *open_temporary_file(void)
+{
+    g_autofree char *path = NULL;
+    int descriptor = g_file_open_tmp(NULL, &path, NULL);
+
+    if (descriptor < 0)
+        return NULL;
+    unlink(path);
+    return fdopen(descriptor, "w+");
+}
+
+static enum exit_code complain_of_spool(void)
+{
+    return complain(EXIT_REFUSED, "cannot sort the jobs in %s: %s; TMPDIR chooses another place",
+                    g_get_tmp_dir(), g_strerror(errno));
+}
+
+static enum exit_code export_queue(struct spool *spool, delayq_client *client, delayq_bytes queue,
+                                   int64_t *count)
 {
     delayq_status status = export_settings(client, queue);
 
-    for (uint64_t cursor = 0, pages = 0; !status && !ferror(stdout) && (cursor || pages == 0);
-         pages++) {
-        g_autoptr(delayq_reply) jobs = NULL;
-
-        status = delayq_jobs(client, queue, NULL, PAGE_JOBS, true, &cursor, &jobs);
-        for (size_t i = 0; i < delayq_reply_count(jobs); i++, ++*count)
-            json_write_line(json_put_map(json_object(), delayq_reply_item(jobs, i), false), stdout);
-        human_show_progress("exporting", *count);
-    }
-    return status;
+    if (status || (status = spool_queue(spool, client, queue, *count)))
+        return complain_of(client, status);
+    if (fflush(spool->file) == 0 && !ferror(spool->file))
+        *count += write_in_order(spool);
+    if (ferror(spool->file))
+        return complain_of_spool();
+    return ferror(stdout) ? EXIT_REFUSED : EXIT_OK;
 }
 
 static enum exit_code run_export(const struct invocation *invocation)
@@ -77,14 +173,24 @@ static enum exit_code run_export(const struct invocation *invocation)
     size_t queues = invocation->count ? (size_t)invocation->count : delayq_reply_count(names);
     int64_t count = 0;
 
-    for (size_t i = 0; !status && i < queues; i++)
-        status = export_queue(invocation->client,
-                              names ? delayq_reply_text(delayq_reply_item(names, i))
-                                    : delayq_str(invocation->operands[i]),
-                              &count);
-    human_end_progress();
     if (status)
         return complain_of(invocation->client, status);
+
+    g_autoptr(GArray) places = g_array_new(false, false, sizeof(struct place));
+    struct spool spool = {open_temporary_file(), places};
+    enum exit_code code = EXIT_OK;
+
+    if (!spool.file)
+        return complain_of_spool();
+    for (size_t i = 0; !code && i < queues; i++)
+        code = export_queue(&spool, invocation->client,
+                            names ? delayq_reply_text(delayq_reply_item(names, i))
+                                  : delayq_str(invocation->operands[i]),
+                            &count);
+    fclose(spool.file);
+    human_end_progress();
+    if (code)
+        return code;
     if (fflush(stdout) != 0 || ferror(stdout))
         return EXIT_REFUSED;
     return complain(invocation->count > 0 && count == 0 ? EXIT_NOTHING : EXIT_OK,

@@ -70,7 +70,7 @@ char *human_field(const delayq_reply *map, const char *name, size_t most)
     name += g_str_has_prefix(name, "next-") ? strlen("next-") : 0;
     if (!delayq_reply_is_number(value))
         return value ? human_text(delayq_reply_text(value), most) : g_strdup("-");
-    if (g_strv_contains(WORDS("due", "created", "at", "until", "slot", "last-success",
+    if (g_strv_contains(WORDS("due", "created", "at", "until", "slot", "last-success", "last-slot",
                               "last-failure", "ready-at", "ended", "taken", "lease-until"),
                         name))
         return human_time(number);

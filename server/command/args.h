@@ -12,7 +12,7 @@
 #define BIT(index) ((uint64_t)1 << (index))
 
 enum {
-    ARGS_MAX = 40
+    ARGS_MAX = 48
 };
 
 enum arg_type {

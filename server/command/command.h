@@ -8,6 +8,7 @@
 
 #include "command/args.h"
 #include "command/session.h"
+#include "core/shelf.h"
 
 enum command_flag {
     COMMAND_WRITES = 1,
@@ -44,6 +45,8 @@ struct call {
 /* A function that returns false has set the call's failure, and has changed and written nothing. */
 typedef bool call_fn(struct call *call);
 
+struct forecast;
+
 struct command {
     const char *name; /* a subcommand's has both words */
     const char *summary;
@@ -52,6 +55,9 @@ struct command {
     call_fn *check;                      /* what `args` cannot say; may be NULL */
     bool (*is_ready)(struct call *call); /* false defers the call; may be NULL */
     call_fn *run;
+
+    /* For a command that can be refused, or can change what a later ENQUEUE finds. May be NULL. */
+    bool (*forecast)(struct forecast *forecast, struct call *call);
     const struct command *subcommands;
 };
 
@@ -102,7 +108,7 @@ void call_finish(struct call *call, bool good);
 /* The job that the second argument names in the call's queue, or NULL. */
 static inline struct job *call_job_by_id(const struct call *call)
 {
-    return queue_find_job(call->queue, call->args.values[1].text);
+    return shelf_find(call->queue, call->args.values[1].text);
 }
 
 static inline struct job *call_job_by_receipt(const struct call *call)

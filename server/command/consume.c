@@ -1,5 +1,6 @@
 /* What workers say, BTAKE to EXTEND, and BRESULT for those who wait on them. */
-#include "command/command.h"
+#include "command/forecast.h"
+#include "command/intake.h"
 #include "command/job_map.h"
 
 enum {
@@ -14,7 +15,10 @@ enum {
 
 enum {
     TAKE_MAX_QUEUES = 10000,
-    TAKE_MAX_JOBS = 10000
+    TAKE_MAX_JOBS = 10000,
+
+    /* A take may always wait on this many queues that do not exist, or workers could not drain. */
+    TAKE_FREE_QUEUES = 16
 };
 
 #define RESULTS_MAX_BYTES (64 * MIB)
@@ -114,6 +118,30 @@ static bool check_take(struct call *call)
            refuse(call, "ERR OR joins at most %d queues", TAKE_MAX_QUEUES);
 }
 
+/* A queue that does not exist is made for its waiter. */
+static bool open_queues(struct call *call, struct take *take)
+{
+    size_t unknown = 0;
+
+    for (size_t i = 0; i < take->queue_count; i++)
+        unknown += !take->queues[i];
+    if (unknown > TAKE_FREE_QUEUES && !intake_accepts_queues(call, unknown))
+        return refuse(call, "OOM waiting on %zu queues that do not exist would pass 'maxmemory'",
+                      unknown);
+    for (size_t i = 0; i < take->queue_count; i++) {
+        if (!take->queues[i])
+            take->queues[i] = queue_open(call->core, call_queue_name(call, i));
+    }
+    return true;
+}
+
+static bool foresee_take(struct forecast *forecast, struct call *call)
+{
+    if (args_has(&call->args, TAKE_NOACK))
+        forecast_blind_take(forecast, call);
+    return true;
+}
+
 static bool run_take(struct call *call)
 {
     const struct args *args = &call->args;
@@ -140,10 +168,8 @@ static bool run_take(struct call *call)
         reply_null_list(call->reply);
         return true;
     }
-    for (size_t i = 0; i < take.queue_count; i++) {
-        if (!take.queues[i])
-            take.queues[i] = queue_open(call->core, call_queue_name(call, i));
-    }
+    if (!open_queues(call, &take))
+        return false;
     waiter_await_take(&session->waiter, &waiter_methods, &take, args_number(args, TAKE_TIMEOUT, 0));
     return true;
 }
@@ -178,13 +204,25 @@ static bool check_ack(struct call *call)
                         "give fewer receipts");
 }
 
+static struct job *acked_job(const struct call *call, size_t index)
+{
+    return job_by_receipt(call->queue,
+                          token_read_receipt(bytes_trim(args_listed(&call->args, index))));
+}
+
+static bool foresee_ack(struct forecast *forecast, struct call *call)
+{
+    for (size_t i = 0; i < call->args.listed->len; i++)
+        forecast_answer(forecast, call, acked_job(call, i), NULL);
+    return true;
+}
+
 static bool run_ack_command(struct call *call)
 {
     int64_t finished = 0;
 
     for (size_t i = 0; i < call->args.listed->len; i++) {
-        struct job *job = job_by_receipt(
-            call->queue, token_read_receipt(bytes_trim(args_listed(&call->args, i))));
+        struct job *job = acked_job(call, i);
 
         if (job)
             run_ack(job, args_text(&call->args, ACK_RESULT));
@@ -204,13 +242,25 @@ static const struct arg nack_args[] = {
     {0},
 };
 
+static struct refusal refusal_of(const struct args *args)
+{
+    return (struct refusal){args_number(args, NACK_DELAY, UNSET),
+                            error_cut(args_text(args, NACK_ERROR)), args_has(args, NACK_DEAD),
+                            args_has(args, NACK_SNOOZE)};
+}
+
+static bool foresee_nack(struct forecast *forecast, struct call *call)
+{
+    struct refusal refusal = refusal_of(&call->args);
+
+    forecast_answer(forecast, call, call_job_by_receipt(call), &refusal);
+    return true;
+}
+
 static bool run_nack_command(struct call *call)
 {
-    const struct args *args = &call->args;
     struct job *job = call_job_by_receipt(call);
-    struct refusal refusal = {args_number(args, NACK_DELAY, UNSET),
-                              error_cut(args_text(args, NACK_ERROR)), args_has(args, NACK_DEAD),
-                              args_has(args, NACK_SNOOZE)};
+    struct refusal refusal = refusal_of(&call->args);
 
     reply_integer(call->reply, job && run_nack(job, &refusal));
     return true;
@@ -267,24 +317,28 @@ const struct command consume_commands[] = {
      .args = btake_args,
      .flags = COMMAND_WRITES | COMMAND_DELIVERS | COMMAND_BLOCKS,
      .check = check_take,
-     .run = run_take},
+     .run = run_take,
+     .forecast = foresee_take},
     {.name = "ACK",
      .summary = "Report that runs have succeeded",
      .args = ack_args,
      .flags = COMMAND_WRITES,
      .check = check_ack,
-     .run = run_ack_command},
+     .run = run_ack_command,
+     .forecast = foresee_ack},
     {.name = "TAKE",
      .summary = "Take a job that is due, without waiting",
      .args = take_args,
      .flags = COMMAND_WRITES | COMMAND_DELIVERS,
      .check = check_take,
-     .run = run_take},
+     .run = run_take,
+     .forecast = foresee_take},
     {.name = "NACK",
      .summary = "Report that an attempt has failed, or hand the job back",
      .args = nack_args,
      .flags = COMMAND_WRITES,
-     .run = run_nack_command},
+     .run = run_nack_command,
+     .forecast = foresee_nack},
     {.name = "EXTEND",
      .summary = "Keep a lease for longer",
      .args = extend_args,

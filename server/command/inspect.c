@@ -16,10 +16,11 @@ enum {
 static const struct arg queue_args[] = {QUEUE_ARG, {0}};
 static const struct arg job_args[] = {QUEUE_ARG, ID_ARG, {0}};
 
-static bool write_job_or_null(struct call *call, const struct job *job, bool payload)
+static bool write_job_or_null(struct call *call, const struct job *job, struct map_style style)
 {
+    style.excerpt_bytes = call->session->excerpt_bytes;
     if (job)
-        job_map_write(call->reply, job, payload, call->session->excerpt_bytes);
+        job_map_write(call->reply, job, style);
     else
         reply_null_list(call->reply);
     return true;
@@ -27,7 +28,7 @@ static bool write_job_or_null(struct call *call, const struct job *job, bool pay
 
 static bool run_job(struct call *call)
 {
-    return write_job_or_null(call, call_job_by_id(call), true);
+    return write_job_or_null(call, call_job_by_id(call), (struct map_style){.payload = true});
 }
 
 enum {
@@ -36,6 +37,7 @@ enum {
     NOPAYLOAD,
     STATE,
     CURSOR,
+    WITHSEQUENCE,
     AFTER = NOPAYLOAD + 1
 };
 
@@ -48,6 +50,7 @@ static const struct arg jobs_args[] = {
     LIST_ARGS,
     [STATE] = {"STATE", "state", ARG_CHOICE, .choices = CHOICES(STATE_NAMES)},
     [CURSOR] = {"CURSOR", "cursor", ARG_INTEGER, .most = INT64_MAX},
+    [WITHSEQUENCE] = {"WITHSEQUENCE", .type = ARG_FLAG},
     {0},
 };
 
@@ -60,11 +63,17 @@ static size_t payload_share(const struct call *call)
     return args_has(&call->args, NOPAYLOAD) ? 0 : call->session->excerpt_bytes;
 }
 
+static struct map_style style_of(const struct call *call)
+{
+    return (struct map_style){.payload = !args_has(&call->args, NOPAYLOAD),
+                              .sequence = args_has(&call->args, WITHSEQUENCE)};
+}
+
 static bool write_jobs(struct call *call, const GPtrArray *jobs)
 {
     reply_list(call->reply, jobs->len);
     for (size_t i = 0; i < jobs->len; i++)
-        write_job_or_null(call, jobs->pdata[i], !args_has(&call->args, NOPAYLOAD));
+        write_job_or_null(call, jobs->pdata[i], style_of(call));
     return true;
 }
 
@@ -76,8 +85,7 @@ static bool run_peek(struct call *call)
                   jobs);
     if (args_has(&call->args, COUNT))
         return write_jobs(call, jobs);
-    return write_job_or_null(call, jobs->len > 0 ? jobs->pdata[0] : NULL,
-                             !args_has(&call->args, NOPAYLOAD));
+    return write_job_or_null(call, jobs->len > 0 ? jobs->pdata[0] : NULL, style_of(call));
 }
 
 static bool run_jobs(struct call *call)

@@ -1,25 +1,26 @@
 #include "command/intake.h"
 
-#include "core/manage.h"
-
 #include <inttypes.h>
 
 enum {
     JOB_BYTES = 96 /* about what a job takes in memory besides its texts */
 };
 
-/* What is already on its way into the call's queue, and into the server. */
-struct coming {
-    int64_t jobs;
-    int64_t queues;
-    int64_t memory_bytes;
-};
+struct usage intake_usage(const struct call *call)
+{
+    return (struct usage){.length = queue_length(call->queue),
+                          .maxlen = queue_setting(call->queue, QUEUE_MAXLEN),
+                          .queue_exists = call->queue,
+                          .holds_place = queue_holds_a_place(call->queue),
+                          .memory_bytes = call->core->memory_bytes};
+}
 
-bool intake_has_place(struct call *call, int64_t coming)
+static bool has_place(struct call *call, const struct usage *usage)
 {
     int64_t most = call->service->settings->max_queues;
+    int64_t coming = usage->coming_queues;
 
-    if (queue_holds_a_place(call->queue) || (int64_t)call->core->kept_queues + coming < most ||
+    if (usage->holds_place || (int64_t)call->core->kept_queues + coming < most ||
         (call->queue && call->queue->kept && coming == 0) ||
         queue_places_left(call->core, most) > coming)
         return true;
@@ -27,12 +28,105 @@ bool intake_has_place(struct call *call, int64_t coming)
                   most);
 }
 
-bool intake_has_memory(struct call *call, int64_t bytes)
+static bool has_memory(struct call *call, int64_t bytes)
 {
     int64_t most = call->service->settings->maxmemory_bytes;
 
-    return !most || call->core->memory_bytes + bytes <= most ||
+    return !most || bytes <= most ||
            refuse(call, "OOM command not allowed when used memory > 'maxmemory'.");
+}
+
+static int64_t new_queue_bytes(const struct call *call, const struct usage *usage)
+{
+    return usage->queue_exists ? 0 : queue_memory_bytes(call_queue_name(call, 0));
+}
+
+static void take_place(const struct call *call, struct usage *usage)
+{
+    usage->memory_bytes += new_queue_bytes(call, usage);
+    usage->coming_queues += !usage->holds_place;
+    usage->queue_exists = usage->holds_place = true;
+}
+
+bool intake_accepts_settings(struct call *call, struct usage *usage)
+{
+    if (!call->approved &&
+        (!has_place(call, usage) ||
+         (!usage->queue_exists &&
+          !has_memory(call, usage->memory_bytes + new_queue_bytes(call, usage)))))
+        return false;
+    take_place(call, usage);
+    return true;
+}
+
+bool intake_accepts_queues(struct call *call, size_t count)
+{
+    return has_memory(call, call->core->memory_bytes +
+                                (int64_t)count * queue_memory_bytes(call_queue_name(call, 0)));
+}
+
+int64_t intake_job_bytes(const struct call *call)
+{
+    const struct job_spec *spec = &call->spec;
+
+    return (int64_t)(JOB_BYTES + spec->id.size + spec->payload.size + spec->notes.error.size +
+                     spec->notes.result.size);
+}
+
+int64_t intake_freed_bytes(const struct job *job)
+{
+    return job && job->state != JOB_LEASED ? job_memory_bytes(job) : 0;
+}
+
+static bool is_within_limits(struct call *call, bool adds, int64_t bytes, const struct usage *usage)
+{
+    if (adds && call->command->flags & COMMAND_FRESH && usage->maxlen != UNSET &&
+        usage->length >= usage->maxlen)
+        return refuse(call, "FULL queue '%s' has reached its MAXLEN of %" PRId64,
+                      printable(call_queue_name(call, 0)).text, usage->maxlen);
+    return has_memory(call, usage->memory_bytes + bytes) && has_place(call, usage);
+}
+
+static bool has_a_start(struct call *call, enum enqueue_plan plan, const struct job_spec *old)
+{
+    struct job_spec *spec = &call->spec;
+
+    if (!spec->schedule || !(call->command->flags & COMMAND_FRESH) ||
+        manage_plan_start(old, spec, plan, call->core->now))
+        return true;
+    if (spec->schedule->until.us != NEVER_US)
+        return refuse(call, "ERR the job has no run by UNTIL");
+    return refuse(call, "ERR CRON never matches from then on");
+}
+
+bool intake_accepts(struct call *call, enum enqueue_plan plan, const struct job_spec *old,
+                    int64_t freed_bytes, struct usage *usage)
+{
+    if (plan == ENQUEUE_DEAD)
+        return refuse(call,
+                      "DEAD job '%s' is dead; RETRY runs it again, and REPLACE defines it anew",
+                      printable(call->spec.id).text);
+    if (!has_a_start(call, plan, old))
+        return false;
+
+    bool adds = plan == ENQUEUE_ADD && !state_has_ended(call->spec.status.state);
+    int64_t bytes = intake_job_bytes(call) - freed_bytes;
+
+    if (!call->approved && !is_within_limits(call, adds, bytes, usage))
+        return false;
+    if (call->disk_full)
+        return refuse_as_disk_full(call);
+    take_place(call, usage);
+    usage->length += adds;
+    usage->memory_bytes += bytes;
+    return true;
+}
+
+enum enqueue_plan intake_plan(const struct call *call, const struct job_spec *old)
+{
+    if (old && !(call->command->flags & COMMAND_FRESH))
+        return ENQUEUE_EXISTS;
+    return manage_plan(old, &call->spec, call->replace);
 }
 
 struct queue *intake_open_queue(struct call *call)
@@ -44,128 +138,29 @@ struct queue *intake_open_queue(struct call *call)
     return call->queue;
 }
 
-static int64_t memory_needed(const struct call *call, const struct job *old)
-{
-    const struct job_spec *spec = &call->spec;
-    size_t bytes = JOB_BYTES + spec->id.size + spec->payload.size + spec->notes.error.size +
-                   spec->notes.result.size;
-
-    return (int64_t)bytes - (old && old->state != JOB_LEASED ? job_memory_bytes(old) : 0);
-}
-
-static bool is_within_limits(struct call *call, const struct job *old, bool adds,
-                             struct coming coming)
-{
-    int64_t maxlen = queue_setting(call->queue, QUEUE_MAXLEN);
-
-    if (adds && call->command->flags & COMMAND_FRESH && maxlen != UNSET &&
-        queue_length(call->queue) + coming.jobs >= maxlen)
-        return refuse(call, "FULL queue '%s' has reached its MAXLEN of %" PRId64,
-                      printable(call->queue->name).text, maxlen);
-    if (!intake_has_memory(call, coming.memory_bytes + memory_needed(call, old)))
-        return false;
-    if (call->disk_full)
-        return refuse_as_disk_full(call);
-    return coming.jobs > 0 || intake_has_place(call, coming.queues);
-}
-
-static bool has_a_run(struct call *call, struct instant due)
-{
-    const struct job_spec *spec = &call->spec;
-
-    if (!spec->schedule || !(call->command->flags & COMMAND_FRESH) ||
-        schedule_allows(spec->schedule, due, call->core->now))
-        return true;
-    if (spec->schedule->until.us != NEVER_US)
-        return refuse(call, "ERR the job has no run by UNTIL");
-    return refuse(call, "ERR CRON never matches from then on");
-}
-
-static bool accepts(struct call *call, const struct job *old, enum enqueue_plan plan,
-                    struct coming coming)
-{
-    if (plan == ENQUEUE_DEAD)
-        return refuse(call,
-                      "DEAD job '%s' is dead; RETRY runs it again, and REPLACE defines it anew",
-                      printable(call->spec.id).text);
-    return has_a_run(call,
-                     plan == ENQUEUE_REDECLARE ? job_status(old).due : call->spec.status.due) &&
-           (call->approved || is_within_limits(call, old, plan == ENQUEUE_ADD, coming));
-}
-
-static enum enqueue_plan make_plan(const struct call *call, struct job **old)
-{
-    *old = call->spec.id.size > 0 ? queue_find_job(call->queue, call->spec.id) : NULL;
-    if (*old && !(call->command->flags & COMMAND_FRESH))
-        return ENQUEUE_EXISTS;
-    return manage_plan(*old, &call->spec, call->replace);
-}
-
 bool intake_run(struct call *call)
 {
-    struct job *old;
-    enum enqueue_plan plan = make_plan(call, &old);
+    struct job *holder = call->spec.id.size > 0 ? queue_find_job(call->queue, call->spec.id) : NULL;
+    struct job_spec held;
+    const struct job_spec *old = NULL;
+
+    if (holder) {
+        held = job_spec(holder);
+        old = shelf_has_stayed(&held, &call->queue->settings, call->core->now) ? NULL : &held;
+    }
+
+    enum enqueue_plan plan = intake_plan(call, old);
+    struct usage usage = intake_usage(call);
     struct token token;
 
     if (plan == ENQUEUE_EXISTS) {
         reply_null(call->reply);
         return true;
     }
-    if (!accepts(call, old, plan, (struct coming){0}))
+    if (!intake_accepts(call, plan, old, intake_freed_bytes(holder), &usage))
         return false;
-    manage_enqueue(intake_open_queue(call), old, &call->spec, plan);
+    manage_enqueue(intake_open_queue(call), holder, &call->spec, plan);
     reply_bytes(call->reply,
                 call->spec.id.size > 0 ? call->spec.id : token_for_id(call->spec.serial, &token));
-    return true;
-}
-
-static GHashTable *table_of_bytes(void)
-{
-    return g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
-}
-
-void forecast_init(struct forecast *forecast)
-{
-    *forecast = (struct forecast){.lengths = table_of_bytes(), .ids = table_of_bytes()};
-}
-
-void forecast_fini(struct forecast *forecast)
-{
-    g_hash_table_destroy(forecast->lengths);
-    g_hash_table_destroy(forecast->ids);
-}
-
-/* Salted, since GLib's hash is one that a client could flood. */
-static GBytes *key_of(const struct call *call, struct bytes id)
-{
-    struct bytes queue = call_queue_name(call, 0);
-    struct buffer key = {0};
-
-    encode_unsigned(&key, job_hash_id(queue, job_hash_id(id, call->core->hash_key)));
-    encode_bytes(&key, queue);
-    encode_bytes(&key, id);
-    return g_bytes_new_take(key.data, key.size);
-}
-
-bool forecast_add(struct forecast *forecast, struct call *call)
-{
-    g_autoptr(GBytes) queue_key = key_of(call, NO_BYTES);
-    struct coming coming = {
-        (int64_t)GPOINTER_TO_SIZE(g_hash_table_lookup(forecast->lengths, queue_key)),
-        forecast->queues, forecast->memory_bytes};
-    struct job *old;
-    enum enqueue_plan plan = make_plan(call, &old);
-
-    if (plan != ENQUEUE_EXISTS && call->spec.id.size > 0 &&
-        !g_hash_table_add(forecast->ids, key_of(call, call->spec.id)))
-        plan = call->replace ? ENQUEUE_REDEFINE : ENQUEUE_EXISTS;
-    if (plan == ENQUEUE_EXISTS)
-        return true;
-    if (!accepts(call, old, plan, coming))
-        return false;
-    forecast->queues += coming.jobs == 0 && !queue_holds_a_place(call->queue);
-    forecast->memory_bytes += memory_needed(call, old);
-    g_hash_table_insert(forecast->lengths, g_steal_pointer(&queue_key),
-                        GSIZE_TO_POINTER((size_t)coming.jobs + (plan == ENQUEUE_ADD)));
     return true;
 }

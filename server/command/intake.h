@@ -1,30 +1,50 @@
-/* Whether a new job is accepted: its id, its queue's length, and the server's limits. */
+/*
+ * Whether a new job or queue is accepted: its id, its queue's length, and the server's limits.
+ *
+ * The rules look only at a `struct usage` and at the job that has the id. A command gives them the
+ * present ones and a forecast gives them those to come, so the two cannot judge differently.
+ */
 #pragma once
 
 #include "command/command.h"
+#include "core/manage.h"
 
-/* Runs an ENQUEUE or JOBLOAD whose spec has been made. */
-bool intake_run(struct call *call);
-
-/* What the commands so far in a guarded EXEC would add. */
-struct forecast {
-    GHashTable *lengths; /* a queue's name, to the number of jobs added to it */
-    GHashTable *ids;     /* a queue's name and an id */
-    int64_t queues;
+/* What is in use of each thing that is limited. */
+struct usage {
+    int64_t length; /* of the call's queue */
+    int64_t maxlen;
+    bool queue_exists;
+    bool holds_place; /* among max-queues */
+    int64_t coming_queues;
     int64_t memory_bytes;
 };
 
-void forecast_init(struct forecast *forecast);
-void forecast_fini(struct forecast *forecast);
+struct usage intake_usage(const struct call *call);
 
-/* False if intake_run would refuse the call after those so far. Changes only the forecast. */
-bool forecast_add(struct forecast *forecast, struct call *call);
+/* What an ENQUEUE or JOBLOAD would do about `old`, the job that has the id, or NULL. */
+enum enqueue_plan intake_plan(const struct call *call, const struct job_spec *old);
 
-/* Whether max-queues leaves a place for the call's queue, after `coming` others. */
-bool intake_has_place(struct call *call, int64_t coming);
+/*
+ * Whether a plan that changes something may be carried out, with `old` freeing that much memory.
+ * If so, it completes the call's spec and adds the job to the usage.
+ */
+bool intake_accepts(struct call *call, enum enqueue_plan plan, const struct job_spec *old,
+                    int64_t freed_bytes, struct usage *usage);
 
-/* Whether maxmemory leaves room for this much more. */
-bool intake_has_memory(struct call *call, int64_t bytes);
+/* The same for storing the queue's settings. */
+bool intake_accepts_settings(struct call *call, struct usage *usage);
+
+/* Whether maxmemory leaves room for this many more queues. */
+bool intake_accepts_queues(struct call *call, size_t count);
+
+/* What replacing the job gives back at once. A leased job stays until its delivery ends. */
+int64_t intake_freed_bytes(const struct job *job);
+
+/* About what the call's job takes in memory. */
+int64_t intake_job_bytes(const struct call *call);
+
+/* Runs an ENQUEUE or JOBLOAD whose spec has been made. */
+bool intake_run(struct call *call);
 
 /* The call's queue, made if need be in the place of an idle one. */
 struct queue *intake_open_queue(struct call *call);

@@ -29,6 +29,7 @@ enum {
     UNTIL,
     STOPONFAIL,
     SLOT,
+    LAST_SLOT,
     RUNS,
     FAILURES,
     MISSED,
@@ -83,6 +84,7 @@ const struct arg job_load_fields[] = {
     [UNTIL] = TIME_FIELD("until", SCHEDULE),
     [STOPONFAIL] = {"stoponfail", "flag", ARG_INTEGER, .most = 1},
     [SLOT] = TIME_FIELD("slot", SCHEDULE),
+    [LAST_SLOT] = TIME_FIELD("last-slot", SCHEDULE),
     [RUNS] = COUNT_FIELD("runs"),
     [FAILURES] = COUNT_FIELD("failures"),
     [MISSED] = COUNT_FIELD("missed"),
@@ -94,6 +96,7 @@ const struct arg job_load_fields[] = {
     /* These follow from the rest, or belong to the server that made the map. */
     TEXT_FIELD("queue"),
     TEXT_FIELD("remaining"),
+    TEXT_FIELD("sequence"),
     TEXT_FIELD("taken"),
     TEXT_FIELD("lease-until"),
     TEXT_FIELD("worker"),
@@ -191,6 +194,7 @@ static void load_tally(const struct args *fields, const struct schedule *schedul
     int64_t slot_us = args_number(fields, SLOT, instant_on(status->due, WALL, now));
 
     status->tally = (struct tally){.slot = instant_at(slot_us, schedule_slot_clock(schedule), now),
+                                   .last_slot = {args_number(fields, LAST_SLOT, NEVER_US)},
                                    .runs = args_number(fields, RUNS, 0),
                                    .failures = args_number(fields, FAILURES, 0),
                                    .missed = args_number(fields, MISSED, 0),

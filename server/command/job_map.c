@@ -116,9 +116,14 @@ static void put_definition(struct map *map, const struct job_spec *spec)
     put_schedule(map, spec->schedule);
 }
 
-static void put_tally(struct map *map, const struct schedule *schedule, const struct tally *tally)
+static void put_tally(struct map *map, const struct job_spec *spec)
 {
+    const struct schedule *schedule = spec->schedule;
+    const struct tally *tally = &spec->status.tally;
+
     put_instant(map, "slot", schedule && schedule_has_slots(schedule), tally->slot);
+    put_wall(map, "last-slot", schedule,
+             schedule ? schedule_last_slot(spec, map->now) : tally->last_slot);
     put_number(map, "runs", schedule, tally->runs);
     put_number(map, "failures", schedule, tally->failures);
     put_number(map, "missed", schedule, tally->missed);
@@ -130,7 +135,7 @@ static void put_timers(struct map *map, const struct job *job, const struct stat
 {
     bool leased = status->state == JOB_LEASED;
 
-    put_instant(map, "ready-at", state_is_waiting(status->state), status->timer);
+    put_instant(map, "ready-at", state_is_waiting(status->state), job_timer(job));
     put_instant(map, "ended", state_has_ended(status->state), status->timer);
     put_wall(map, "taken", leased, status->lease.taken.wall);
     put_instant(map, "lease-until", leased, status->timer);
@@ -144,13 +149,15 @@ static void put_replacement(struct map *map, const struct job *replacement, bool
     map->prefix = REPLACEMENT_PREFIX;
     put_content(map, "payload", payload ? spec.payload : NO_BYTES);
     put_instant(map, "due", true, spec.status.due);
+    if (state_has_ended(spec.status.state))
+        put_text(map, "state", state_name(spec.status.state));
     put_definition(map, &spec);
 }
 
-void job_map_write(struct reply *reply, const struct job *job, bool payload, size_t excerpt_bytes)
+void job_map_write(struct reply *reply, const struct job *job, struct map_style style)
 {
     struct map map = {
-        .reply = reply, .now = job_queue(job)->core->now, .excerpt_bytes = excerpt_bytes};
+        .reply = reply, .now = job_queue(job)->core->now, .excerpt_bytes = style.excerpt_bytes};
     size_t mark = reply_mark(reply);
     struct token token;
     struct job_spec spec = view_job(job, &token);
@@ -159,18 +166,20 @@ void job_map_write(struct reply *reply, const struct job *job, bool payload, siz
     put_bytes(&map, "queue", job_queue(job)->name);
     put_bytes(&map, "id", spec.id);
     put_text(&map, "state", state_name(status->state));
-    put_content(&map, "payload", payload ? spec.payload : NO_BYTES);
+    put_content(&map, "payload", style.payload ? spec.payload : NO_BYTES);
     put_wall(&map, "due", true, status_label(status, map.now));
     put_number(&map, "remaining", state_is_waiting(status->state),
-               ceil_ms(instant_remaining_us(status->timer, map.now)));
+               ceil_ms(instant_remaining_us(job_timer(job), map.now)));
     put_number(&map, "attempt", true, status->attempt);
     put_bytes(&map, "error", spec.notes.error);
     put_content(&map, "result", spec.notes.result);
     put_text(&map, "why", view_why(job));
+    if (style.sequence)
+        put_number(&map, "sequence", true, (int64_t)spec.serial);
     put_definition(&map, &spec);
-    put_tally(&map, spec.schedule, &status->tally);
+    put_tally(&map, &spec);
     put_timers(&map, job, status);
     if (job_replacement(job))
-        put_replacement(&map, job_replacement(job), payload);
+        put_replacement(&map, job_replacement(job), style.payload);
     reply_close_map(reply, mark, map.pairs);
 }

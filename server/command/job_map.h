@@ -18,5 +18,10 @@ const char *total_name(enum total total);
 const char *option_name(enum option option);
 int64_t option_shown(enum option option, int64_t value);
 
-/* A payload or result past `excerpt_bytes` is cut, and a field NAME-bytes gives its length. */
-void job_map_write(struct reply *reply, const struct job *job, bool payload, size_t excerpt_bytes);
+struct map_style {
+    bool payload;
+    bool sequence;
+    size_t excerpt_bytes; /* a longer payload or result is cut, and NAME-bytes gives its length */
+};
+
+void job_map_write(struct reply *reply, const struct job *job, struct map_style style);

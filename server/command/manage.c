@@ -1,6 +1,7 @@
 /* Commands that change jobs and queues by hand. */
 #include "core/manage.h"
 #include "base/duration.h"
+#include "command/forecast.h"
 #include "command/intake.h"
 #include "command/job_map.h"
 #include "command/times.h"
@@ -55,6 +56,12 @@ static bool run_reschedule(struct call *call)
     return reply_count(call, manage_reschedule(call_job_by_id(call), times_due(call, DELAY, AT)));
 }
 
+static bool foresee_reschedule(struct forecast *forecast, struct call *call)
+{
+    forecast_reschedule(forecast, call, times_due(call, DELAY, AT));
+    return true;
+}
+
 static bool run_retry(struct call *call)
 {
     return reply_count(call, manage_retry(call_job_by_id(call)));
@@ -89,11 +96,11 @@ static struct queue_settings present_settings(const struct call *call)
 static bool store_settings(struct call *call, struct queue_settings *settings)
 {
     struct queue_settings present = present_settings(call);
+    struct usage usage = intake_usage(call);
 
     if (memcmp(settings, &present, sizeof present) == 0)
         return reply_ok(call);
-    if (!intake_has_place(call, 0) ||
-        (!call->queue && !intake_has_memory(call, sizeof(struct queue))))
+    if (!intake_accepts_settings(call, &usage))
         return false;
     change_settings(intake_open_queue(call), settings);
     return reply_ok(call);
@@ -110,6 +117,14 @@ static bool set_paused(struct call *call, int64_t value)
 static bool run_pause(struct call *call)
 {
     return set_paused(call, 1);
+}
+
+static bool foresee_pause(struct forecast *forecast, struct call *call)
+{
+    struct queue_settings settings = forecast_settings(forecast, call);
+
+    settings.values[QUEUE_PAUSED] = 1;
+    return forecast_set_settings(forecast, call, &settings);
 }
 
 static bool run_resume(struct call *call)
@@ -166,7 +181,6 @@ static bool read_settings(struct call *call, struct queue_settings *settings)
     const struct args *args = &call->args;
     int64_t *values = settings->values;
 
-    *settings = present_settings(call);
     if (call->request.count == 1)
         return refuse(call, "ERR wrong number of arguments for 'qset' command");
     for (size_t i = 0; i < QUEUE_RATE; i++)
@@ -180,14 +194,21 @@ static bool read_settings(struct call *call, struct queue_settings *settings)
 
 static bool check_qset(struct call *call)
 {
-    struct queue_settings settings;
+    struct queue_settings settings = present_settings(call);
 
     return read_settings(call, &settings);
 }
 
+static bool foresee_qset(struct forecast *forecast, struct call *call)
+{
+    struct queue_settings settings = forecast_settings(forecast, call);
+
+    return read_settings(call, &settings) && forecast_set_settings(forecast, call, &settings);
+}
+
 static bool run_qset(struct call *call)
 {
-    struct queue_settings settings;
+    struct queue_settings settings = present_settings(call);
 
     return read_settings(call, &settings) && store_settings(call, &settings);
 }
@@ -199,18 +220,21 @@ const struct command manage_commands[] = {
      .summary = "Remove a job, whatever its state",
      .args = job_args,
      .flags = COMMAND_WRITES,
-     .run = run_cancel},
+     .run = run_cancel,
+     .forecast = forecast_cancel},
     {.name = "RESCHEDULE",
      .summary = "Give a waiting job a new due time",
      .args = reschedule_args,
      .flags = COMMAND_WRITES,
      .check = check_reschedule,
-     .run = run_reschedule},
+     .run = run_reschedule,
+     .forecast = foresee_reschedule},
     {.name = "RETRY",
      .summary = "Make a dead job due now",
      .args = job_args,
      .flags = COMMAND_WRITES,
-     .run = run_retry},
+     .run = run_retry,
+     .forecast = forecast_retry},
     {.name = "RETRYALL",
      .summary = "Make all of a queue's dead jobs due now",
      .args = queue_args,
@@ -225,7 +249,8 @@ const struct command manage_commands[] = {
      .summary = "Stop delivering from a queue",
      .args = queue_args,
      .flags = COMMAND_WRITES,
-     .run = run_pause},
+     .run = run_pause,
+     .forecast = foresee_pause},
     {.name = "RESUME",
      .summary = "Deliver from a paused queue again",
      .args = queue_args,
@@ -236,7 +261,8 @@ const struct command manage_commands[] = {
      .args = qset_args,
      .flags = COMMAND_WRITES,
      .check = check_qset,
-     .run = run_qset},
+     .run = run_qset,
+     .forecast = foresee_qset},
     {.name = "QDEL",
      .summary = "Remove a queue with its jobs and settings",
      .args = queue_args,

@@ -1,4 +1,5 @@
 /* ENQUEUE, CRONNEXT and JOBLOAD. */
+#include "command/forecast.h"
 #include "command/intake.h"
 #include "command/job_load.h"
 #include "command/times.h"
@@ -156,13 +157,15 @@ const struct command produce_commands[] = {
      .args = enqueue_args,
      .flags = COMMAND_WRITES | COMMAND_GROWS | COMMAND_FRESH,
      .check = check_enqueue,
-     .run = intake_run},
+     .run = intake_run,
+     .forecast = forecast_enqueue},
     {.name = "JOBLOAD",
      .summary = "Make a job again from its map",
      .args = jobload_args,
      .flags = COMMAND_WRITES | COMMAND_GROWS,
      .check = job_load_check,
-     .run = intake_run},
+     .run = intake_run,
+     .forecast = forecast_enqueue},
     {.name = "CRONNEXT",
      .summary = "List the next slots of a cron expression",
      .args = cronnext_args,

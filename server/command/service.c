@@ -8,6 +8,8 @@
 
 #include <inttypes.h>
 
+#define ZONES_RETRY_US SECONDS(1)
+
 /* Instants of the test clock that one turn may visit. */
 enum {
     ADVANCE_SLICE_STEPS = 256
@@ -37,6 +39,35 @@ void service_fini(struct service *service)
     g_ptr_array_unref(service->queues);
 }
 
+bool service_check_clock(const struct service *service, struct failure *failure)
+{
+    const struct store *store = service->store;
+    int64_t jobs = core_job_count(store->core);
+
+    /* The test clock is no source that another reading could be compared with. */
+    if (!service_has_test_clock(service) || service->settings->force_test_clock || jobs == 0 ||
+        store->stamp.source == 0)
+        return true;
+    return fail(failure,
+                "this store has %" PRId64 " job%s on the real clock, and the test clock would "
+                "change their times for good; use an empty directory, or on a copy add "
+                "--force-test-clock yes",
+                jobs, jobs == 1 ? "" : "s");
+}
+
+static void retry_zones(struct service *service)
+{
+    struct core *core = service->store->core;
+
+    if (zones_missing(core->zones) == 0 || service->uptime_us < service->zones_retry_us)
+        return;
+    service->zones_retry_us = service->uptime_us + ZONES_RETRY_US;
+    if (!zones_retry(core->zones))
+        return;
+    catch_up_zones(core);
+    report(REPORT_NOTICE, "a time zone that was missing is back, and its jobs go on");
+}
+
 void service_resume(struct service *service, struct clock_reading reading)
 {
     node_refresh(service);
@@ -49,6 +80,11 @@ void service_resume(struct service *service, struct clock_reading reading)
             .uptime_us = service->test_uptime_us,
             .wall = {service->settings->test_clock_us + service->test_uptime_us}};
     store_resume(service->store, reading);
+    if (service->store->core->jobs_lacking_zone > 0)
+        report(REPORT_WARNING,
+               "%" PRId64 " jobs wait for a time zone that this system lacks; FAILING lists them, "
+               "and they go on when tzdata has it again",
+               service->store->core->jobs_lacking_zone);
 }
 
 /* While loading, the core's time is only for INFO and TIME. Each batch sets it again. */
@@ -58,6 +94,7 @@ void service_set_uptime(struct service *service, int64_t uptime_us)
     node_check_lease(service);
     if (!service_has_test_clock(service))
         store_set_uptime(service->store, uptime_us);
+    retry_zones(service);
 }
 
 void service_set_clocks(struct service *service, struct clock_reading reading)
@@ -143,8 +180,12 @@ int64_t service_wait_us(const struct service *service)
     if (has_drained(service) ||
         ((service->catching_up || service->advance_to_us != NEVER_US) && core_has_room(core)))
         return 0;
+    if (service_has_test_clock(service) && wait_us > 0)
+        wait_us = NEVER_US;
+    if (core->jobs_lacking_zone > 0)
+        wait_us = MIN(wait_us, MAX(service->zones_retry_us - service->uptime_us, 0));
     if (service_has_test_clock(service))
-        return wait_us > 0 ? NEVER_US : 0;
+        return wait_us;
     if (service->stop == STOP_DRAINING && service->drain_until.us != NEVER_US)
         return MIN(wait_us, service->drain_until.us - core->now.elapsed.us);
     return wait_us;

@@ -49,6 +49,8 @@ struct service {
 
     bool catching_up; /* a request was deferred in this turn until its queue is current */
 
+    int64_t zones_retry_us; /* the uptime from which missing zones are looked for again */
+
     enum stop_state stop;
     struct elapsed drain_until;
 
@@ -63,6 +65,9 @@ struct service {
 void service_init(struct service *service, struct settings *settings, struct store *store,
                   uint64_t seed);
 void service_fini(struct service *service);
+
+/* Whether the store that has been loaded may be served on the clock that the settings choose. */
+bool service_check_clock(const struct service *service, struct failure *failure);
 
 /* Ends loading. Under the test clock the reading is not used. */
 void service_resume(struct service *service, struct clock_reading reading);

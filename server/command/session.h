@@ -19,8 +19,8 @@ struct session_methods {
 struct transaction {
     bool open;
     bool guarded;
-    bool oversized; /* EXEC has found that it could log too much */
-    bool has_slot;  /* with several shards, all its queues must be in one */
+    size_t log_bytes; /* the most that its commands can log, once EXEC has looked */
+    bool has_slot;    /* with several shards, all its queues must be in one */
     int slot;
     size_t commands;
     struct buffer requests;

@@ -1,6 +1,6 @@
 #include "command/transaction.h"
 
-#include "command/intake.h"
+#include "command/forecast.h"
 #include "core/catch_up.h"
 
 #define TRANSACTION_MAX_BYTES (64 * MIB)
@@ -10,7 +10,8 @@
 #define REPLIES_MAX_BYTES (256 * MIB)
 
 enum {
-    TRANSACTION_MAX_COMMANDS = 100000
+    TRANSACTION_MAX_COMMANDS = 100000,
+    TRANSACTION_MAX_DISCARDS = 4096
 };
 
 /* Goes through the saved commands, as calls that have still to be parsed. */
@@ -113,9 +114,8 @@ static bool exec_is_ready(struct call *exec)
         bytes[call->command->flags & COMMAND_GROWS ? WRITE_GROWTH : WRITE_WORK] +=
             call_log_bytes(call);
     }
-    exec->session->transaction.oversized =
-        bytes[WRITE_GROWTH] + bytes[WRITE_WORK] > LOGGED_MAX_BYTES;
-    if (exec->session->transaction.oversized)
+    exec->session->transaction.log_bytes = bytes[WRITE_GROWTH] + bytes[WRITE_WORK];
+    if (exec->session->transaction.log_bytes > LOGGED_MAX_BYTES)
         return true;
 
     enum admission all = bytes[WRITE_GROWTH] ? store_admit(store, WRITE_GROWTH,
@@ -148,11 +148,11 @@ static bool all_would_run(struct call *exec, const struct transaction *transacti
     struct call *call;
     WALK(walk, exec, transaction);
 
-    forecast_init(&forecast);
+    forecast_init(&forecast, exec->core);
     while ((call = walk_next(&walk))) {
         call->disk_full = exec->disk_full;
         if (!call_parse(call) ||
-            (call->command->flags & COMMAND_GROWS && !forecast_add(&forecast, call)))
+            (call->command->forecast && !call->command->forecast(&forecast, call)))
             break;
     }
     forecast_fini(&forecast);
@@ -160,16 +160,33 @@ static bool all_would_run(struct call *exec, const struct transaction *transacti
                            walk.number, call->command->name, call->failure.text);
 }
 
-/* An earlier command may have made something due. Waiters get their turn after the last. */
-static void catch_up_within(struct call *call)
+static struct queue *queue_at(const struct call *call, size_t index)
 {
+    return index == 0 ? call->queue : queue_find(call->core, call_queue_name(call, index));
+}
+
+/* An earlier command may have made something due. Waiters get their turn after the last. */
+static bool run_one(struct call *call, size_t *discards_left)
+{
+    struct core *core = call->core;
+
     for (size_t i = 0; i < call_queue_count(call); i++) {
-        struct queue *queue =
-            i == 0 ? call->queue : queue_find(call->core, call_queue_name(call, i));
+        struct queue *queue = queue_at(call, i);
 
         if (queue && !queue_is_current(queue))
-            catch_up_fully(queue);
+            catch_up_in_transaction(queue, discards_left);
     }
+    core->promised_bytes -= MIN(core->promised_bytes, call_log_bytes(call));
+
+    bool good = call->command->run(call);
+
+    for (size_t i = 0; *discards_left == 0 && i < call_queue_count(call); i++) {
+        struct queue *queue = queue_at(call, i);
+
+        if (queue)
+            queue_expect(queue, instant_of(core->now.elapsed));
+    }
+    return good;
 }
 
 /* Guards and changes whose replies are short always run, so that they happen together. */
@@ -185,18 +202,19 @@ static bool has_room_to_reply(struct call *call, size_t replied_bytes)
 static void run_all(struct call *exec, const struct transaction *transaction)
 {
     size_t mark = reply_mark(exec->reply);
+    size_t discards_left = TRANSACTION_MAX_DISCARDS;
     WALK(walk, exec, transaction);
 
     reply_list(exec->reply, transaction->commands);
+    exec->core->promised_bytes = transaction->log_bytes;
     for (struct call *call; (call = walk_next(&walk));) {
         bool good = call_parse(call) && has_room_to_reply(call, reply_mark(exec->reply) - mark);
 
         call->approved = transaction->guarded;
         call->disk_full = exec->disk_full;
-        if (good)
-            catch_up_within(call);
-        call_finish(call, good && call->command->run(call));
+        call_finish(call, good && run_one(call, &discards_left));
     }
+    exec->core->promised_bytes = 0;
 }
 
 static bool execute(struct call *exec, const struct transaction *transaction)
@@ -206,7 +224,7 @@ static bool execute(struct call *exec, const struct transaction *transaction)
                       transaction->spoiled);
     if (transaction->spoiled)
         return refuse(exec, "EXECABORT Transaction discarded because of previous errors.");
-    if (transaction->oversized)
+    if (transaction->log_bytes > LOGGED_MAX_BYTES)
         return refuse(exec, "EXECABORT Transaction discarded because its receipts and results "
                             "could take over 512 MiB to log");
     if (!exec->approved) {

@@ -205,6 +205,11 @@ static const struct setting table[] = {
      .offset = FIELD(test_clock_us),
      .initial = "",
      .help = "Stop time at this instant, and let CLOCK move it"},
+    {.name = "force-test-clock",
+     .kind = &setting_switch,
+     .offset = FIELD(force_test_clock),
+     .initial = "no",
+     .help = "Use the test clock even on jobs that were stored on the real one"},
 };
 
 static void *field_of(struct settings *settings, const struct setting *setting)

@@ -79,6 +79,7 @@ struct settings {
     char *logfile;
 
     int64_t test_clock_us; /* NEVER_US: the real clock */
+    bool force_test_clock;
 };
 
 /* Fills in the defaults. */

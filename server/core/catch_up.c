@@ -1,5 +1,6 @@
 #include "core/catch_up.h"
 
+#include "core/roster.h"
 #include "core/shelf.h"
 #include "core/waiter.h"
 
@@ -38,7 +39,7 @@ static void consider(struct outlook *outlook, enum event_kind kind, const struct
             (struct event){kind, {heap_first_key(heap) + after_us, clock}, heap_first(heap)};
 }
 
-static struct outlook look_ahead(const struct queue *queue)
+static struct outlook look_ahead(const struct queue *queue, bool discards)
 {
     struct outlook outlook = {
         {{EVENT_REOPENING, take_reopens_at(queue), NULL}, {.at = {NEVER_US, WALL}}}};
@@ -48,7 +49,7 @@ static struct outlook look_ahead(const struct queue *queue)
         consider(&outlook, EVENT_ALARM, &queue->alarms[clock], clock, 0);
         consider(&outlook, EVENT_PROMOTION, &queue->shelves[JOB_DELAYED][clock], clock, 0);
     }
-    for (enum job_state state = JOB_DEAD; state < JOB_STATES; state++) {
+    for (enum job_state state = JOB_DEAD; discards && state < JOB_STATES; state++) {
         for (size_t side = 0; side < 2 && queue_count(queue, state) > 0; side++)
             consider(&outlook, EVENT_DISCARD, &queue->shelves[state][side], ELAPSED,
                      shelf_stay_us(queue, state, side));
@@ -67,20 +68,25 @@ static const struct event *due_event(const struct outlook *outlook, struct now n
     return elapsed->at.us <= instant_on(wall->at, ELAPSED, now) ? elapsed : wall;
 }
 
-static void reshelve(struct job *job)
-{
-    shelf_set_timer(job, job->timer_us);
-}
-
 static void end_lease(struct queue *queue, struct job *job)
 {
     struct core *core = queue->core;
 
     /* The worker has not even been told yet. */
     if (job->extra->lease_batch > core->committed)
-        shelf_set_timer(job, core->now.elapsed.us + job->extra->status.lease.length_us);
+        shelf_set_lease_end(job, core->now.elapsed.us + job->extra->status.lease.length_us);
     else
         run_lapse(job, run_time_at(queue, job_timer(job)));
+}
+
+static void ring(struct job *job, struct instant alarm)
+{
+    struct instant late_at = shelf_late_at(job, &job->extra->status);
+
+    if (instant_equal(alarm, shelf_overruled_timer(job)) && !instant_equal(alarm, late_at))
+        shelf_review(job);
+    else
+        run_alarm(job, alarm);
 }
 
 static void handle(struct queue *queue, const struct event *event)
@@ -92,11 +98,10 @@ static void handle(struct queue *queue, const struct event *event)
         end_lease(queue, job_of(event->node));
         break;
     case EVENT_ALARM:
-        run_alarm(CONTAINER_OF(event->node - event->at.clock, struct job_extra, alarms)->job,
-                  event->at);
+        ring(CONTAINER_OF(event->node - event->at.clock, struct job_extra, alarms)->job, event->at);
         break;
     case EVENT_PROMOTION:
-        reshelve(job_of(event->node));
+        shelf_review(job_of(event->node));
         break;
     case EVENT_DISCARD:
         change_remove(job_of(event->node));
@@ -129,7 +134,7 @@ static bool recall_step(struct queue *queue, enum clock clock)
         struct job *job = job_of(ready->entries[recall->cursor - 1].node);
 
         if (job->timer_us > now_us)
-            reshelve(job);
+            shelf_review(job);
         else
             recall->cursor--;
     }
@@ -170,7 +175,7 @@ static bool step(struct queue *queue)
     if (recall_step(queue, WALL))
         return true;
 
-    struct outlook outlook = look_ahead(queue);
+    struct outlook outlook = look_ahead(queue, true);
     const struct event *event = due_event(&outlook, queue->core->now);
 
     if (event)
@@ -250,10 +255,44 @@ bool catch_up_queue(struct queue *queue)
     return true;
 }
 
-void catch_up_fully(struct queue *queue)
+void catch_up_in_transaction(struct queue *queue, size_t *discards_left)
 {
-    while (step(queue))
-        continue;
+    for (;;) {
+        struct outlook outlook = look_ahead(queue, *discards_left > 0);
+        const struct event *event = due_event(&outlook, queue->core->now);
+
+        if (!event) {
+            become_current(queue, &outlook);
+            return;
+        }
+        if (event->kind == EVENT_DISCARD && !core_can_log(queue->core)) {
+            *discards_left = 0;
+            continue;
+        }
+        if (event->kind == EVENT_ALARM && !core_can_log(queue->core))
+            return;
+        *discards_left -= event->kind == EVENT_DISCARD;
+        handle(queue, event);
+    }
+}
+
+static gboolean review_zones(void *name, void *queue, void *unused)
+{
+    (void)name;
+    (void)unused;
+    for (struct job *job = roster_after(queue, bytes_of("")); job;
+         job = roster_after(queue, job_stored_id(job))) {
+        if (job->lacks_zone) {
+            shelf_take(job);
+            shelf_put(job);
+        }
+    }
+    return false;
+}
+
+void catch_up_zones(struct core *core)
+{
+    g_tree_foreach(core->queue_names, review_zones, NULL);
 }
 
 void catch_up_promotions(struct queue *queue)
@@ -264,7 +303,7 @@ void catch_up_promotions(struct queue *queue)
         while (recall_step(queue, clock))
             continue;
         while (heap_first_key(delayed) <= now_on(queue->core->now, clock))
-            reshelve(job_of(heap_first(delayed)));
+            shelf_review(job_of(heap_first(delayed)));
     }
 }
 

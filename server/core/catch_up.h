@@ -14,8 +14,16 @@ void catch_up_core(struct core *core);
 /* Does one slice for a queue. True once it is current and no waiter has a claim on its jobs. */
 bool catch_up_queue(struct queue *queue);
 
-/* Makes the queue current however long that takes, and serves nobody. */
-void catch_up_fully(struct queue *queue);
+/*
+ * Does what the commands so far in a transaction have brought about, and serves nobody. That is
+ * little for each, but for the ended jobs that a new KEEP or KEEPDEAD lets go. Of those it removes
+ * at most `discards_left`; once that is 0, the caller must have the queue looked at afterwards.
+ * The queue is left behind only if the log has no room.
+ */
+void catch_up_in_transaction(struct queue *queue, size_t *discards_left);
+
+/* Lets the jobs go on whose zones have come back. */
+void catch_up_zones(struct core *core);
 
 /* Makes the ready jobs those that are due by now, and does nothing else. */
 void catch_up_promotions(struct queue *queue);

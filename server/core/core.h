@@ -37,10 +37,11 @@ struct core {
 
     /* The owner keeps these up to date. */
     struct buffer records;
-    uint64_t batch;     /* the number that `records` will be logged under */
-    uint64_t committed; /* the newest batch whose deliveries have been sent */
-    size_t batch_limit; /* no new work starts once `records` is this long */
-    size_t room_limit;  /* and work that can stop early does so here */
+    uint64_t batch;        /* the number that `records` will be logged under */
+    uint64_t committed;    /* the newest batch whose deliveries have been sent */
+    size_t batch_limit;    /* no new work starts once `records` is this long */
+    size_t room_limit;     /* and work that can stop early does so here */
+    size_t promised_bytes; /* of the room, to the commands that a transaction has still to run */
 
     struct table queues;
     GTree *queue_names; /* the same queues, in order */
@@ -59,6 +60,7 @@ struct core {
     uint64_t sequence; /* orders waiters' arrivals, and queues' deliveries for FAIR */
 
     int64_t jobs[JOB_STATES];
+    int64_t jobs_lacking_zone;
     int64_t totals[TOTALS];
     int64_t memory_bytes;
     int64_t live_bytes; /* at least what it would take to log every job and queue again */
@@ -76,4 +78,10 @@ int64_t core_job_count(const struct core *core);
 static inline bool core_has_room(const struct core *core)
 {
     return core->records.size < core->batch_limit;
+}
+
+/* Whether work that can stop early may write another record. */
+static inline bool core_can_log(const struct core *core)
+{
+    return core->records.size + core->promised_bytes < core->room_limit;
 }

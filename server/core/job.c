@@ -66,7 +66,7 @@ struct job *job_new(struct queue *queue, const struct job_spec *spec)
 
     job->place = (struct heap_node){.serial = spec->serial};
     job->profile = profile_acquire(queue, &spec->options);
-    job->has_extra = false;
+    job->has_extra = job->lacks_zone = false;
     job->state = JOB_DELAYED;
     job->timer_us = 0;
     job->timer_clock = ELAPSED;
@@ -153,7 +153,6 @@ struct status job_status(const struct job *job)
     struct status status = job->has_extra ? job->extra->status : status_due_at(job_timer(job));
 
     status.state = job->state;
-    status.timer = job_timer(job);
     return status;
 }
 

@@ -19,7 +19,7 @@ struct profile {
 struct job_extra {
     struct job *job;
     struct profile *profile;
-    struct status status; /* but for the state and the timer, which are in the job */
+    struct status status; /* but for the state, which is in the job */
     struct notes notes;
     struct schedule *schedule;
     struct job *replacement; /* takes over when the current delivery ends */
@@ -47,6 +47,7 @@ struct job {
     uint8_t state : 3;
     uint8_t timer_clock : 1;
     uint8_t has_extra : 1;
+    uint8_t lacks_zone : 1; /* it is not delivered until its schedule's zone is back */
     char data[];
 };
 
@@ -122,6 +123,7 @@ static inline struct bytes job_payload(const struct job *job)
     return (struct bytes){job->data + job->id_bytes, job->payload_bytes};
 }
 
+/* The status's timer, or the next slot for a retry that will give way to it. */
 static inline struct instant job_timer(const struct job *job)
 {
     return (struct instant){job->timer_us, job->timer_clock};

@@ -12,7 +12,15 @@ enum enqueue_plan {
 };
 
 /* What an ENQUEUE would do about `old`, the job that has the id, or NULL. */
-enum enqueue_plan manage_plan(const struct job *old, const struct job_spec *spec, bool replace);
+enum enqueue_plan manage_plan(const struct job_spec *old, const struct job_spec *spec,
+                              bool replace);
+
+/*
+ * Sets where a new job with a schedule starts: after the slots that `old` has run, if it is
+ * redefined, and as done if that leaves it no run. False if it has none though UNTIL is ahead.
+ */
+bool manage_plan_start(const struct job_spec *old, struct job_spec *spec, enum enqueue_plan plan,
+                       struct now now);
 
 /*
  * Carries out a plan that changes something. Fills in the spec's serial, from which an id is made

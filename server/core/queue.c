@@ -45,9 +45,9 @@ struct queue *queue_find(const struct core *core, struct bytes name)
     return NULL;
 }
 
-static int64_t memory_bytes(const struct queue *queue)
+int64_t queue_memory_bytes(struct bytes name)
 {
-    return (int64_t)(sizeof *queue + queue->name.size + QUEUE_OVERHEAD_BYTES);
+    return (int64_t)(sizeof(struct queue) + name.size + QUEUE_OVERHEAD_BYTES);
 }
 
 struct queue *queue_open(struct core *core, struct bytes name)
@@ -67,7 +67,7 @@ struct queue *queue_open(struct core *core, struct bytes name)
     table_init(&queue->jobs, job_hash, core->hash_key);
     table_add(&core->queues, &queue->link);
     g_tree_insert(core->queue_names, &queue->name, queue);
-    core->memory_bytes += memory_bytes(queue);
+    core->memory_bytes += queue_memory_bytes(queue->name);
     queue_review(queue);
     return queue;
 }
@@ -99,7 +99,7 @@ void queue_free(struct queue *queue)
     leave_idle_list(queue);
     heap_remove(&core->stirred, &queue->stirred_node);
     core->kept_queues -= queue->kept;
-    core->memory_bytes -= memory_bytes(queue);
+    core->memory_bytes -= queue_memory_bytes(queue->name);
     g_tree_remove(core->queue_names, &queue->name);
     table_remove(&core->queues, &queue->link);
     table_fini(&queue->jobs);
@@ -179,11 +179,14 @@ void queue_set_settings(struct queue *queue, const struct queue_settings *settin
     queue_expect(queue, instant_of(core->now.elapsed));
 }
 
+int64_t queue_settings_option(const struct queue_settings *settings, enum option option)
+{
+    return settings->values[option] != UNSET ? settings->values[option] : defaults[option];
+}
+
 int64_t queue_option(const struct queue *queue, enum option option)
 {
-    int64_t value = queue_setting(queue, (enum queue_setting)option);
-
-    return value != UNSET ? value : defaults[option];
+    return queue ? queue_settings_option(&queue->settings, option) : defaults[option];
 }
 
 struct job *queue_find_job(const struct queue *queue, struct bytes id)

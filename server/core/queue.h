@@ -89,6 +89,9 @@ struct queue *queue_find(const struct core *core, struct bytes name);
  */
 struct queue *queue_open(struct core *core, struct bytes name);
 
+/* What a queue with that name takes, without its jobs. */
+int64_t queue_memory_bytes(struct bytes name);
+
 /* Frees its jobs too, and logs nothing. */
 void queue_free(struct queue *queue);
 
@@ -111,6 +114,7 @@ void queue_set_settings(struct queue *queue, const struct queue_settings *settin
 
 /* The value in force. The queue may be NULL. */
 int64_t queue_option(const struct queue *queue, enum option option);
+int64_t queue_settings_option(const struct queue_settings *settings, enum option option);
 
 struct job *queue_find_job(const struct queue *queue, struct bytes id);
 

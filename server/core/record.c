@@ -232,8 +232,8 @@ static bool decode_schedule(struct decoder *in, struct zones *zones, struct job_
     in->bad |= fields.from >= PERIOD_FROMS || (!fields.every_us && fields.from != FROM_DUE);
     if (in->bad)
         return true;
-    if (zone.size > 0 && !(fields.zone = zone_find(zones, zone, failure)))
-        return false;
+    if (zone.size > 0)
+        fields.zone = zone_find_stored(zones, zone);
     job->schedule = schedule_new(&fields, failure);
     return job->schedule != NULL;
 }

@@ -61,7 +61,7 @@ static gboolean extend_leases(void *name, void *value, void *unused)
         struct job *job = job_of(entries[i].node);
         int64_t grace_us = MIN(job->extra->status.lease.length_us, RECONNECT_US);
 
-        shelf_set_timer(job, MAX(job->timer_us, queue->core->now.elapsed.us + grace_us));
+        shelf_set_lease_end(job, MAX(job->timer_us, queue->core->now.elapsed.us + grace_us));
     }
     return false;
 }

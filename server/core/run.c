@@ -58,6 +58,18 @@ static void count_run(struct job *job, struct tally *tally, enum outcome outcome
     }
 }
 
+/* The state of a periodic job once the tally counts its run. `next` is when another would be due.
+ */
+static enum job_state state_after_run(const struct schedule *schedule, const struct tally *tally,
+                                      enum outcome outcome, struct instant next, struct now now)
+{
+    if (outcome == RUN_FAILED && schedule->stoponfail)
+        return JOB_DEAD;
+    return schedule_has_runs(schedule, tally, 1) && schedule_allows(schedule, next, now)
+               ? JOB_DELAYED
+               : JOB_DONE;
+}
+
 /* `place` is where the next run stands among the ready jobs, if not at its due time. */
 static void end_periodic_run(struct job *job, struct status *status, enum outcome outcome,
                              struct now at, struct notes notes, const struct instant *place)
@@ -67,11 +79,11 @@ static void end_periodic_run(struct job *job, struct status *status, enum outcom
     struct instant next = schedule_next_due(schedule, status, at, now);
 
     count_run(job, &status->tally, outcome, at);
-    if (outcome == RUN_FAILED && schedule->stoponfail) {
-        run_end_job(job, status, JOB_DEAD, at, notes);
-    } else if (!schedule_has_runs(schedule, &status->tally, 1) ||
-               !schedule_allows(schedule, next, now)) {
-        run_end_job(job, status, JOB_DONE, at, notes);
+
+    enum job_state state = state_after_run(schedule, &status->tally, outcome, next, now);
+
+    if (state_has_ended(state)) {
+        run_end_job(job, status, state, at, notes);
     } else {
         status_begin_run(status, next);
         status->tally.slot = next;
@@ -121,6 +133,17 @@ static void grant_lease(struct job *job, struct status *status, int64_t length_u
     }
 }
 
+/* A run that was moved to later is still that of its slot. */
+static int64_t slot_of_run_us(const struct schedule *schedule, const struct status *status,
+                              struct now now)
+{
+    int64_t due_us = instant_on(status->due, WALL, now);
+
+    if (!schedule_has_slots(schedule) || status->tally.slot.us == NEVER_US)
+        return due_us;
+    return MIN(due_us, instant_on(status->tally.slot, WALL, now));
+}
+
 void run_deliver(struct job *job, const struct terms *terms, deliver_fn *deliver, void *context)
 {
     struct queue *queue = job_queue(job);
@@ -130,6 +153,8 @@ void run_deliver(struct job *job, const struct terms *terms, deliver_fn *deliver
     int64_t length_us = terms->lease_us != UNSET ? terms->lease_us : job_option(job, OPTION_LEASE);
     struct token token;
 
+    if (schedule && !status_was_delivered(&status))
+        status.tally.last_slot.us = slot_of_run_us(schedule, &status, core->now);
     status.attempt += status.attempt < UINT32_MAX;
     status.label = status_label(&status, core->now);
     status.lapsed = false;
@@ -193,6 +218,13 @@ static bool is_too_late(const struct job *job, const struct status *status, stru
            has_come(schedule_gives_way_at(job_schedule(job), status, core_of(job)->now), at);
 }
 
+static bool is_last_attempt(const struct job *job, const struct status *status,
+                            const struct refusal *refusal, int64_t attempts, struct now at)
+{
+    return refusal->dead || (attempts != UNLIMITED && status->attempt >= attempts) ||
+           is_too_late(job, status, at);
+}
+
 static void wait_until(struct job *job, struct status *status, struct instant instant,
                        struct notes notes)
 {
@@ -209,10 +241,8 @@ static void fail_attempt(struct job *job, struct status *status, const struct re
                          struct now at)
 {
     struct notes notes = {.error = refusal->error};
-    int64_t attempts = job_option(job, OPTION_ATTEMPTS);
 
-    if (refusal->dead || (attempts != UNLIMITED && status->attempt >= attempts) ||
-        is_too_late(job, status, at)) {
+    if (is_last_attempt(job, status, refusal, job_option(job, OPTION_ATTEMPTS), at)) {
         end_run(job, status, RUN_FAILED, at, notes);
         return;
     }
@@ -245,6 +275,31 @@ bool run_nack(struct job *job, const struct refusal *refusal)
         fail_attempt(job, &status, refusal, now);
     }
     return true;
+}
+
+struct job_spec run_foresee(const struct job *job, const struct refusal *refusal, int64_t attempts)
+{
+    struct job_spec spec = job_spec(job_replacement(job) ? job_replacement(job) : job);
+    struct status *status = &spec.status;
+    struct now now = core_of(job)->now;
+
+    if (job_replacement(job) || (refusal && job->state == JOB_DEAD))
+        return spec;
+    if (refusal && (refusal->snooze || !is_last_attempt(job, status, refusal, attempts, now))) {
+        status->state = JOB_DELAYED;
+        status->attempt -= refusal->snooze && status->attempt > 0;
+    } else if (spec.schedule) {
+        struct instant next = schedule_next_due(spec.schedule, status, now, now);
+
+        status->tally.runs++;
+        status_begin_run(status, next);
+        status->state = state_after_run(spec.schedule, &status->tally,
+                                        refusal ? RUN_FAILED : RUN_ACKED, next, now);
+    } else {
+        status->state = refusal ? JOB_DEAD : JOB_DONE;
+    }
+    status->timer = instant_of(now.elapsed);
+    return spec;
 }
 
 bool run_extend(struct job *job, int64_t length_us)

@@ -41,6 +41,12 @@ void run_ack(struct job *job, struct bytes result);
 bool run_nack(struct job *job, const struct refusal *refusal);
 bool run_extend(struct job *job, int64_t length_us);
 
+/*
+ * The job as run_nack would leave it, or run_ack if `refusal` is NULL, with that many attempts
+ * allowed. Only its definition, state, attempt and due time are good, and when it ended.
+ */
+struct job_spec run_foresee(const struct job *job, const struct refusal *refusal, int64_t attempts);
+
 void run_lapse(struct job *job, struct now at);
 
 /* One of the waiting job's alarms has rung: MAXLATE, the next slot, or UNTIL. */

@@ -2,6 +2,9 @@
 
 #include <glib.h>
 
+/* The longest from one slot of a cron expression to the next: a weekday on 29 February. */
+#define LONGEST_GAP_US HOURS(24 * 366 * 40)
+
 struct schedule *schedule_new(const struct schedule *fields, struct failure *failure)
 {
     struct cron *cron = NULL;
@@ -75,6 +78,11 @@ bool schedule_allows(const struct schedule *schedule, struct instant due, struct
     return due.us <= last_due_us(schedule, due.clock, now);
 }
 
+bool schedule_is_over(const struct schedule *schedule, struct now now)
+{
+    return !schedule_allows(schedule, (struct instant){now.wall.us, WALL}, now);
+}
+
 bool schedule_has_runs(const struct schedule *schedule, const struct tally *tally, int64_t runs)
 {
     return !schedule->times || tally->runs + tally->failures + runs <= schedule->times;
@@ -91,6 +99,57 @@ struct instant schedule_next_slot(const struct schedule *schedule, const struct 
     if (schedule->cron)
         return cron_slot_after(schedule, due_us);
     return instant_after(slot, ((due_us - slot.us) / schedule->every_us + 1) * schedule->every_us);
+}
+
+/* Log format 1 does not store it. It is then the latest slot by the end of the last run. */
+static struct wall work_out_last_slot(const struct job_spec *job, struct now now)
+{
+    const struct schedule *schedule = job->schedule;
+    const struct tally *tally = &job->status.tally;
+    struct wall last = {NEVER_US};
+    int64_t ended_us = MIN(tally->last_success.us, tally->last_failure.us);
+
+    if (ended_us == NEVER_US || !schedule_has_slots(schedule) || tally->slot.us == NEVER_US)
+        return last;
+    if (MAX(tally->last_success.us, tally->last_failure.us) != NEVER_US)
+        ended_us = MAX(tally->last_success.us, tally->last_failure.us);
+
+    int64_t next_us = instant_on(tally->slot, WALL, now);
+    struct wall limit = {MIN(ended_us, next_us - 1)};
+
+    if (schedule->cron)
+        cron_count(schedule->cron, schedule->zone,
+                   (struct wall){MAX(MILLISECONDS(job->created_ms), limit.us - LONGEST_GAP_US)},
+                   limit, &last);
+    else
+        last.us = next_us + floor_div(limit.us - next_us, schedule->every_us) * schedule->every_us;
+    return last;
+}
+
+struct wall schedule_last_slot(const struct job_spec *job, struct now now)
+{
+    if (job->status.tally.last_slot.us != NEVER_US)
+        return job->status.tally.last_slot;
+    return status_was_delivered(&job->status) ? status_label(&job->status, now)
+                                              : work_out_last_slot(job, now);
+}
+
+int64_t schedule_slots_passed(const struct schedule *schedule, const struct status *status,
+                              struct now now)
+{
+    struct instant slot = status->tally.slot;
+    int64_t limit_us =
+        MIN(instant_on(status->due, slot.clock, now), last_due_us(schedule, slot.clock, now));
+    struct wall last;
+
+    if (!schedule_has_slots(schedule) || slot.us > limit_us)
+        return 0;
+
+    /* Until the run is delivered, `slot` is its own. */
+    return status_was_delivered(status) +
+           (schedule->cron ? cron_count(schedule->cron, schedule->zone, (struct wall){slot.us},
+                                        (struct wall){limit_us}, &last)
+                           : (limit_us - slot.us) / schedule->every_us);
 }
 
 struct instant schedule_next_due(const struct schedule *schedule, const struct status *status,
@@ -133,7 +192,7 @@ void schedule_skip_slots(const struct schedule *schedule, struct status *status,
 void schedule_merge(const struct schedule *schedule, struct status *status, struct now now)
 {
     if (schedule && schedule_has_slots(schedule) && !schedule->catchup &&
-        status->state == JOB_READY && status->attempt == 0)
+        !schedule_lacks_zone(schedule) && status->state == JOB_READY && status->attempt == 0)
         schedule_skip_slots(schedule, status, 0, now);
 }
 

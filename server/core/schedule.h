@@ -40,6 +40,12 @@ static inline enum clock schedule_slot_clock(const struct schedule *schedule)
     return schedule->cron || schedule->at.us != NEVER_US ? WALL : ELAPSED;
 }
 
+/* Whether its slots cannot be told, since the system has lost its zone. False for NULL. */
+static inline bool schedule_lacks_zone(const struct schedule *schedule)
+{
+    return schedule && schedule->cron && zone_is_missing(schedule->zone);
+}
+
 /* Whether declaring one over the other keeps the job's phase. */
 bool schedule_same_rhythm(const struct schedule *a, const struct schedule *b);
 
@@ -50,12 +56,22 @@ struct instant schedule_first_due(const struct schedule *schedule, struct instan
 /* Whether a run may be due then: it is not NEVER_US, nor after UNTIL. */
 bool schedule_allows(const struct schedule *schedule, struct instant due, struct now now);
 
+/* Whether UNTIL has passed. */
+bool schedule_is_over(const struct schedule *schedule, struct now now);
+
 /* Whether TIMES leaves room for this many runs beyond those that have ended. */
 bool schedule_has_runs(const struct schedule *schedule, const struct tally *tally, int64_t runs);
 
 /* The slot after the current run, whatever UNTIL and TIMES say. */
 struct instant schedule_next_slot(const struct schedule *schedule, const struct status *status,
                                   struct now now);
+
+/* The slot of the periodic job's latest run that was delivered. NEVER_US if there was none. */
+struct wall schedule_last_slot(const struct job_spec *job, struct now now);
+
+/* How many slots, apart from the run's own, come no later than the run is due. */
+int64_t schedule_slots_passed(const struct schedule *schedule, const struct status *status,
+                              struct now now);
 
 /* When the run after one that ends at `ended` is due. */
 struct instant schedule_next_due(const struct schedule *schedule, const struct status *status,

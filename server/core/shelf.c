@@ -17,6 +17,8 @@ static size_t side_of(const struct job *job)
 /* Within a millisecond, which is all that clients see, the job enqueued first comes first. */
 static int64_t ready_key(const struct job *job, int64_t timer_us)
 {
+    if (job->lacks_zone)
+        return INT64_MAX - 1;
     return -job_profile(job)->options.priority * ((int64_t)1 << 52) + floor_ms(timer_us);
 }
 
@@ -32,6 +34,30 @@ int64_t shelf_stay_us(const struct queue *queue, enum job_state state, size_t si
     if (state == JOB_DEAD)
         return queue_setting(queue, QUEUE_KEEPDEAD);
     return side ? 0 : queue_option(queue, OPTION_KEEP);
+}
+
+bool shelf_has_stayed(const struct job_spec *job, const struct queue_settings *settings,
+                      struct now now)
+{
+    int64_t stay_us = settings->values[QUEUE_KEEPDEAD];
+
+    if (job->status.state != JOB_DEAD)
+        stay_us = job->options.values[OPTION_KEEP] != UNSET ? job->options.values[OPTION_KEEP]
+                                                            : MAX(settings->values[OPTION_KEEP], 0);
+    return state_has_ended(job->status.state) && stay_us != UNSET &&
+           job->status.timer.us + stay_us <= now.elapsed.us;
+}
+
+struct job *shelf_find(const struct queue *queue, struct bytes id)
+{
+    struct job *job = queue_find_job(queue, id);
+
+    if (!job || !state_has_ended(job->state))
+        return job;
+
+    struct job_spec spec = job_spec(job);
+
+    return shelf_has_stayed(&spec, &queue->settings, queue->core->now) ? NULL : job;
 }
 
 struct instant shelf_late_at(const struct job *job, const struct status *status)
@@ -60,11 +86,35 @@ static struct instant overtaken_at(const struct job *job, const struct status *s
     return (struct instant){schedule->until.us + MILLISECONDS(1), WALL};
 }
 
+/* A retry that would come after the next slot, or after MAXLATE, leaves the job to that slot. */
+static void choose_timer(struct job *job, struct now now)
+{
+    const struct status *status = &job->extra->status;
+    struct instant timer = status->timer;
+    struct instant slot = schedule_gives_way_at(job_schedule(job), status, now);
+    struct instant late_at = shelf_late_at(job, status);
+
+    if (slot.us != NEVER_US && !instant_has_come(timer, now) &&
+        (instant_on(slot, timer.clock, now) < timer.us ||
+         (late_at.us != NEVER_US && instant_on(late_at, timer.clock, now) <= timer.us)))
+        timer = slot;
+    job->timer_us = timer.us;
+    job->timer_clock = timer.clock & 1;
+}
+
+struct instant shelf_overruled_timer(const struct job *job)
+{
+    struct instant timer = job->extra->status.timer;
+
+    return instant_equal(timer, job_timer(job)) ? never : timer;
+}
+
 static void set_alarms(struct queue *queue, struct job *job)
 {
     const struct status *status = &job->extra->status;
     struct instant alarms[] = {shelf_late_at(job, status), overtaken_at(job, status),
-                               schedule_gives_way_at(job_schedule(job), status, queue->core->now)};
+                               schedule_gives_way_at(job_schedule(job), status, queue->core->now),
+                               shelf_overruled_timer(job)};
     int64_t earliest_us[CLOCKS] = {NEVER_US, NEVER_US};
 
     for (size_t i = 0; i < G_N_ELEMENTS(alarms); i++)
@@ -96,6 +146,7 @@ static void expect_timer(struct queue *queue, const struct job *job)
 static void account(struct core *core, const struct job *job, int sign)
 {
     core->jobs[job->state] += sign;
+    core->jobs_lacking_zone += job->lacks_zone ? sign : 0;
     core->memory_bytes += sign * job_memory_bytes(job);
     core->live_bytes += sign * job_live_bytes(job);
 }
@@ -104,6 +155,9 @@ static void put(struct job *job)
 {
     struct queue *queue = job_queue(job);
 
+    job->lacks_zone = state_is_waiting(job->state) && schedule_lacks_zone(job_schedule(job));
+    if (state_is_waiting(job->state) && job_schedule(job) && !job->lacks_zone)
+        choose_timer(job, queue->core->now);
     if (state_is_waiting(job->state))
         job->state = instant_has_come(job_timer(job), queue->core->now) ? JOB_READY : JOB_DELAYED;
     heap_set(&queue->shelves[job->state][side_of(job)], &job->place, key_of(job));
@@ -113,7 +167,7 @@ static void put(struct job *job)
         return;
     if (job->extra->status.lease.receipt)
         table_add(&queue->core->receipts, &job->extra->receipt_link);
-    if (state_is_waiting(job->state))
+    if (state_is_waiting(job->state) && !job->lacks_zone)
         set_alarms(queue, job);
 }
 
@@ -143,7 +197,7 @@ static bool is_failing(const struct job *job)
     int64_t failure_us = status->tally.last_failure.us;
     int64_t success_us = status->tally.last_success.us;
 
-    if (status->attempt > (job->state == JOB_LEASED ? 1 : 0))
+    if (job->lacks_zone || status->attempt > (job->state == JOB_LEASED ? 1 : 0))
         return true;
     return job_schedule(job) && failure_us != NEVER_US &&
            (success_us == NEVER_US || failure_us > success_us);
@@ -168,10 +222,16 @@ void shelf_take(struct job *job)
 }
 
 /* The job keeps its place among the failing, as coming due is no news. */
-void shelf_set_timer(struct job *job, int64_t timer_us)
+void shelf_review(struct job *job)
 {
     take(job);
-    job->timer_us = timer_us;
+    put(job);
+}
+
+void shelf_set_lease_end(struct job *job, int64_t end_us)
+{
+    take(job);
+    job->timer_us = job->extra->status.timer.us = end_us;
     put(job);
 }
 

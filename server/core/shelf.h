@@ -12,8 +12,19 @@
 void shelf_put(struct job *job);
 void shelf_take(struct job *job);
 
-/* Moves the timer of a job that is on its shelf. Nothing is logged. */
-void shelf_set_timer(struct job *job, int64_t timer_us);
+/* For a job that is on its shelf: files it by the time now, or moves its lease's end, unlogged. */
+void shelf_review(struct job *job);
+void shelf_set_lease_end(struct job *job, int64_t end_us);
+
+/* The time of a retry that is expected to give way, in case the clock is set back; or NEVER_US. */
+struct instant shelf_overruled_timer(const struct job *job);
+
+/* Whether the job has ended, and has stayed for as long as these settings keep it. */
+bool shelf_has_stayed(const struct job_spec *job, const struct queue_settings *settings,
+                      struct now now);
+
+/* As queue_find_job, but not one that has stayed its time and has only to be removed. */
+struct job *shelf_find(const struct queue *queue, struct bytes id);
 
 /* How long the jobs on the shelf of an ended state stay, beyond their keys. UNSET is for ever. */
 int64_t shelf_stay_us(const struct queue *queue, enum job_state state, size_t side);

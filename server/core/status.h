@@ -64,7 +64,8 @@ struct lease {
 
 /* What a periodic job carries from run to run. */
 struct tally {
-    struct instant slot; /* no slot before this one is still to run; NEVER_US if none is */
+    struct instant slot;   /* no slot before this one is still to run; NEVER_US if none is */
+    struct wall last_slot; /* of the latest run that was delivered; NEVER_US if not known */
     int64_t runs;
     int64_t failures;
     int64_t missed;
@@ -88,12 +89,20 @@ struct status {
 /* A run that has not been delivered yet, of a job with no past. */
 static inline struct status status_due_at(struct instant due)
 {
-    return (struct status){
-        .state = JOB_DELAYED,
-        .timer = due,
-        .due = due,
-        .label = {NEVER_US},
-        .tally = {.slot = due, .last_success = {NEVER_US}, .last_failure = {NEVER_US}}};
+    return (struct status){.state = JOB_DELAYED,
+                           .timer = due,
+                           .due = due,
+                           .label = {NEVER_US},
+                           .tally = {.slot = due,
+                                     .last_slot = {NEVER_US},
+                                     .last_success = {NEVER_US},
+                                     .last_failure = {NEVER_US}}};
+}
+
+/* Whether the run has been delivered, though it may have been handed back since. */
+static inline bool status_was_delivered(const struct status *status)
+{
+    return status->attempt > 0 || status->lease.length_us > 0;
 }
 
 /* Gives a waiting run a new due time, and with it a new name. */

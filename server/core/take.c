@@ -30,7 +30,8 @@ enum hold take_hold(const struct queue *queue)
 bool take_is_possible(const struct queue *queue)
 {
     return queue_count(queue, JOB_READY) > 0 && queue_is_current(queue) &&
-           take_hold(queue) == HOLD_NONE;
+           take_hold(queue) == HOLD_NONE &&
+           (queue->core->jobs_lacking_zone == 0 || !shelf_first(queue, JOB_READY)->lacks_zone);
 }
 
 static struct queue *choose_queue(const struct take *take)
@@ -70,8 +71,7 @@ size_t take_jobs(const struct take *take, deliver_fn *deliver, void *context)
         bool alone = job->has_extra && job->extra->status.lapsed;
 
         bytes += DELIVERY_BYTES + queue->name.size + job->id_bytes + job->payload_bytes;
-        if (taken > 0 && (alone || bytes > LIST_MAX_BYTES ||
-                          queue->core->records.size >= queue->core->room_limit))
+        if (taken > 0 && (alone || bytes > LIST_MAX_BYTES || !core_can_log(queue->core)))
             break;
         note_delivery(queue);
         run_deliver(job, &take->terms, deliver, context);

@@ -36,6 +36,8 @@ const char *view_why(const struct job *job)
                                         [HOLD_CONCURRENCY] = "concurrency",
                                         [HOLD_RATE] = "rate"};
 
+    if (job->lacks_zone)
+        return "zone-missing";
     if (job->state == JOB_DELAYED)
         return job_status(job).backoff ? "backoff" : "not-due";
     return job->state == JOB_READY ? holds[take_hold(job_queue(job))] : NULL;

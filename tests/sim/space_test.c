@@ -150,6 +150,76 @@ static void an_answer_too_large_for_the_disk_is_refused(void **state)
     machine_fini(&machine);
 }
 
+static void start_small(struct machine *machine, int segments)
+{
+    machine_init(machine, 1, SEGMENT_BYTES);
+    machine->disk->capacity_bytes = (size_t)segments * SEGMENT_BYTES;
+    restart(machine);
+}
+
+static void a_full_disk_refuses_an_id_that_the_transaction_frees(void **state)
+{
+    struct machine machine;
+
+    (void)state;
+    start_small(&machine, 30);
+    ask(&machine, "ENQUEUE mine x ID k");
+
+    g_autofree char *receipt = g_strndup(strstr(ask(&machine, "TAKE mine"), "\nr-") + 1, 15);
+
+    fill(&machine, 3000);
+    ask(&machine, "MULTI");
+    ask(&machine, "GUARD mine %s", receipt);
+    ask(&machine, "ACK mine %s", receipt);
+    ask(&machine, "ENQUEUE mine %0*d ID k", 20 * SEGMENT_BYTES, 0);
+    assert_contains(ask(&machine, "EXEC"), "FULL ");
+    assert_string_equal(ask(&machine, "ACK mine %s", receipt), ":1\r\n");
+    machine_fini(&machine);
+}
+
+/* With a long name, removing the dead jobs takes more than the room that is kept for work. */
+static void a_transaction_removes_only_what_it_has_room_for(void **state)
+{
+    g_autofree char *name = g_strnfill(200, 'd');
+    struct machine machine;
+
+    (void)state;
+    start_small(&machine, 200);
+    for (int i = 0; i < 1500; i++) {
+        ask(&machine, "ENQUEUE %s x", name);
+        ask(&machine, "NACK %s %.15s DEAD", name,
+            strstr(ask(&machine, "TAKE %s", name), "\nr-") + 1);
+    }
+    ask(&machine, "ENQUEUE %s x ID last", name);
+    fill(&machine, 3000);
+    ask(&machine, "MULTI");
+    ask(&machine, "QSET %s KEEPDEAD 0", name);
+    ask(&machine, "TAKE %s", name);
+    assert_contains(ask(&machine, "EXEC"), "last");
+    require(machine_settle(&machine));
+    assert_int_equal(machine.store->core->jobs[JOB_DEAD], 0);
+    machine_fini(&machine);
+}
+
+static void a_transaction_leaves_most_removals_for_later(void **state)
+{
+    struct machine machine;
+
+    (void)state;
+    machine_init(&machine, 1, 64 * SEGMENT_BYTES);
+    restart(&machine);
+    for (int i = 0; i < 10000; i++)
+        ask(&machine, "JOBLOAD q id %d payload x state dead", i);
+    ask(&machine, "MULTI");
+    ask(&machine, "QSET q KEEPDEAD 0");
+    ask(&machine, "JOB q 9999");
+    ask(&machine, "DBSIZE");
+    assert_string_equal(ask(&machine, "EXEC"), "*3\r\n+OK\r\n*-1\r\n:5904\r\n");
+    require(machine_settle(&machine));
+    assert_string_equal(ask(&machine, "DBSIZE"), ":0\r\n");
+    machine_fini(&machine);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -157,6 +227,9 @@ int main(void)
         cmocka_unit_test(a_full_disk_can_be_drained_and_filled_again),
         cmocka_unit_test(a_job_that_has_grown_is_compacted),
         cmocka_unit_test(an_answer_too_large_for_the_disk_is_refused),
+        cmocka_unit_test(a_full_disk_refuses_an_id_that_the_transaction_frees),
+        cmocka_unit_test(a_transaction_removes_only_what_it_has_room_for),
+        cmocka_unit_test(a_transaction_leaves_most_removals_for_later),
     };
 
     return RUN_TESTS(tests);

@@ -31,6 +31,7 @@ export const REASONS = {
   paused: "The queue is paused.",
   concurrency: "The queue has as many jobs leased as its CONCURRENCY allows.",
   rate: "The queue has delivered as many jobs as its RATE allows for now.",
+  "zone-missing": "The server's tzdata lacks the job's time zone. The job goes on when it is installed.",
   "no-worker": "No worker is waiting on the queue.",
 };
 
