@@ -139,6 +139,7 @@ static bool run_reset(struct call *call)
     session_unsubscribe(session);
     session_set_name(session, NO_BYTES);
     session->reply.resp3 = false;
+    session->asked_masters = session->asked_config = false;
     session->logged_in = !call->service->settings->requirepass[0];
     reply_status(call->reply, "RESET");
     return true;

@@ -3,6 +3,7 @@
 #include "base/process.h"
 #include "command/job_map.h"
 #include "command/node.h"
+#include "command/sentinel.h"
 
 #include <inttypes.h>
 
@@ -30,7 +31,6 @@ static void write_server(struct buffer *text, const struct service *service)
     put_text(text, "redis_version", REDIS_VERSION);
     put_text(text, "delayq_version", DELAYQ_VERSION);
     put_text(text, "server_name", "delayq");
-    put_text(text, "redis_mode", node_mode(service));
     put_number(text, "arch_bits", 8 * sizeof(void *));
     put_number(text, "process_id", process_usage().id);
     put_text(text, "run_id", service->run_id);
@@ -190,6 +190,8 @@ bool info_run(struct call *call)
             continue;
         buffer_printf(&text, "%s# %s\r\n", text.size > 0 ? "\r\n" : "", sections[i].name);
         sections[i].write(&text, call->service);
+        if (sections[i].write == write_server)
+            put_text(&text, "redis_mode", sentinel_mode(call->session));
     }
     reply_verbatim(call->reply, buffer_bytes(&text));
     buffer_fini(&text);

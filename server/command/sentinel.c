@@ -83,8 +83,15 @@ static bool run_master(struct call *call)
 
 static bool run_masters(struct call *call)
 {
+    call->session->asked_masters = true;
     reply_list(call->reply, 1);
     return run_master(call);
+}
+
+const char *sentinel_mode(const struct session *session)
+{
+    return session->asked_masters && !session->asked_config ? "sentinel"
+                                                            : node_mode(session->service);
 }
 
 static bool write_others(struct call *call, bool as_sentinels)

@@ -86,6 +86,7 @@ static bool run_config_get(struct call *call)
 
     if (call->request.count > KIB)
         return refuse(call, "ERR CONFIG GET takes at most 1024 patterns");
+    call->session->asked_config = true;
     for (size_t i = 0; i < settings_count(); i++) {
         struct buffer value = {0};
 

@@ -48,6 +48,9 @@ struct session {
     const struct command *last_command;
     size_t excerpt_bytes; /* the most that a job's map shows of a payload or result */
 
+    bool asked_masters; /* these two are for sentinel_mode */
+    bool asked_config;
+
     bool logged_in;
     bool wants_list;  /* the BTAKE that it is blocked in had COUNT */
     bool awaits_stop; /* blocked in SHUTDOWN DRAIN */

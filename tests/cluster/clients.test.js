@@ -85,6 +85,33 @@ test("a sentinel's subscribers hear of the new leader", async () => {
   subscriber.disconnect();
 });
 
+test("StackExchange.Redis's greetings find a sentinel, and then a server, at one address", async () => {
+  const { leaders, standbys } = await cluster(1, "--discovery", "sentinel");
+  const mode = async (redis) => (await redis.call("INFO", "server")).match(/redis_mode:(\w+)/)[1];
+  const greet = async (redis) => {
+    await redis.call("SENTINEL", "MASTERS");
+    await redis.call("INFO", "replication");
+    return mode(redis);
+  };
+  for (const node of [...leaders, ...standbys]) {
+    const [asking, working] = await Promise.all([dial(node.port), dial(node.port)]);
+    try {
+      assert.equal(await mode(asking), "standalone");
+      assert.equal(await greet(asking), "sentinel");
+      assert.deepEqual(await asking.call("SENTINEL", "GET-MASTER-ADDR-BY-NAME", "delayq"), ["127.0.0.1", `${leaders[0].port}`]);
+      assert.equal(await greet(asking), "sentinel");
+      await asking.call("RESET");
+      assert.equal(await mode(asking), "standalone");
+
+      await working.call("CONFIG", "GET", "databases");
+      assert.equal(await greet(working), "standalone");
+    } finally {
+      asking.disconnect();
+      working.disconnect();
+    }
+  }
+});
+
 test("CLUSTER SHARDS lists each shard that has had a leader", async () => {
   const shardsOf = async (node) => (await node.call("CLUSTER", "SHARDS")).map(mapOf).map(({ slots, nodes }) => ({
     slots,
