@@ -44,11 +44,21 @@ char *human_duration(int64_t ms, bool rough)
     return g_string_free(text, false);
 }
 
-char *human_time_as(int64_t time_ms, const char *format)
+/* By libc, since GTimeZone puts Ireland's winters two hours out. */
+static char *local_date(int64_t time_ms, bool in_full)
 {
-    g_autoptr(GDateTime) time = g_date_time_new_from_unix_local(time_ms / 1000);
-    g_autofree char *date =
-        time ? g_date_time_format(time, format) : g_strdup_printf("%" PRId64, time_ms);
+    struct tm parts;
+    char date[64];
+
+    if (!localtime_r(&(time_t){time_ms / 1000}, &parts) ||
+        !strftime(date, sizeof date, in_full ? "%a %F %T %Z" : "%F %T", &parts))
+        return g_strdup_printf("%" PRId64, time_ms);
+    return g_strdup(date);
+}
+
+char *human_time_as(int64_t time_ms, bool in_full)
+{
+    g_autofree char *date = local_date(time_ms, in_full);
     int64_t ahead_ms = time_ms - g_get_real_time() / 1000;
     g_autofree char *distance = human_duration(ABS(ahead_ms), true);
 
@@ -59,7 +69,7 @@ char *human_time_as(int64_t time_ms, const char *format)
 
 char *human_time(int64_t time_ms)
 {
-    return human_time_as(time_ms, "%F %T");
+    return human_time_as(time_ms, false);
 }
 
 char *human_field(const delayq_reply *map, const char *name, size_t most)

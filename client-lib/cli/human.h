@@ -11,7 +11,7 @@ char *human_duration(int64_t ms, bool rough);
 
 /* The local time, and how far that is from now. */
 char *human_time(int64_t time_ms);
-char *human_time_as(int64_t time_ms, const char *format);
+char *human_time_as(int64_t time_ms, bool in_full); /* in full, with weekday and zone */
 
 /* A field of a job's or a queue's map, by what its name says that it is. "-" for null. */
 char *human_field(const delayq_reply *map, const char *name, size_t most);

@@ -1,4 +1,5 @@
 /* import: reads JSON Lines, and sends them in pipelines. */
+#include "encoding.h"
 #include "human.h"
 #include "import_line.h"
 #include "json.h"
@@ -172,6 +173,7 @@ static enum exit_code run_import(const struct invocation *invocation)
 
     if (!input)
         return complain(EXIT_REFUSED, "cannot open %s: %s", path, strerror(errno));
+    input = encoding_as_utf8(input);
 
     g_autoptr(GHashTable) occurrences =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);

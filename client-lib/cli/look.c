@@ -60,6 +60,9 @@ static char *cell_of(const delayq_reply *map, const char *column)
 {
     if (strcmp(column, "schedule") == 0)
         return schedule_of(map);
+    if (strcmp(column, "error") == 0 &&
+        g_strcmp0(delayq_reply_text(delayq_reply_field(map, "why")).data, "zone-missing") == 0)
+        return g_strdup("the server lacks its time zone");
     if (strcmp(column, "error") == 0 && has_recovered(map))
         return g_strdup("-");
     if (strcmp(column, "due") == 0 && delayq_reply_number(delayq_reply_field(map, "remaining")) > 0)

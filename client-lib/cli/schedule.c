@@ -79,15 +79,21 @@ void schedule_show_runs(delayq_client *client, delayq_bytes queue, delayq_bytes 
 {
     g_autoptr(delayq_reply) job = NULL;
     int64_t runs_ms[SHOWN_RUNS];
+    delayq_status status = delayq_job(client, queue, id, &job);
 
-    if (delayq_job(client, queue, id, &job) != DELAYQ_OK)
+    if (status == DELAYQ_NONE ||
+        (status == DELAYQ_OK && g_strcmp0(text_of(job, "state"), "done") == 0)) {
+        fputs("no run is left: the series has ended\n", stderr);
+        return;
+    }
+    if (status != DELAYQ_OK)
         return;
 
     size_t count = plan_runs(client, job, runs_ms);
     const char *from = text_of(job, "from");
 
     for (size_t i = 0; i < count && is_within_series(job, i, runs_ms[i]); i++) {
-        g_autofree char *time = human_time_as(runs_ms[i], "%a %F %T %Z");
+        g_autofree char *time = human_time_as(runs_ms[i], true);
 
         fprintf(stderr, "%s %s\n", i == 0 ? "next:" : "then:", time);
     }

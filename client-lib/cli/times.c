@@ -180,9 +180,14 @@ static GDateTime *date_laid_out(const char *digits, const char *layout)
 
     int year = parts[0] + (strstr(layout, "YYYY") ? 0 : 2000);
 
-    return year < 1970
-               ? NULL
-               : g_date_time_new_utc(year, parts[1], parts[2], parts[3], parts[4], parts[5]);
+    /* The 30th of February and 24:00 were meant as dates too, and show as the nearest real one. */
+    if (year < 1970 || parts[1] < 1 || parts[1] > 12 || parts[2] > 31 || parts[3] > 24)
+        return NULL;
+
+    int days = g_date_get_days_in_month((GDateMonth)parts[1], (GDateYear)year);
+
+    return g_date_time_new_utc(year, parts[1], MIN(parts[2], days), MIN(parts[3], 23),
+                               parts[3] == 24 ? 59 : parts[4], parts[5]);
 }
 
 /* No layout has 13 digits, as the Unix milliseconds from 2001 to 2286 do. */
@@ -253,9 +258,10 @@ static char *respell_time(const char *given, char **problem)
 {
     static GRegex *regex;
     g_autofree char *text = plain(given);
+    const char *digits = text + (text[0] == '+');
 
-    if (text[0] && !text[strspn(text, G_CSET_DIGITS)])
-        return respell_number(text, problem);
+    if (digits[0] && !digits[strspn(digits, G_CSET_DIGITS)])
+        return respell_number(digits, problem);
     if (has_year_last(text)) {
         *problem = g_strdup("needs the year first, then the month and the day as numbers, as in "
                             "2027-01-31; other orders differ from country to country");
@@ -306,6 +312,29 @@ char *times_respell(const char *name, const char *text, char **problem)
     return kind ? kind->respell(text, problem) : g_strdup(text);
 }
 
+/* From libc, since GTimeZone misreads zones whose winter time is the exception, as Ireland's is. */
+static long local_offset(time_t instant)
+{
+    struct tm parts = {0};
+
+    localtime_r(&instant, &parts);
+    return parts.tm_gmtoff;
+}
+
+/* As in the server, a time that repeats is its first, and one that is skipped is the gap's end. */
+static time_t local_instant(time_t on_the_clock)
+{
+    long before = local_offset(on_the_clock - 86400);
+    long after = local_offset(on_the_clock + 86400);
+    time_t instant = on_the_clock - after;
+
+    if (local_offset(on_the_clock - before) == before)
+        return on_the_clock - before;
+    while (instant < on_the_clock - before && local_offset(instant) != after)
+        instant++;
+    return instant;
+}
+
 char *times_make_local(const char *name, const char *spelled)
 {
     static GRegex *regex;
@@ -321,8 +350,16 @@ char *times_make_local(const char *name, const char *spelled)
     g_autofree char *whole_seconds = group_text(found, 1);
     g_autofree char *fraction = group_text(found, 2);
     g_autofree char *format = g_strconcat("%FT%T", fraction, "%:z", NULL);
-    g_autoptr(GTimeZone) zone = g_time_zone_new_local();
-    g_autoptr(GDateTime) time = g_date_time_new_from_iso8601(whole_seconds, zone);
+    g_autoptr(GTimeZone) utc = g_time_zone_new_utc();
+    g_autoptr(GDateTime) on_the_clock = g_date_time_new_from_iso8601(whole_seconds, utc);
 
-    return time ? g_date_time_format(time, format) : NULL;
+    if (!on_the_clock)
+        return NULL;
+
+    time_t instant = local_instant(g_date_time_to_unix(on_the_clock));
+    g_autoptr(GTimeZone) zone = g_time_zone_new_offset((gint32)local_offset(instant));
+    g_autoptr(GDateTime) in_utc = g_date_time_new_from_unix_utc(instant);
+    g_autoptr(GDateTime) local = in_utc ? g_date_time_to_timezone(in_utc, zone) : NULL;
+
+    return local ? g_date_time_format(local, format) : NULL;
 }

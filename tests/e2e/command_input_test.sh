@@ -58,6 +58,15 @@ check "as is 12 am" reads at '2027-03-01 12:00 am' due $((nine - 9 * 3600000)) t
 check "until takes a date" reads until 2027-03-01Z until $((nine - 8 * 3600000)) every 1h
 TZ=Europe/Berlin check "without a zone, a date is local" reads at 2027-03-01 due $((nine - 9 * 3600000))
 TZ=Asia/Kolkata check "as is a time" reads at '2027-03-01 13:30:00.25' due $((nine + 250))
+# local_is ZONE TIME UTC
+local_is() {
+    TZ=$1 reads at "$2" due "$(date -d "$3" +%s000)"
+}
+check "a local time that repeats is its first" local_is Europe/Berlin '2027-10-31 2:30' '2027-10-31 00:30'
+check "one that is skipped is the gap's end" local_is Europe/Berlin '2027-03-28 2:30' '2027-03-28 01:00'
+check "Ireland has a summer" local_is Europe/Dublin '2040-07-01 9:00' '2040-07-01 08:00'
+check "and a winter" local_is Europe/Dublin '2040-01-01 9:00' '2040-01-01 09:00'
+TZ=Europe/Dublin check "in what is shown too" says 'due 2040-01-01 09:00:00' "$delayq" show q flag
 TZ=Europe/Berlin check "and a warning says so" says 'warning: --at has no zone.* 2027-07-01T09:00:00\+02:00; --tz ' \
     "$delayq" add q x --at '2027-07-01 9:00'
 check "in a file too" says 'line 1: warning: "at" has no zone.*"until" has no zone.*imported 1 job' \
@@ -70,6 +79,9 @@ for text in 2027-02-30 2027-03-01-09:00 '2027-03-01 13:00 pm'; do
 done
 for number in 20270315 202703150900 20270315090000 20270315090000000 150320270900 03152027090000 270315090000; do
     check "$number reads as a date" refuses at "$number" 'reads as a date.*Unix milliseconds.*2027-03-15T'
+done
+for number in +202703150900 202702300900 202703152400; do
+    check "as does $number" refuses at "$number" 'reads as a date'
 done
 check "in until too" refuses until 202703010900 'reads as a date'
 for name in at until due ready-at; do
@@ -118,6 +130,15 @@ check "as is an array" payload_is array '[1,{"a":null}]'
 check "neither is imported twice" says '4 already there' "$delayq" import nested
 check "a second payload is refused" says 'line 1: .*duplicate' "$delayq" import <<<'{"queue":"json","payload":{},"payload":"x"}'
 
+for encoding in UTF-16LE UTF-16BE; do
+    long=$(printf 'Zoë 𝄞%.0s' {1..3000})
+    printf '\xef\xbb\xbf{"queue":"json","id":"%s","payload":"%s"}\r\n' "$encoding" "$long" | iconv -f UTF-8 -t "$encoding" >wide
+    check "a file may be in $encoding" "$delayq" import wide
+    check "with its text whole" payload_is "$encoding" "$long"
+done
+printf '\xd8\0\0\n' | cat <(head -c 2 wide) - <(tail -c +3 wide) >damaged
+check "damaged UTF-16 spoils only its line" says 'line 1: .* 1 already there; 1 bad line' "$delayq" import damaged
+
 cat >pretty <<'END'
 {
   "queue": "pretty",
@@ -156,3 +177,5 @@ check "but none after --times" says '^k next: [^U]*UTC then: [^U]*UTC $' on_term
 check "nor after --until" says '^k next: [^U]*UTC $' on_terminal --every 3d --until 2027-01-02Z
 check "nor any that is not known yet" says '^k next: [^U]*UTC then: 1h after each run ends $' on_terminal --every 1h --from ack
 check "and none for a job that runs once" says '^k $' on_terminal --delay 1h
+check "a series that is over says so" says '^k no run is left' on_terminal --every 1d --until 2026-12-20Z
+check "even if it is kept" says '^k no run is left[^U]*$' on_terminal --every 1d --at 2026-12-01Z --until 2026-12-20Z --keep 1h

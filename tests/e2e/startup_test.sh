@@ -20,6 +20,7 @@ mv "$TZDIR/Asia" "$scratch/Asia"
 start_server --test-clock 2027-01-01T02:00:00Z
 check "a job whose zone is gone says so" says 'why zone-missing .* tz Asia/Tokyo' cli JOB q held
 check "and is failing" says 'id held' cli FAILING q
+check "ls says so" says 'held .* lacks its time zone' "$top/${BUILD:-build}/delayq" ls q
 check "the log says so" grep -q 'wait for a time zone' "$scratch/log"
 check "a job that needs no zone runs" says '^q every ' cli TAKE q NOACK
 check "the other does not" says '^ $' cli TAKE q
