@@ -275,6 +275,12 @@ static const struct arg extend_args[] = {
     {0},
 };
 
+static bool foresee_extend(struct forecast *forecast, struct call *call)
+{
+    forecast_extend(forecast, call, call_job_by_receipt(call));
+    return true;
+}
+
 static bool run_extend_command(struct call *call)
 {
     struct job *job = call_job_by_receipt(call);
@@ -343,7 +349,8 @@ const struct command consume_commands[] = {
      .summary = "Keep a lease for longer",
      .args = extend_args,
      .flags = COMMAND_WRITES,
-     .run = run_extend_command},
+     .run = run_extend_command,
+     .forecast = foresee_extend},
     {.name = "BRESULT",
      .summary = "Wait for a job to end, and get its result",
      .args = bresult_args,

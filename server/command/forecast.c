@@ -10,13 +10,16 @@ struct foreseen_queue {
 };
 
 struct foreseen_job {
-    struct job_spec spec; /* holds a reference to its schedule */
+    struct job_spec spec;        /* holds a reference to its schedule */
+    struct job_spec replacement; /* likewise */
+    bool has_replacement;
     bool exists;
     bool answered; /* so its receipt counts no more */
     bool may_end;  /* for all that can be told */
     bool counted;  /* in its queue's length */
     int64_t freed_bytes;
-    int64_t blind_takes; /* that came before it was added */
+    int64_t answered_bytes; /* what removing it frees once it has been answered */
+    int64_t blind_takes;    /* that came before it was added */
 };
 
 static void free_job(void *pointer)
@@ -24,6 +27,7 @@ static void free_job(void *pointer)
     struct foreseen_job *job = pointer;
 
     schedule_release(job->spec.schedule);
+    schedule_release(job->replacement.schedule);
     g_free(job);
 }
 
@@ -74,26 +78,44 @@ static struct foreseen_queue *queue_at(struct forecast *forecast, const struct c
     return queue;
 }
 
+static void copy_spec(struct job_spec *to, struct job_spec from)
+{
+    schedule_retain(from.schedule);
+    schedule_release(to->schedule);
+    *to = from;
+}
+
 static void set_spec(struct foreseen_job *job, struct job_spec spec)
 {
-    schedule_retain(spec.schedule);
-    schedule_release(job->spec.schedule);
-    job->spec = spec;
+    copy_spec(&job->spec, spec);
     job->exists = true;
+    job->has_replacement = false;
+}
+
+static void set_replacement(struct foreseen_job *job, struct job_spec spec)
+{
+    copy_spec(&job->replacement, spec);
+    job->has_replacement = true;
+}
+
+static void stop_counting(struct foreseen_queue *queue, struct foreseen_job *job)
+{
+    queue->added -= job->counted;
+    job->counted = false;
 }
 
 static void remove_job(struct forecast *forecast, struct foreseen_queue *queue,
                        struct foreseen_job *job)
 {
     forecast->memory_bytes -= job->freed_bytes;
-    queue->added -= job->counted;
-    job->exists = job->counted = job->may_end = false;
+    stop_counting(queue, job);
+    job->exists = job->may_end = false;
     job->answered = true;
     job->freed_bytes = 0;
 }
 
 /* What time does at once to a job that has just been changed. */
-static void settle(struct foreseen_job *job, struct now now)
+static void settle(struct foreseen_queue *queue, struct foreseen_job *job, struct now now)
 {
     struct status *status = &job->spec.status;
     int64_t maxlate_us = job->spec.options.values[OPTION_MAXLATE];
@@ -106,6 +128,19 @@ static void settle(struct foreseen_job *job, struct now now)
         return;
     status->state = status->attempt > 0 ? JOB_DEAD : JOB_EXPIRED;
     status->timer = instant_of(now.elapsed);
+    stop_counting(queue, job);
+}
+
+static void start_from(struct foreseen_job *job, const struct job *present)
+{
+    const struct job *replacement = job_replacement(present);
+
+    set_spec(job, job_spec(present));
+    if (replacement)
+        set_replacement(job, job_spec(replacement));
+    job->counted = state_is_waiting(present->state);
+    job->freed_bytes = intake_freed_bytes(present);
+    job->answered_bytes = job_memory_bytes(replacement ? replacement : present);
 }
 
 static struct foreseen_job *job_named(struct forecast *forecast, struct foreseen_queue *queue,
@@ -120,9 +155,7 @@ static struct foreseen_job *job_named(struct forecast *forecast, struct foreseen
         job = g_new0(struct foreseen_job, 1);
         g_hash_table_insert(forecast->jobs, g_steal_pointer(&key), job);
         if (present)
-            set_spec(job, job_spec(present));
-        job->counted = present && state_is_waiting(present->state);
-        job->freed_bytes = intake_freed_bytes(present);
+            start_from(job, present);
     }
     if (job->exists && shelf_has_stayed(&job->spec, &queue->settings, call->core->now))
         remove_job(forecast, queue, job);
@@ -181,20 +214,30 @@ static bool accepts_anew(struct forecast *forecast, struct foreseen_queue *queue
     return true;
 }
 
-static void redefine(struct foreseen_job *job, const struct call *call, enum enqueue_plan plan)
+/* A leased job stays as it is until it is answered, and one declared again keeps its receipt. */
+static void redefine(struct foreseen_queue *queue, struct foreseen_job *job,
+                     const struct call *call, enum enqueue_plan plan)
 {
     struct job_spec spec = call->spec;
+    bool is_leased = job->exists && job->spec.status.state == JOB_LEASED;
 
+    job->answered_bytes = intake_job_bytes(call);
+    if (is_leased && plan == ENQUEUE_REDEFINE) {
+        set_replacement(job, spec);
+        return;
+    }
     if (plan == ENQUEUE_REDECLARE) {
         spec.status = job->spec.status;
-        job->may_end |= spec.schedule->times || spec.schedule->until.us != NEVER_US;
+        job->may_end |= !is_leased && (spec.schedule->times || spec.schedule->until.us != NEVER_US);
     } else if (plan == ENQUEUE_ADD) {
         job->counted = !state_has_ended(spec.status.state);
     }
+    if (state_has_ended(spec.status.state))
+        stop_counting(queue, job);
     set_spec(job, spec);
-    settle(job, call->core->now);
-    job->answered = true;
-    job->freed_bytes = intake_job_bytes(call);
+    settle(queue, job, call->core->now);
+    job->answered |= plan != ENQUEUE_REDECLARE;
+    job->freed_bytes = is_leased ? 0 : job->answered_bytes;
 }
 
 bool forecast_enqueue(struct forecast *forecast, struct call *call)
@@ -218,7 +261,7 @@ bool forecast_enqueue(struct forecast *forecast, struct call *call)
     keep_usage(forecast, queue, call, &usage);
     job->blind_takes = queue->blind_takes;
     if (job != &nameless)
-        redefine(job, call, plan);
+        redefine(queue, job, call, plan);
     return true;
 }
 
@@ -250,32 +293,55 @@ void forecast_reschedule(struct forecast *forecast, struct call *call, struct in
 
     if (job->exists && state_is_waiting(job->spec.status.state)) {
         status_set_due(&job->spec.status, due);
-        settle(job, call->core->now);
+        settle(queue_at(forecast, call, 0), job, call->core->now);
     }
 }
 
-void forecast_answer(struct forecast *forecast, struct call *call, const struct job *answered,
-                     const struct refusal *refusal)
+/* The job that a receipt names, or NULL if the receipt will no longer count. */
+static struct foreseen_job *job_to_answer(struct forecast *forecast, const struct call *call,
+                                          const struct job *present)
 {
-    if (!answered || (refusal && answered->state == JOB_DEAD))
-        return;
+    if (!present)
+        return NULL;
 
     struct token token;
-    struct foreseen_queue *queue = queue_at(forecast, call, 0);
-    struct foreseen_job *job = job_named(forecast, queue, call, job_id(answered, &token));
-    int64_t attempts = job_profile(answered)->options.values[OPTION_ATTEMPTS];
+    struct foreseen_job *job =
+        job_named(forecast, queue_at(forecast, call, 0), call, job_id(present, &token));
 
-    if (job->answered)
+    return job->answered ? NULL : job;
+}
+
+void forecast_answer(struct forecast *forecast, struct call *call, const struct job *present,
+                     const struct refusal *refusal)
+{
+    struct foreseen_job *job = job_to_answer(forecast, call, present);
+
+    if (!job || (refusal && job->spec.status.state == JOB_DEAD))
         return;
+
+    struct foreseen_queue *queue = queue_at(forecast, call, 0);
+    int64_t attempts = job->spec.options.values[OPTION_ATTEMPTS];
+
     if (attempts == UNSET)
         attempts = queue_settings_option(&queue->settings, OPTION_ATTEMPTS);
-    set_spec(job, run_foresee(answered, refusal, attempts));
-    settle(job, call->core->now);
+    set_spec(job, job->has_replacement ? job->replacement
+                                       : run_foresee(present, job->spec, refusal, attempts));
+    settle(queue, job, call->core->now);
     job->answered = true;
-    job->freed_bytes =
-        job_memory_bytes(job_replacement(answered) ? job_replacement(answered) : answered);
+    job->freed_bytes = job->answered_bytes;
     if (shelf_has_stayed(&job->spec, &queue->settings, call->core->now))
         remove_job(forecast, queue, job);
+}
+
+void forecast_extend(struct forecast *forecast, struct call *call, const struct job *present)
+{
+    struct foreseen_job *job = job_to_answer(forecast, call, present);
+
+    if (!job || !state_is_waiting(job->spec.status.state))
+        return;
+    job->spec.status.state = JOB_LEASED;
+    job->freed_bytes = 0;
+    stop_counting(queue_at(forecast, call, 0), job);
 }
 
 void forecast_blind_take(struct forecast *forecast, struct call *call)

@@ -28,8 +28,11 @@ bool forecast_retry(struct forecast *forecast, struct call *call);
 void forecast_reschedule(struct forecast *forecast, struct call *call, struct instant due);
 
 /* An ACK if `refusal` is NULL, and otherwise a NACK. The job may be NULL. */
-void forecast_answer(struct forecast *forecast, struct call *call, const struct job *job,
+void forecast_answer(struct forecast *forecast, struct call *call, const struct job *present,
                      const struct refusal *refusal);
+
+/* The job may be NULL. */
+void forecast_extend(struct forecast *forecast, struct call *call, const struct job *present);
 
 /* A take with NOACK, which may end any job that waits in the call's queues. */
 void forecast_blind_take(struct forecast *forecast, struct call *call);

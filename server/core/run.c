@@ -58,8 +58,7 @@ static void count_run(struct job *job, struct tally *tally, enum outcome outcome
     }
 }
 
-/* The state of a periodic job once the tally counts its run. `next` is when another would be due.
- */
+/* The state of a periodic job once the tally counts its run, if the next would be due then. */
 static enum job_state state_after_run(const struct schedule *schedule, const struct tally *tally,
                                       enum outcome outcome, struct instant next, struct now now)
 {
@@ -277,14 +276,12 @@ bool run_nack(struct job *job, const struct refusal *refusal)
     return true;
 }
 
-struct job_spec run_foresee(const struct job *job, const struct refusal *refusal, int64_t attempts)
+struct job_spec run_foresee(const struct job *job, struct job_spec spec,
+                            const struct refusal *refusal, int64_t attempts)
 {
-    struct job_spec spec = job_spec(job_replacement(job) ? job_replacement(job) : job);
     struct status *status = &spec.status;
     struct now now = core_of(job)->now;
 
-    if (job_replacement(job) || (refusal && job->state == JOB_DEAD))
-        return spec;
     if (refusal && (refusal->snooze || !is_last_attempt(job, status, refusal, attempts, now))) {
         status->state = JOB_DELAYED;
         status->attempt -= refusal->snooze && status->attempt > 0;

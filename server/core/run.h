@@ -42,10 +42,12 @@ bool run_nack(struct job *job, const struct refusal *refusal);
 bool run_extend(struct job *job, int64_t length_us);
 
 /*
- * The job as run_nack would leave it, or run_ack if `refusal` is NULL, with that many attempts
- * allowed. Only its definition, state, attempt and due time are good, and when it ended.
+ * The job as run_nack would leave it, or run_ack if `refusal` is NULL, if it were as in `spec` by
+ * then, with no replacement and that many attempts allowed. Only its definition, state, attempt and
+ * due time are good, and when it ended.
  */
-struct job_spec run_foresee(const struct job *job, const struct refusal *refusal, int64_t attempts);
+struct job_spec run_foresee(const struct job *job, struct job_spec spec,
+                            const struct refusal *refusal, int64_t attempts);
 
 void run_lapse(struct job *job, struct now at);
 
