@@ -1,13 +1,14 @@
 #include "loop.h"
 
 #include "base/report.h"
-#include "command/node.h"
-#include "command/sentinel.h"
-#include "core/replay.h"
+#include "cluster/leadership.h"
+#include "cluster/node.h"
+#include "cluster/sentinel_commands.h"
 #include "http/http.h"
 #include "net/listeners.h"
 #include "net/notify.h"
 #include "net/system_clock.h"
+#include "request/background.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -71,7 +72,7 @@ static void on_clock_step(evutil_socket_t descriptor, short what, void *context)
 
     (void)what;
     system_clock_rearm(descriptor);
-    service_set_clocks(loop->service, read_clocks(loop->store->timeline.source));
+    service_set_clocks(loop->service, read_clocks(store_clock_source(loop->store)));
 }
 
 static void on_log_change(evutil_socket_t descriptor, short what, void *context)
@@ -81,7 +82,7 @@ static void on_log_change(evutil_socket_t descriptor, short what, void *context)
     (void)descriptor;
     (void)what;
     node_refresh(loop->service);
-    service_set_uptime(loop->service, system_clock_uptime_us());
+    leadership_set_uptime(loop->service, system_clock_uptime_us());
     loop->failed = loop->failed || !store_poll(loop->store, loop->failure);
 }
 
@@ -106,7 +107,7 @@ static void watch(struct loop *loop, int descriptor, short what, event_callback_
 static void finish_loading(struct loop *loop)
 {
     struct service *service = loop->service;
-    const struct core *core = loop->store->core;
+    const struct core *core = store_core(loop->store);
     const char *remark =
         service_has_test_clock(service) ? "; time stands still on the test clock" : "";
 
@@ -114,11 +115,12 @@ static void finish_loading(struct loop *loop)
         !service_check_clock(service, loop->failure) || !store_start(loop->store, loop->failure);
     if (loop->failed)
         return;
+    node_refresh(service);
     service_resume(service, read_clocks(system_clock_boot_id()));
     if (node_is_shared(service))
         report(REPORT_NOTICE,
                "ready, as the leader in epoch %" PRIu64 ", with %" PRId64 " jobs in %zu queues%s",
-               service->standing.epoch, core_job_count(core), core->kept_queues, remark);
+               service->cluster.epoch, core_job_count(core), core->kept_queues, remark);
     else
         report(REPORT_NOTICE, "ready, with %" PRId64 " jobs in %zu queues loaded in %.2f s%s",
                core_job_count(core), core->kept_queues,
@@ -128,12 +130,12 @@ static void finish_loading(struct loop *loop)
 
 static void report_progress(struct loop *loop, enum log_read result)
 {
-    const struct log_status *status = &loop->store->space.log;
-    bool stands_by = !node_is_loading(loop->service);
+    const struct log_status *status = store_log_status(loop->store);
+    bool stands_by = !service_is_loading(loop->service);
 
     if (stands_by && !loop->stands_by) {
         report(REPORT_NOTICE, "ready, as a standby in epoch %" PRIu64 ", with %" PRId64 " jobs",
-               loop->service->standing.epoch, core_job_count(loop->store->core));
+               loop->service->cluster.epoch, core_job_count(store_core(loop->store)));
         notify_supervisor("READY=1");
     } else if (!stands_by && result == LOG_BATCH &&
                system_clock_uptime_us() >= loop->progress_at_us) {
@@ -186,7 +188,7 @@ static bool load(struct loop *loop)
     enum log_read result = store_load_step(loop->store, loop->failure);
 
     loop->failed = result == LOG_DAMAGED;
-    loop->service->lease = LEASE_HELD;
+    loop->service->leadership = LEADERSHIP_HELD;
     node_refresh(loop->service);
     if (result == LOG_END) {
         finish_loading(loop);
@@ -201,57 +203,38 @@ static bool serve(struct loop *loop)
     struct service *service = loop->service;
     struct store *store = loop->store;
 
-    service_work(service);
+    background_work(service);
 
     bool has_more = resume_requests(loop);
 
     /* A request that waited for the open batch to leave can run as soon as it has. */
-    bool was_crowded = !core_has_room(store->core);
+    bool was_crowded = !core_has_room(store_core(store));
 
     store_flush(store);
     send_replies(loop);
 
-    int64_t wait_us = service_wait_us(service);
+    int64_t wait_us = background_wait_us(service);
 
     if (wait_us == 0 || has_more || !node_serves(service) || loop->connections.runnable.head ||
-        (was_crowded && core_has_room(store->core)))
+        (was_crowded && core_has_room(store_core(store))))
         return true;
     if (store_is_about_to_commit(store)) {
         sched_yield();
         return true;
     }
     if (wait_us != NEVER_US)
-        wake_by(loop, store->core->now.elapsed.us + wait_us - store->timeline.elapsed_offset_us);
+        wake_by(loop, store_uptime_after(store, wait_us));
     return service->stop == STOP_NOW;
 }
 
-/*
- * A leader whose lease has run out may have been replaced, so no reply that it holds may leave, and
- * its workers must look elsewhere. If the lease comes back, nobody else has led meanwhile.
- */
-static void mind_lease(struct loop *loop)
+static void mind_leadership(struct loop *loop)
 {
-    struct service *service = loop->service;
-
-    if (!node_is_shared(service) || loop->store->loading)
-        return;
-    if (service->lease == LEASE_LAPSING) {
-        if (service->standing.leads && service->stop != STOP_NOW)
-            report(REPORT_WARNING, "closing all connections: nothing has been committed for as "
-                                   "long as failover-timeout");
+    while (leadership_review(loop->service)) {
         if (loop->http)
             http_abort(loop->http);
         connections_abort(&loop->connections);
-        service->lease = LEASE_LAPSED;
-        service->stop = service->stop == STOP_NO ? STOP_NO : STOP_NOW;
     }
-    if (service->lease == LEASE_LAPSED && service->uptime_us < service->standing.serves_until_us) {
-        report(REPORT_NOTICE, "serving again");
-        service->lease = LEASE_HELD;
-        replay_finish(loop->store->core);
-    }
-    if (service->lease == LEASE_HELD)
-        wake_by(loop, service->standing.serves_until_us);
+    wake_by(loop, leadership_ends_us(loop->service));
 }
 
 static bool has_committed_all(const struct loop *loop)
@@ -267,14 +250,14 @@ static bool wind_down(struct loop *loop)
         g_clear_pointer(&loop->listeners, listeners_free);
         connections_stop(&loop->connections);
     }
-    if (!loop->store->loading)
+    if (!store_is_loading(loop->store))
         store_flush(loop->store);
     send_replies(loop);
     if (!has_committed_all(loop))
         return false;
     g_clear_pointer(&loop->http, http_free);
-    if (node_is_shared(loop->service) && !loop->has_resigned)
-        loop->store->log->methods->resign(loop->store->log);
+    if (!loop->has_resigned)
+        store_resign(loop->store);
     loop->has_resigned = true;
     loop->farewell_until_us = MIN(loop->farewell_until_us, system_clock_uptime_us() + FAREWELL_US);
     wake_by(loop, loop->farewell_until_us);
@@ -288,9 +271,9 @@ static void turn_until_stopped(struct loop *loop)
     while (!loop->failed) {
         bool busy = false;
 
-        service_set_uptime(service, system_clock_uptime_us());
+        leadership_set_uptime(service, system_clock_uptime_us());
         if (!loop->has_resigned)
-            mind_lease(loop);
+            mind_leadership(loop);
         sentinel_publish(service);
         if (service->stop == STOP_NOW) {
             if (wind_down(loop))
@@ -298,8 +281,8 @@ static void turn_until_stopped(struct loop *loop)
         } else if (node_serves(service)) {
             busy = serve(loop);
         } else {
-            busy =
-                loop->store->loading || !service->standing.leads ? load(loop) : stand_aside(loop);
+            busy = store_is_loading(loop->store) || !service->cluster.leads ? load(loop)
+                                                                            : stand_aside(loop);
         }
         if (!loop->failed)
             event_base_loop(loop->connections.base,
@@ -339,12 +322,10 @@ static struct event_base *new_base(void)
 
 static bool set_up(struct loop *loop)
 {
-    struct log *log = loop->store->log;
-
     if (!loop->connections.base || loop->timer < 0 || loop->clock_watch < 0)
         return fail(loop->failure, "cannot set up the event loop: %s", strerror(errno));
     watch(loop, loop->timer, EV_READ | EV_ET, on_timer);
-    watch(loop, log->methods->descriptor(log), EV_READ | EV_ET, on_log_change);
+    watch(loop, store_descriptor(loop->store), EV_READ | EV_ET, on_log_change);
     watch(loop, loop->clock_watch, EV_READ, on_clock_step);
     watch(loop, SIGINT, EV_SIGNAL, on_signal);
     watch(loop, SIGTERM, EV_SIGNAL, on_signal);
@@ -381,7 +362,7 @@ bool loop_run(struct service *service, const char *place, struct failure *failur
                         .failure = failure};
 
     service_set_clocks(service, read_clocks(0));
-    service_set_uptime(service, loop.started_us);
+    leadership_set_uptime(service, loop.started_us);
     service->started_us = service_clock_us(service);
     loop.failed = !set_up(&loop);
     if (!loop.failed) {

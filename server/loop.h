@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "command/service.h"
+#include "request/service.h"
 
 /* Listens, loads the store and serves, until told to stop. `place` says where the data is. */
 bool loop_run(struct service *service, const char *place, struct failure *failure);

@@ -1,5 +1,6 @@
 /* delayq-server: reads the settings and wires the parts together. */
 #include "base/report.h"
+#include "command/table.h"
 #include "config/path.h"
 #include "log/file_log.h"
 #include "log/postgres_log.h"
@@ -39,7 +40,7 @@ static bool serve_log(struct settings *settings, struct log *log, const char *pl
     struct service service;
     struct failure later;
 
-    service_init(&service, settings, store, fresh_seed());
+    service_init(&service, settings, store, &all_commands, fresh_seed());
 
     bool served = loop_run(&service, place, failure);
     bool closed = log->methods->close(log, served ? failure : &later);

@@ -1,6 +1,7 @@
 #include "command/client.h"
 
-#include "command/describe.h"
+#include "request/help.h"
+#include "request/lookup.h"
 
 #include <inttypes.h>
 

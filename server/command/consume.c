@@ -1,7 +1,8 @@
 /* What workers say, BTAKE to EXTEND, and BRESULT for those who wait on them. */
-#include "command/forecast.h"
-#include "command/intake.h"
 #include "command/job_map.h"
+#include "core/take.h"
+#include "request/forecast.h"
+#include "request/limits.h"
 
 enum {
     TAKE_QUEUE,
@@ -125,7 +126,7 @@ static bool open_queues(struct call *call, struct take *take)
 
     for (size_t i = 0; i < take->queue_count; i++)
         unknown += !take->queues[i];
-    if (unknown > TAKE_FREE_QUEUES && !intake_accepts_queues(call, unknown))
+    if (unknown > TAKE_FREE_QUEUES && !limits_accept_queues(call, unknown))
         return refuse(call, "OOM waiting on %zu queues that do not exist would pass 'maxmemory'",
                       unknown);
     for (size_t i = 0; i < take->queue_count; i++) {
@@ -155,7 +156,7 @@ static bool run_take(struct call *call)
                         .queue_count = call_queue_count(call),
                         .count = (size_t)args_number(args, TAKE_COUNT, 1),
                         .fair = args_has(args, TAKE_FAIR),
-                        .terms = {args_number(args, TAKE_LEASE, UNSET), args_has(args, TAKE_NOACK),
+                        .lease = {args_number(args, TAKE_LEASE, UNSET), args_has(args, TAKE_NOACK),
                                   session->name ? session->name : session->address}};
 
     take.queues[0] = call->queue;
@@ -242,27 +243,27 @@ static const struct arg nack_args[] = {
     {0},
 };
 
-static struct refusal refusal_of(const struct args *args)
+static struct nack nack_of(const struct args *args)
 {
-    return (struct refusal){args_number(args, NACK_DELAY, UNSET),
-                            error_cut(args_text(args, NACK_ERROR)), args_has(args, NACK_DEAD),
-                            args_has(args, NACK_SNOOZE)};
+    return (struct nack){args_number(args, NACK_DELAY, UNSET),
+                         error_cut(args_text(args, NACK_ERROR)), args_has(args, NACK_DEAD),
+                         args_has(args, NACK_SNOOZE)};
 }
 
 static bool foresee_nack(struct forecast *forecast, struct call *call)
 {
-    struct refusal refusal = refusal_of(&call->args);
+    struct nack nack = nack_of(&call->args);
 
-    forecast_answer(forecast, call, call_job_by_receipt(call), &refusal);
+    forecast_answer(forecast, call, call_job_by_receipt(call), &nack);
     return true;
 }
 
 static bool run_nack_command(struct call *call)
 {
     struct job *job = call_job_by_receipt(call);
-    struct refusal refusal = refusal_of(&call->args);
+    struct nack nack = nack_of(&call->args);
 
-    reply_integer(call->reply, job && run_nack(job, &refusal));
+    reply_integer(call->reply, job && run_nack(job, &nack));
     return true;
 }
 
@@ -312,7 +313,7 @@ static bool run_bresult(struct call *call)
     else if (call->in_exec)
         reply_null_list(call->reply);
     else
-        waiter_await_end(&call->session->waiter, &waiter_methods, job,
+        waiter_await_end(&call->session->waiter, &waiter_methods, state_heaps_extend(job),
                          args_number(&call->args, BRESULT_TIMEOUT, 0));
     return true;
 }

@@ -1,6 +1,9 @@
 #include "command/describe.h"
 
-typedef void describe_fn(struct reply *reply, const struct command *command);
+#include "request/help.h"
+#include "request/lookup.h"
+
+typedef void describe_fn(struct call *call, const struct command *command);
 
 static size_t count_commands(const struct command *commands)
 {
@@ -11,38 +14,34 @@ static size_t count_commands(const struct command *commands)
     return count;
 }
 
-static size_t count_all(void)
+static size_t count_all(const struct call *call)
 {
     size_t count = 0;
 
-    for (const struct command_family *family = command_families; family->group; family++)
+    for (const struct command_family *family = call->service->commands->families; family->group;
+         family++)
         count += count_commands(family->commands);
     return count;
 }
 
-static void describe_each(struct reply *reply, const struct command *commands,
-                          describe_fn *describe)
+static void describe_each(struct call *call, const struct command *commands, describe_fn *describe)
 {
     for (; commands && commands->name; commands++)
-        describe(reply, commands);
+        describe(call, commands);
 }
 
-static void describe_all(struct reply *reply, describe_fn *describe)
+static void describe_all(struct call *call, describe_fn *describe)
 {
-    for (const struct command_family *family = command_families; family->group; family++)
-        describe_each(reply, family->commands, describe);
+    for (const struct command_family *family = call->service->commands->families; family->group;
+         family++)
+        describe_each(call, family->commands, describe);
 }
 
-static const struct command *parent_of(const struct command *command)
+static const char *group_of(const struct call *call, const struct command *command)
 {
-    return command_named((struct bytes){command->name, strcspn(command->name, " ")});
-}
+    const struct command_family *family = call->service->commands->families;
 
-static const char *group_of(const struct command *command)
-{
-    const struct command_family *family = command_families;
-
-    for (command = parent_of(command);; family++) {
+    for (command = command_parent(call->service->commands, command);; family++) {
         for (const struct command *member = family->commands; member->name; member++) {
             if (member == command)
                 return family->group;
@@ -118,13 +117,14 @@ static int64_t arity_of(const struct command *command)
 {
     bool more;
     size_t least =
-        args_least(command->args, &more) + (parent_of(command) == command && command->run ? 1 : 2);
+        args_least(command->args, &more) + (!strchr(command->name, ' ') && command->run ? 1 : 2);
 
     return more || command->subcommands ? -(int64_t)least : (int64_t)least;
 }
 
-static void write_info(struct reply *reply, const struct command *command)
+static void write_info(struct call *call, const struct command *command)
 {
+    struct reply *reply = call->reply;
     bool has_key = command->args->type == ARG_QUEUE;
 
     reply_list(reply, 10);
@@ -140,7 +140,7 @@ static void write_info(struct reply *reply, const struct command *command)
     if (has_key)
         write_key_spec(reply, command);
     reply_list(reply, count_commands(command->subcommands));
-    describe_each(reply, command->subcommands, write_info);
+    describe_each(call, command->subcommands, write_info);
 }
 
 static size_t put_text(struct reply *reply, const char *name, const char *text)
@@ -201,21 +201,23 @@ static size_t put_args(struct reply *reply, const struct arg *args)
     return 1;
 }
 
-static void write_docs(struct reply *reply, const struct command *command)
+static void write_docs(struct call *call, const struct command *command)
 {
+    struct reply *reply = call->reply;
+
     reply_text(reply, command_full_name(command).text);
 
     size_t mark = reply_mark(reply);
     size_t pairs = put_text(reply, "summary", command->summary);
 
     pairs += put_text(reply, "since", "1.0.0");
-    pairs += put_text(reply, "group", group_of(command));
+    pairs += put_text(reply, "group", group_of(call, command));
     if (command->args->type)
         pairs += put_args(reply, command->args);
     if (command->subcommands) {
         reply_text(reply, "subcommands");
         reply_map(reply, count_commands(command->subcommands));
-        describe_each(reply, command->subcommands, write_docs);
+        describe_each(call, command->subcommands, write_docs);
         pairs++;
     }
     reply_close_map(reply, mark, pairs);
@@ -228,14 +230,15 @@ static bool check_names(struct call *call)
 
 bool describe_commands(struct call *call)
 {
-    reply_list(call->reply, call->request.count ? call->request.count : count_all());
+    reply_list(call->reply, call->request.count ? call->request.count : count_all(call));
     if (call->request.count == 0)
-        describe_all(call->reply, write_info);
+        describe_all(call, write_info);
     for (size_t i = 0; i < call->request.count; i++) {
-        const struct command *command = command_named(call->request.words[i]);
+        const struct command *command =
+            command_named(call->service->commands, call->request.words[i]);
 
         if (command)
-            write_info(call->reply, command);
+            write_info(call, command);
         else
             reply_null(call->reply);
     }
@@ -245,15 +248,16 @@ bool describe_commands(struct call *call)
 static bool run_docs(struct call *call)
 {
     size_t mark = reply_mark(call->reply);
-    size_t count = call->request.count ? 0 : count_all();
+    size_t count = call->request.count ? 0 : count_all(call);
 
     if (call->request.count == 0)
-        describe_all(call->reply, write_docs);
+        describe_all(call, write_docs);
     for (size_t i = 0; i < call->request.count; i++) {
-        const struct command *command = command_named(call->request.words[i]);
+        const struct command *command =
+            command_named(call->service->commands, call->request.words[i]);
 
         if (command)
-            write_docs(call->reply, command);
+            write_docs(call, command);
         count += command != NULL;
     }
     reply_close_map(call->reply, mark, count);
@@ -262,29 +266,30 @@ static bool run_docs(struct call *call)
 
 static bool run_count(struct call *call)
 {
-    reply_integer(call->reply, (int64_t)count_all());
+    reply_integer(call->reply, (int64_t)count_all(call));
     return true;
 }
 
-static void write_name(struct reply *reply, const struct command *command)
+static void write_name(struct call *call, const struct command *command)
 {
-    reply_text(reply, command_full_name(command).text);
+    reply_text(call->reply, command_full_name(command).text);
 }
 
 static bool run_list(struct call *call)
 {
-    reply_list(call->reply, count_all());
-    describe_all(call->reply, write_name);
+    reply_list(call->reply, count_all(call));
+    describe_all(call, write_name);
     return true;
 }
 
 static bool run_getkeys(struct call *call)
 {
     struct request rest;
-    const struct command *command = command_find(&call->request, &rest, &call->failure);
+    const struct command *command =
+        command_find(call->service->commands, &call->request, &rest, &call->failure);
     struct call asked;
 
-    if (!command_named(call->request.words[0]))
+    if (!command_named(call->service->commands, call->request.words[0]))
         return refuse(call, "ERR Invalid command specified");
     if (!command)
         return refuse(call, "ERR Invalid number of arguments specified for command");
@@ -299,22 +304,6 @@ static bool run_getkeys(struct call *call)
     reply_list(call->reply, call_queue_count(&asked));
     for (size_t i = 0; i < call_queue_count(&asked); i++)
         reply_bytes(call->reply, call_queue_name(&asked, i));
-    return true;
-}
-
-static void write_help_line(struct reply *reply, const struct command *command)
-{
-    g_autofree char *line = g_strdup_printf("%s: %s", command->name, command->summary);
-
-    reply_status(reply, line);
-}
-
-bool describe_help(struct call *call)
-{
-    const struct command *subcommands = parent_of(call->command)->subcommands;
-
-    reply_list(call->reply, count_commands(subcommands));
-    describe_each(call->reply, subcommands, write_help_line);
     return true;
 }
 

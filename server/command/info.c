@@ -1,9 +1,9 @@
 #include "command/info.h"
 
 #include "base/process.h"
+#include "cluster/node.h"
+#include "cluster/sentinel_commands.h"
 #include "command/job_map.h"
-#include "command/node.h"
-#include "command/sentinel.h"
 
 #include <inttypes.h>
 
@@ -25,7 +25,7 @@ static void put_size(struct buffer *text, const char *name, int64_t bytes)
 
 static void write_server(struct buffer *text, const struct service *service)
 {
-    struct now now = service->store->core->now;
+    struct now now = store_core(service->store)->now;
     int64_t uptime_us = service_clock_us(service) - service->started_us;
 
     put_text(text, "redis_version", REDIS_VERSION);
@@ -48,13 +48,13 @@ static void write_clients(struct buffer *text, const struct service *service)
 {
     put_number(text, "connected_clients", service->sessions.length);
     put_number(text, "maxclients", (int64_t)service_max_clients(service));
-    put_number(text, "blocked_clients", (int64_t)service->store->core->waiters);
+    put_number(text, "blocked_clients", (int64_t)store_core(service->store)->waiters);
 }
 
 static void write_memory(struct buffer *text, const struct service *service)
 {
     put_size(text, "used_memory",
-             (int64_t)sizeof(struct core) + service->store->core->memory_bytes);
+             (int64_t)sizeof(struct core) + store_core(service->store)->memory_bytes);
     put_size(text, "used_memory_rss", process_usage().resident_bytes);
     put_size(text, "maxmemory", service->settings->maxmemory_bytes);
     put_text(text, "maxmemory_policy", "noeviction");
@@ -63,22 +63,22 @@ static void write_memory(struct buffer *text, const struct service *service)
 static void write_persistence(struct buffer *text, const struct service *service)
 {
     const struct store *store = service->store;
-    const struct log_status *log = &store->space.log;
+    const struct log_status *log = store_log_status(store);
 
-    put_number(text, "loading", node_is_loading(service));
-    if (node_is_loading(service)) {
+    put_number(text, "loading", service_is_loading(service));
+    if (service_is_loading(service)) {
         put_number(text, "loading_total_bytes", (int64_t)log->used_bytes);
         put_number(text, "loading_loaded_bytes", (int64_t)log->read_bytes);
     }
     put_number(text, "aof_enabled", 1);
     put_number(text, "log_bytes", (int64_t)log->used_bytes);
     put_number(text, "log_disk_bytes", (int64_t)log->held_bytes);
-    put_number(text, "log_live_bytes", store->core->live_bytes);
+    put_number(text, "log_live_bytes", store_core(store)->live_bytes);
     put_number(text, "log_batches", (int64_t)log->committed);
-    put_number(text, "log_disk_full", space_is_short(&store->space));
+    put_number(text, "log_disk_full", store_stats(store).disk_full);
     put_number(text, "log_stalled", log->stall != NULL);
-    put_number(text, "log_compacting", store->compaction.phase != COMPACTION_IDLE);
-    put_number(text, "log_compactions", (int64_t)store->compaction.passes);
+    put_number(text, "log_compacting", store_stats(store).compacting);
+    put_number(text, "log_compactions", (int64_t)store_stats(store).compactions);
 }
 
 static void write_stats(struct buffer *text, const struct service *service)
@@ -118,8 +118,8 @@ static void write_replication(struct buffer *text, const struct service *service
     }
     if (!node_is_shared(service))
         return;
-    put_number(text, "master_repl_offset", (int64_t)service->standing.newest_batch);
-    put_number(text, "epoch", (int64_t)service->standing.epoch);
+    put_number(text, "master_repl_offset", (int64_t)service->cluster.newest_batch);
+    put_number(text, "epoch", (int64_t)service->cluster.epoch);
     put_number(text, "database_up", node_is_informed(service));
     put_number(text, "standby_lag_batches", node_lag_batches(service));
     put_number(text, "standby_lag_ms", floor_ms(node_lag_us(service)));
@@ -136,7 +136,7 @@ static void write_cpu(struct buffer *text, const struct service *service)
 
 static void write_jobs(struct buffer *text, const struct service *service)
 {
-    const struct core *core = service->store->core;
+    const struct core *core = store_core(service->store);
 
     put_number(text, "queues", (int64_t)core->kept_queues);
     for (enum job_state state = 0; state < JOB_STATES; state++)
@@ -155,7 +155,7 @@ static void write_cluster(struct buffer *text, const struct service *service)
 static void write_keyspace(struct buffer *text, const struct service *service)
 {
     buffer_printf(text, "db0:keys=%" PRId64 ",expires=0,avg_ttl=0\r\n",
-                  core_job_count(service->store->core));
+                  core_job_count(store_core(service->store)));
 }
 
 static const struct {

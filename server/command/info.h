@@ -1,6 +1,6 @@
 /* INFO. */
 #pragma once
 
-#include "command/command.h"
+#include "request/call.h"
 
 bool info_run(struct call *call);

@@ -1,10 +1,10 @@
 /* Commands that only look. */
 
-#include "command/command.h"
+#include "cluster/routing.h"
 #include "command/job_map.h"
 #include "command/queue_map.h"
-#include "command/routing.h"
 #include "core/view.h"
+#include "request/call.h"
 
 #include <inttypes.h>
 

@@ -214,7 +214,7 @@ static void load_state(const struct args *fields, struct status *status, struct 
 
     status->attempt = (uint32_t)args_number(fields, ATTEMPT, 0);
     if (status->attempt > 0 || state_has_ended(state))
-        status->label.us = due_us;
+        status->shown_due.us = due_us;
     if (state_has_ended(state)) {
         status->state = state;
         status->timer =

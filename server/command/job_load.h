@@ -1,7 +1,7 @@
 /* Reads a job's map back, for JOBLOAD. */
 #pragma once
 
-#include "command/command.h"
+#include "request/call.h"
 
 extern const struct arg job_load_fields[];
 

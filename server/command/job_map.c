@@ -167,7 +167,7 @@ void job_map_write(struct reply *reply, const struct job *job, struct map_style 
     put_bytes(&map, "id", spec.id);
     put_text(&map, "state", state_name(status->state));
     put_content(&map, "payload", style.payload ? spec.payload : NO_BYTES);
-    put_wall(&map, "due", true, status_label(status, map.now));
+    put_wall(&map, "due", true, status_shown_due(status, map.now));
     put_number(&map, "remaining", state_is_waiting(status->state),
                ceil_ms(instant_remaining_us(job_timer(job), map.now)));
     put_number(&map, "attempt", true, status->attempt);

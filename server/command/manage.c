@@ -1,11 +1,11 @@
 /* Commands that change jobs and queues by hand. */
-#include "core/manage.h"
 #include "base/duration.h"
-#include "command/forecast.h"
-#include "command/intake.h"
 #include "command/job_map.h"
 #include "command/times.h"
 #include "core/change.h"
+#include "core/edit.h"
+#include "request/forecast.h"
+#include "request/limits.h"
 
 static const struct arg queue_args[] = {QUEUE_ARG, {0}};
 static const struct arg job_args[] = {QUEUE_ARG, ID_ARG, {0}};
@@ -53,7 +53,7 @@ static bool check_reschedule(struct call *call)
 
 static bool run_reschedule(struct call *call)
 {
-    return reply_count(call, manage_reschedule(call_job_by_id(call), times_due(call, DELAY, AT)));
+    return reply_count(call, edit_reschedule(call_job_by_id(call), times_due(call, DELAY, AT)));
 }
 
 static bool foresee_reschedule(struct forecast *forecast, struct call *call)
@@ -64,12 +64,12 @@ static bool foresee_reschedule(struct forecast *forecast, struct call *call)
 
 static bool run_retry(struct call *call)
 {
-    return reply_count(call, manage_retry(call_job_by_id(call)));
+    return reply_count(call, edit_retry(call_job_by_id(call)));
 }
 
 static bool run_retryall(struct call *call)
 {
-    return reply_count(call, manage_sweep(call->queue, SWEEP_RETRY, 1U << JOB_DEAD));
+    return reply_count(call, edit_sweep(call->queue, SWEEP_RETRY, 1U << JOB_DEAD));
 }
 
 static const struct arg purge_args[] = {
@@ -79,13 +79,13 @@ static bool run_purge(struct call *call)
 {
     int64_t state = args_number(&call->args, 1, 0);
 
-    return reply_count(call, manage_sweep(call->queue, SWEEP_PURGE,
-                                          state == JOB_STATES ? ALL_STATES : 1U << state));
+    return reply_count(
+        call, edit_sweep(call->queue, SWEEP_PURGE, state == JOB_STATES ? ALL_STATES : 1U << state));
 }
 
 static bool run_qdel(struct call *call)
 {
-    return reply_count(call, manage_sweep(call->queue, SWEEP_DELETE, ALL_STATES));
+    return reply_count(call, edit_sweep(call->queue, SWEEP_DELETE, ALL_STATES));
 }
 
 static struct queue_settings present_settings(const struct call *call)
@@ -96,13 +96,13 @@ static struct queue_settings present_settings(const struct call *call)
 static bool store_settings(struct call *call, struct queue_settings *settings)
 {
     struct queue_settings present = present_settings(call);
-    struct usage usage = intake_usage(call);
+    struct usage usage = limits_usage(call);
 
     if (memcmp(settings, &present, sizeof present) == 0)
         return reply_ok(call);
-    if (!intake_accepts_settings(call, &usage))
+    if (!limits_accept_settings(call, &usage))
         return false;
-    change_settings(intake_open_queue(call), settings);
+    change_settings(limits_open_queue(call), settings);
     return reply_ok(call);
 }
 

@@ -1,8 +1,8 @@
 /* ENQUEUE, CRONNEXT and JOBLOAD. */
-#include "command/forecast.h"
-#include "command/intake.h"
 #include "command/job_load.h"
 #include "command/times.h"
+#include "request/forecast.h"
+#include "request/limits.h"
 
 enum {
     QUEUE,
@@ -102,6 +102,34 @@ static bool check_enqueue(struct call *call)
     return true;
 }
 
+/* Runs an ENQUEUE or JOBLOAD whose spec has been made. */
+static bool run_enqueue(struct call *call)
+{
+    struct job *holder = call->spec.id.size > 0 ? queue_find_job(call->queue, call->spec.id) : NULL;
+    struct job_spec held;
+    const struct job_spec *old = NULL;
+
+    if (holder) {
+        held = job_spec(holder);
+        old = job_has_stayed(&held, &call->queue->settings, call->core->now) ? NULL : &held;
+    }
+
+    enum enqueue_plan plan = limits_plan(call, old);
+    struct usage usage = limits_usage(call);
+    struct token token;
+
+    if (plan == ENQUEUE_EXISTS) {
+        reply_null(call->reply);
+        return true;
+    }
+    if (!limits_accept_job(call, plan, old, limits_freed_bytes(holder), &usage))
+        return false;
+    edit_enqueue(limits_open_queue(call), holder, &call->spec, plan);
+    reply_bytes(call->reply,
+                call->spec.id.size > 0 ? call->spec.id : token_for_id(call->spec.serial, &token));
+    return true;
+}
+
 enum {
     NEXT_EXPRESSION,
     NEXT_TZ,
@@ -157,14 +185,14 @@ const struct command produce_commands[] = {
      .args = enqueue_args,
      .flags = COMMAND_WRITES | COMMAND_GROWS | COMMAND_FRESH,
      .check = check_enqueue,
-     .run = intake_run,
+     .run = run_enqueue,
      .forecast = forecast_enqueue},
     {.name = "JOBLOAD",
      .summary = "Make a job again from its map",
      .args = jobload_args,
      .flags = COMMAND_WRITES | COMMAND_GROWS,
      .check = job_load_check,
-     .run = intake_run,
+     .run = run_enqueue,
      .forecast = forecast_enqueue},
     {.name = "CRONNEXT",
      .summary = "List the next slots of a cron expression",

@@ -2,7 +2,7 @@
 
 #include "base/duration.h"
 #include "command/job_map.h"
-#include "core/shelf.h"
+#include "core/state_heaps.h"
 #include "core/view.h"
 
 #include <inttypes.h>
@@ -20,7 +20,7 @@ static size_t put_number(struct reply *reply, const char *name, bool applies, in
 
 static size_t put_counts(struct reply *reply, const struct queue *queue)
 {
-    const struct job *next = shelf_first(queue, JOB_DELAYED);
+    const struct job *next = state_heaps_first(queue, JOB_DELAYED);
     size_t pairs = 0;
 
     for (enum job_state state = 0; state < JOB_STATES; state++)
@@ -41,7 +41,7 @@ static size_t put_counts(struct reply *reply, const struct queue *queue)
 
 static size_t put_condition(struct reply *reply, const struct queue *queue)
 {
-    const struct job *next = shelf_first(queue, JOB_READY);
+    const struct job *next = state_heaps_first(queue, JOB_READY);
     size_t pairs = put_number(reply, "failing", true, queue ? queue->failing.length : 0);
 
     pairs += put_number(reply, "listed", true, queue && queue_is_listed(queue));

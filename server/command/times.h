@@ -1,7 +1,7 @@
 /* Times in commands: those without an offset are read in the zone that TZ gives. */
 #pragma once
 
-#include "command/command.h"
+#include "request/call.h"
 
 /*
  * Finds the zone in argument `tz`, if that is given, and turns the local times among the arguments

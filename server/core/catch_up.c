@@ -1,7 +1,8 @@
 #include "core/catch_up.h"
 
-#include "core/roster.h"
-#include "core/shelf.h"
+#include "core/periodic_index.h"
+#include "core/state_heaps.h"
+#include "core/take.h"
 #include "core/waiter.h"
 
 enum {
@@ -44,15 +45,15 @@ static struct outlook look_ahead(const struct queue *queue, bool discards)
     struct outlook outlook = {
         {{EVENT_REOPENING, take_reopens_at(queue), NULL}, {.at = {NEVER_US, WALL}}}};
 
-    consider(&outlook, EVENT_LAPSE, &queue->shelves[JOB_LEASED][0], ELAPSED, 0);
+    consider(&outlook, EVENT_LAPSE, &queue->heaps[JOB_LEASED][0], ELAPSED, 0);
     for (enum clock clock = 0; clock < CLOCKS; clock++) {
         consider(&outlook, EVENT_ALARM, &queue->alarms[clock], clock, 0);
-        consider(&outlook, EVENT_PROMOTION, &queue->shelves[JOB_DELAYED][clock], clock, 0);
+        consider(&outlook, EVENT_PROMOTION, &queue->heaps[JOB_DELAYED][clock], clock, 0);
     }
     for (enum job_state state = JOB_DEAD; discards && state < JOB_STATES; state++) {
-        for (size_t side = 0; side < 2 && queue_count(queue, state) > 0; side++)
-            consider(&outlook, EVENT_DISCARD, &queue->shelves[state][side], ELAPSED,
-                     shelf_stay_us(queue, state, side));
+        for (size_t half = 0; half < 2 && queue_count(queue, state) > 0; half++)
+            consider(&outlook, EVENT_DISCARD, &queue->heaps[state][half], ELAPSED,
+                     state_heaps_stay_us(queue, state, half));
     }
     return outlook;
 }
@@ -74,17 +75,17 @@ static void end_lease(struct queue *queue, struct job *job)
 
     /* The worker has not even been told yet. */
     if (job->extra->lease_batch > core->committed)
-        shelf_set_lease_end(job, core->now.elapsed.us + job->extra->status.lease.length_us);
+        state_heaps_set_lease_end(job, core->now.elapsed.us + job->extra->status.lease.length_us);
     else
         run_lapse(job, run_time_at(queue, job_timer(job)));
 }
 
 static void ring(struct job *job, struct instant alarm)
 {
-    struct instant late_at = shelf_late_at(job, &job->extra->status);
+    struct instant late_at = job_late_at(job, &job->extra->status);
 
-    if (instant_equal(alarm, shelf_overruled_timer(job)) && !instant_equal(alarm, late_at))
-        shelf_review(job);
+    if (instant_equal(alarm, job_overruled_timer(job)) && !instant_equal(alarm, late_at))
+        state_heaps_update(job);
     else
         run_alarm(job, alarm);
 }
@@ -101,7 +102,7 @@ static void handle(struct queue *queue, const struct event *event)
         ring(CONTAINER_OF(event->node - event->at.clock, struct job_extra, alarms)->job, event->at);
         break;
     case EVENT_PROMOTION:
-        shelf_review(job_of(event->node));
+        state_heaps_update(job_of(event->node));
         break;
     case EVENT_DISCARD:
         change_remove(job_of(event->node));
@@ -117,30 +118,30 @@ static void handle(struct queue *queue, const struct event *event)
  * Looks at one ready job, from the back of the heap, after its clock was set back. Removing a job
  * brings another to its index, which is then looked at too. False if there is nothing to do.
  */
-static bool recall_step(struct queue *queue, enum clock clock)
+static bool rescan_step(struct queue *queue, enum clock clock)
 {
-    struct recall *recall = &queue->recalls[clock];
-    const struct heap *ready = &queue->shelves[JOB_READY][clock];
+    struct rescan *rescan = &queue->rescans[clock];
+    const struct heap *ready = &queue->heaps[JOB_READY][clock];
     int64_t now_us = now_on(queue->core->now, clock);
 
-    if (recall->cursor == 0 && recall->latest_us <= now_us)
+    if (rescan->cursor == 0 && rescan->latest_us <= now_us)
         return false;
-    if (recall->cursor == 0 || now_us < recall->target_us) {
-        recall->target_us = now_us;
-        recall->cursor = ready->count;
+    if (rescan->cursor == 0 || now_us < rescan->target_us) {
+        rescan->target_us = now_us;
+        rescan->cursor = ready->count;
     }
-    recall->target_us = now_us;
-    if (recall->cursor > 0) {
-        struct job *job = job_of(ready->entries[recall->cursor - 1].node);
+    rescan->target_us = now_us;
+    if (rescan->cursor > 0) {
+        struct job *job = job_of(ready->entries[rescan->cursor - 1].node);
 
         if (job->timer_us > now_us)
-            shelf_review(job);
+            state_heaps_update(job);
         else
-            recall->cursor--;
+            rescan->cursor--;
     }
-    recall->cursor = MIN(recall->cursor, ready->count);
-    if (recall->cursor == 0)
-        recall->latest_us = now_us;
+    rescan->cursor = MIN(rescan->cursor, ready->count);
+    if (rescan->cursor == 0)
+        rescan->latest_us = now_us;
     return true;
 }
 
@@ -162,7 +163,7 @@ static void become_current(struct queue *queue, const struct outlook *outlook)
     for (enum clock clock = 0; clock < CLOCKS; clock++)
         queue_set_deadline(queue, clock, outlook->next[clock].at.us);
     queue->current_at = queue->core->now.elapsed;
-    waiters_stir(queue);
+    waiters_notify(queue);
 }
 
 /* Does one thing, or finds that there is none and returns false. */
@@ -172,7 +173,7 @@ static bool step(struct queue *queue)
         change_sweep_step(queue);
         return true;
     }
-    if (recall_step(queue, WALL))
+    if (rescan_step(queue, WALL))
         return true;
 
     struct outlook outlook = look_ahead(queue, true);
@@ -210,10 +211,27 @@ static struct queue *next_due_queue(struct core *core)
     return NULL;
 }
 
+/* A queue that is behind drops out here, and is servable again when it has caught up. */
+static void serve_step(struct core *core)
+{
+    struct queue *queue = CONTAINER_OF(heap_first(&core->servable), struct queue, servable_node);
+    struct waiter *waiter = g_queue_peek_head(&queue->waiters);
+
+    if (waiter && !queue_is_current(queue))
+        queue_expect(queue, instant_of(core->now.elapsed));
+    if (!waiter || !take_is_possible(queue))
+        heap_remove(&core->servable, &queue->servable_node);
+    else if (heap_first_key(&core->servable) != waiters_first_arrival(queue))
+        heap_set(&core->servable, &queue->servable_node, waiters_first_arrival(queue));
+    else
+        waiter->methods->serve(waiter);
+}
+
 static void serve_slice(struct core *core)
 {
-    for (size_t i = 0; i < SERVE_SLICE_STEPS && core->stirred.count > 0 && core_has_room(core); i++)
-        waiters_serve_step(core);
+    for (size_t i = 0; i < SERVE_SLICE_STEPS && core->servable.count > 0 && core_has_room(core);
+         i++)
+        serve_step(core);
 }
 
 static int64_t forget_at_us(const struct core *core)
@@ -230,8 +248,8 @@ void catch_up_core(struct core *core)
         steps += slice(queue);
 
     /* Whoever waits for a job that is due gets it before the long work goes on. */
-    for (steps = 0; core->stirred.count == 0 && steps < BEHIND_SLICE_STEPS && core_has_room(core) &&
-                    core->behind.head;)
+    for (steps = 0; core->servable.count == 0 && steps < BEHIND_SLICE_STEPS &&
+                    core_has_room(core) && core->behind.head;)
         steps += slice(core->behind.head->data);
     if (steps == 0 && core_has_room(core) && core->behind.head)
         slice(core->behind.head->data);
@@ -247,9 +265,9 @@ bool catch_up_queue(struct queue *queue)
 {
     if (!queue_is_current(queue) && !queue->behind_link.data)
         slice(queue);
-    if (queue->stirred_node.place)
+    if (queue->servable_node.place)
         serve_slice(queue->core);
-    if (!queue_is_current(queue) || queue->stirred_node.place)
+    if (!queue_is_current(queue) || queue->servable_node.place)
         return false;
     queue->current_at = queue->core->now.elapsed;
     return true;
@@ -280,11 +298,11 @@ static gboolean review_zones(void *name, void *queue, void *unused)
 {
     (void)name;
     (void)unused;
-    for (struct job *job = roster_after(queue, bytes_of("")); job;
-         job = roster_after(queue, job_stored_id(job))) {
+    for (struct job *job = periodic_index_after(queue, bytes_of("")); job;
+         job = periodic_index_after(queue, job_stored_id(job))) {
         if (job->lacks_zone) {
-            shelf_take(job);
-            shelf_put(job);
+            state_heaps_remove(job);
+            state_heaps_add(job);
         }
     }
     return false;
@@ -298,12 +316,12 @@ void catch_up_zones(struct core *core)
 void catch_up_promotions(struct queue *queue)
 {
     for (enum clock clock = 0; clock < CLOCKS; clock++) {
-        const struct heap *delayed = &queue->shelves[JOB_DELAYED][clock];
+        const struct heap *delayed = &queue->heaps[JOB_DELAYED][clock];
 
-        while (recall_step(queue, clock))
+        while (rescan_step(queue, clock))
             continue;
         while (heap_first_key(delayed) <= now_on(queue->core->now, clock))
-            shelf_review(job_of(heap_first(delayed)));
+            state_heaps_update(job_of(heap_first(delayed)));
     }
 }
 
@@ -318,7 +336,7 @@ int64_t catch_up_wait_us(const struct core *core)
     int64_t wall_us = NEVER_US;
 
     if (core_has_room(core)) {
-        if (core->behind.head || core->stirred.count > 0)
+        if (core->behind.head || core->servable.count > 0)
             return 0;
         elapsed_us = MIN(elapsed_us, heap_first_key(&core->deadlines[ELAPSED]));
         wall_us = heap_first_key(&core->deadlines[WALL]);

@@ -1,25 +1,25 @@
 #include "core/change.h"
 
-#include "core/roster.h"
-#include "core/shelf.h"
+#include "core/periodic_index.h"
+#include "core/state_heaps.h"
 #include "core/waiter.h"
 
 static void install(struct queue *queue, struct job *job)
 {
     table_add(&queue->jobs, &job->link);
-    roster_add(queue, job);
-    queue->lookalikes += token_read_id(job_stored_id(job)) != 0;
+    periodic_index_add(queue, job);
+    queue->serial_like_ids += token_read_id(job_stored_id(job)) != 0;
     queue->highest_serial = MAX(queue->highest_serial, job->place.serial);
-    shelf_put(job);
+    state_heaps_add(job);
     if (queue->jobs.count == 1)
         queue_set_kept(queue, true);
 }
 
 static void uninstall(struct queue *queue, struct job *job)
 {
-    shelf_take(job);
-    queue->lookalikes -= token_read_id(job_stored_id(job)) != 0;
-    roster_remove(queue, job);
+    state_heaps_remove(job);
+    queue->serial_like_ids -= token_read_id(job_stored_id(job)) != 0;
+    periodic_index_remove(queue, job);
     table_remove(&queue->jobs, &job->link);
 }
 
@@ -50,9 +50,9 @@ static struct job *apply_job(struct queue *queue, struct job *old, const struct 
 
 static void apply_status(struct job *job, const struct status *status, struct notes notes)
 {
-    shelf_take(job);
+    state_heaps_remove(job);
     job_set_status(job, status, notes);
-    shelf_put(job);
+    state_heaps_add(job);
     waiters_tell_if_ended(job);
 }
 
@@ -69,24 +69,24 @@ static void apply_remove(struct job *job)
 
 static void apply_replacement(struct job *job, const struct job_spec *spec)
 {
-    shelf_take(job);
+    state_heaps_remove(job);
     g_clear_pointer(&job_extend(job)->replacement, job_free);
     job->extra->replacement = job_new(job_queue(job), spec);
-    shelf_put(job);
+    state_heaps_add(job);
 }
 
 static void apply_takeover(struct job *job)
 {
     if (!job_replacement(job))
         return;
-    shelf_take(job);
+    state_heaps_remove(job);
 
     struct job *successor = g_steal_pointer(&job->extra->replacement);
 
-    shelf_put(job);
+    state_heaps_add(job);
 
     /* Replay keeps a replacement only if it has the record of the job that is replaced. */
-    successor->home = job->home;
+    successor->record_batch = job->record_batch;
     succeed(job_queue(job), job, successor);
 }
 
@@ -109,11 +109,11 @@ static void apply_sweep(struct queue *queue, const struct sweep *sweep)
 static struct job *next_to_sweep(const struct queue *queue)
 {
     for (enum job_state state = 0; state < JOB_STATES; state++) {
-        for (size_t side = 0; side < 2 && queue->sweep.states >> state & 1; side++) {
-            const struct heap *shelf = &queue->shelves[state][side];
+        for (size_t half = 0; half < 2 && queue->sweep.states >> state & 1; half++) {
+            const struct heap *heap = &queue->heaps[state][half];
 
-            if (shelf->count > 0)
-                return job_of(shelf->entries[shelf->count - 1].node);
+            if (heap->count > 0)
+                return job_of(heap->entries[heap->count - 1].node);
         }
     }
     return NULL;
@@ -244,7 +244,7 @@ void change_relog_job(struct job *job)
     struct job_spec spec = job_spec(job);
 
     log_job(queue, RECORD_JOB, &spec);
-    job->home = (uint32_t)queue->core->batch;
+    job->record_batch = (uint32_t)queue->core->batch;
     if (job_replacement(job)) {
         spec = job_spec(job_replacement(job));
         log_job(queue, RECORD_REPLACEMENT, &spec);
@@ -254,5 +254,5 @@ void change_relog_job(struct job *job)
 void change_relog_settings(struct queue *queue)
 {
     log_settings(queue, &queue->settings);
-    queue->home = (uint32_t)queue->core->batch;
+    queue->record_batch = (uint32_t)queue->core->batch;
 }

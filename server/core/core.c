@@ -39,7 +39,7 @@ void core_free(struct core *core)
     table_fini(&core->receipts);
     heap_fini(&core->deadlines[ELAPSED]);
     heap_fini(&core->deadlines[WALL]);
-    heap_fini(&core->stirred);
+    heap_fini(&core->servable);
     heap_fini(&core->timeouts);
     buffer_fini(&core->records);
     g_free(core);

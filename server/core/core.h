@@ -54,7 +54,7 @@ struct core {
     GQueue idle;                   /* queues that may be forgotten, longest idle first */
     size_t sweeps;                 /* under way */
 
-    struct heap stirred;  /* queues that may have a job for a waiter, by its arrival */
+    struct heap servable; /* queues that may have a job for a waiter, by its arrival */
     struct heap timeouts; /* waiters */
     size_t waiters;
     uint64_t sequence; /* orders waiters' arrivals, and queues' deliveries for FAIR */

@@ -70,7 +70,7 @@ struct job *job_new(struct queue *queue, const struct job_spec *spec)
     job->state = JOB_DELAYED;
     job->timer_us = 0;
     job->timer_clock = ELAPSED;
-    job->home = (uint32_t)queue->core->batch;
+    job->record_batch = (uint32_t)queue->core->batch;
     job->created_low = (uint32_t)spec->created_ms;
     job->created_high = (int16_t)floor_div(spec->created_ms, (int64_t)1 << 32);
     job->id_bytes = (uint8_t)spec->id.size;
@@ -120,7 +120,7 @@ struct job_extra *job_extend(struct job *job)
 static bool is_plain(const struct status *status)
 {
     return state_is_waiting(status->state) && instant_equal(status->due, status->timer) &&
-           status->label.us == NEVER_US && status->attempt == 0 && status->lapses == 0 &&
+           status->shown_due.us == NEVER_US && status->attempt == 0 && status->lapses == 0 &&
            !status->lapsed && !status->backoff && status->lease.length_us == 0;
 }
 

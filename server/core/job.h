@@ -40,7 +40,7 @@ struct job {
         struct job_extra *extra;
     };
     int64_t timer_us;
-    uint32_t home; /* the low bits of the batch that holds its full record */
+    uint32_t record_batch; /* the low bits of the batch that holds its full record */
     uint32_t created_low;
     int16_t created_high; /* with created_low, Unix milliseconds in 48 bits */
     uint8_t id_bytes;     /* 0 for an id made from the serial */
@@ -55,7 +55,7 @@ struct job {
 struct job *job_new(struct queue *queue, const struct job_spec *spec);
 void job_free(struct job *job);
 
-/* Gives the job an extra if it has none. This and job_set_status are for a job off its shelf. */
+/* Gives the job an extra if it has none. This and job_set_status are for a job in no heap. */
 struct job_extra *job_extend(struct job *job);
 
 /* Notes that are absent stay as they were. */

@@ -61,7 +61,7 @@ struct queue *queue_open(struct core *core, struct bytes name)
                             .name = {memcpy(queue + 1, name.data, name.size), name.size},
                             .settings = queue_no_settings(),
                             .plain = {.queue = queue, .options = NO_OPTIONS},
-                            .recalls = {{.latest_us = INT64_MIN}, {.latest_us = INT64_MIN}},
+                            .rescans = {{.latest_us = INT64_MIN}, {.latest_us = INT64_MIN}},
                             .deadline_us = {NEVER_US, NEVER_US},
                             .current_at = core->now.elapsed};
     table_init(&queue->jobs, job_hash, core->hash_key);
@@ -83,27 +83,27 @@ void queue_free(struct queue *queue)
 {
     struct core *core = queue->core;
 
-    for (size_t side = 0; side < 2; side++) {
+    for (size_t half = 0; half < 2; half++) {
         for (enum job_state state = 0; state < JOB_STATES; state++) {
-            struct heap *shelf = &queue->shelves[state][side];
+            struct heap *heap = &queue->heaps[state][half];
 
-            for (size_t i = 0; i < shelf->count; i++)
-                job_free(job_of(shelf->entries[i].node));
-            heap_fini(shelf);
+            for (size_t i = 0; i < heap->count; i++)
+                job_free(job_of(heap->entries[i].node));
+            heap_fini(heap);
         }
-        heap_fini(&queue->alarms[side]);
-        heap_remove(&core->deadlines[side], &queue->deadline_nodes[side]);
+        heap_fini(&queue->alarms[half]);
+        heap_remove(&core->deadlines[half], &queue->deadline_nodes[half]);
     }
     if (queue->behind_link.data)
         g_queue_unlink(&core->behind, &queue->behind_link);
     leave_idle_list(queue);
-    heap_remove(&core->stirred, &queue->stirred_node);
+    heap_remove(&core->servable, &queue->servable_node);
     core->kept_queues -= queue->kept;
     core->memory_bytes -= queue_memory_bytes(queue->name);
     g_tree_remove(core->queue_names, &queue->name);
     table_remove(&core->queues, &queue->link);
     table_fini(&queue->jobs);
-    g_clear_pointer(&queue->roster, g_tree_destroy);
+    g_clear_pointer(&queue->periodic_jobs, g_tree_destroy);
     rate_window_fini(&queue->deliveries);
     g_free(queue);
 }
@@ -172,7 +172,7 @@ void queue_set_settings(struct queue *queue, const struct queue_settings *settin
         (configured - queue->configured) * (int64_t)(SETTINGS_RECORD_BYTES + queue->name.size);
     queue->settings = *settings;
     queue->configured = configured;
-    queue->home = (uint32_t)core->batch;
+    queue->record_batch = (uint32_t)core->batch;
     if (queue_setting(queue, QUEUE_RATE) == UNSET)
         rate_window_fini(&queue->deliveries);
     queue_set_kept(queue, queue->kept || configured);
@@ -197,7 +197,7 @@ struct job *queue_find_job(const struct queue *queue, struct bytes id)
     uint64_t serial = token_read_id(id);
 
     /* Recovery asks this of each job that it adds, and the chain is seldom in the cache. */
-    if (serial > queue->highest_serial && queue->lookalikes == 0)
+    if (serial > queue->highest_serial && queue->serial_like_ids == 0)
         return NULL;
     for (struct table_node *node = table_chain(&queue->jobs, job_hash_id(id, queue->jobs.key));
          node; node = node->next) {

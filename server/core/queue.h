@@ -38,7 +38,7 @@ struct sweep {
 #define ALL_STATES ((1u << JOB_STATES) - 1)
 
 /* A search of the ready jobs for those that are not due, after the clock was set back. */
-struct recall {
+struct rescan {
     int64_t latest_us; /* no ready job's timer is later than this */
     int64_t target_us; /* what the search under way compares with */
     uint32_t cursor;   /* how many are still to be looked at */
@@ -49,22 +49,22 @@ struct queue {
     struct core *core;
     struct bytes name;
     struct queue_settings settings;
-    uint32_t home; /* as a job's, for the record of its settings */
+    uint32_t record_batch; /* as a job's, for the record of its settings */
     bool configured;
     bool kept; /* false if it exists only for its waiters, or has been deleted */
 
     struct table jobs;
-    size_t lookalikes;       /* jobs whose given id could also be one that the server makes */
+    size_t serial_like_ids;  /* jobs whose given id could also be one that the server makes */
     uint64_t highest_serial; /* that it has ever held */
     struct profile plain;
-    GTree *roster; /* NULL until it has a periodic job */
+    GTree *periodic_jobs; /* NULL until it has a periodic job */
 
     /* Waiting jobs are divided by their timer's clock; done and expired ones by whose KEEP holds.
      */
-    struct heap shelves[JOB_STATES][2];
+    struct heap heaps[JOB_STATES][2];
     struct heap alarms[CLOCKS];
     GQueue failing; /* jobs that have failed and will run again, the latest to change first */
-    struct recall recalls[CLOCKS];
+    struct rescan rescans[CLOCKS];
     struct sweep sweep;
     struct rate_window deliveries;
 
@@ -76,7 +76,7 @@ struct queue {
     struct elapsed forget_at;
 
     GQueue waiters;
-    struct heap_node stirred_node;
+    struct heap_node servable_node;
     uint64_t served; /* the core's sequence at its latest delivery */
     int64_t totals[TOTALS];
 };
@@ -126,7 +126,7 @@ void queue_add_total(struct queue *queue, enum total total, int64_t amount);
 
 static inline int64_t queue_count(const struct queue *queue, enum job_state state)
 {
-    return queue ? (int64_t)queue->shelves[state][0].count + queue->shelves[state][1].count : 0;
+    return queue ? (int64_t)queue->heaps[state][0].count + queue->heaps[state][1].count : 0;
 }
 
 static inline int64_t queue_length(const struct queue *queue)
@@ -151,5 +151,5 @@ static inline bool queue_is_current(const struct queue *queue)
     struct now now = queue->core->now;
 
     return queue->deadline_us[ELAPSED] > now.elapsed.us && queue->deadline_us[WALL] > now.wall.us &&
-           queue->recalls[WALL].latest_us <= now.wall.us && !queue->behind_link.data;
+           queue->rescans[WALL].latest_us <= now.wall.us && !queue->behind_link.data;
 }

@@ -4,7 +4,7 @@
 enum status_flag {
     STATE_MASK = 7,
     TIMER_ON_WALL = 1 << 3,
-    HAS_LABEL = 1 << 4,
+    HAS_SHOWN_DUE = 1 << 4,
     HAS_ATTEMPTS = 1 << 5,
     HAS_LEASE = 1 << 6,
     HAS_DUE = 1 << 7,
@@ -128,7 +128,7 @@ static uint64_t status_flags(const struct job_spec *job)
 
     return (state_is_waiting(status->state) ? JOB_DELAYED : status->state) |
            flag_if(status->timer.clock == WALL, TIMER_ON_WALL) |
-           flag_if(status->label.us != NEVER_US, HAS_LABEL) |
+           flag_if(status->shown_due.us != NEVER_US, HAS_SHOWN_DUE) |
            flag_if(status->attempt || status->lapses, HAS_ATTEMPTS) |
            flag_if(status->lease.length_us, HAS_LEASE) |
            flag_if(!instant_equal(status->due, status->timer), HAS_DUE) |
@@ -144,8 +144,8 @@ static void encode_status(struct buffer *out, const struct job_spec *job)
 
     encode_unsigned(out, flags);
     encode_signed(out, status->timer.us);
-    if (flags & HAS_LABEL)
-        encode_signed(out, status->label.us);
+    if (flags & HAS_SHOWN_DUE)
+        encode_signed(out, status->shown_due.us);
     if (flags & HAS_ATTEMPTS) {
         encode_unsigned(out, status->attempt);
         encode_unsigned(out, status->lapses);
@@ -177,8 +177,8 @@ static void decode_status(struct decoder *in, struct job_spec *job)
     status->state = flags & STATE_MASK;
     status->lapsed = flags & IS_LAPSED;
     status->backoff = flags & IS_BACKOFF;
-    if (flags & HAS_LABEL)
-        status->label.us = decode_time(in);
+    if (flags & HAS_SHOWN_DUE)
+        status->shown_due.us = decode_time(in);
     if (flags & HAS_ATTEMPTS) {
         status->attempt = (uint32_t)decode_unsigned(in, UINT32_MAX);
         status->lapses = (uint32_t)decode_unsigned(in, UINT32_MAX);

@@ -25,10 +25,11 @@ void relog_fini(struct relog *relog)
     buffer_fini(&relog->queue);
 }
 
-/* Only the low bits of a home are kept. No log holds 2^31 batches at once, so they are enough. */
-static bool must_move(struct slice *slice, uint32_t home, size_t bytes)
+/* Only the low bits of the number are kept. No log holds 2^31 batches at once, so they are enough.
+ */
+static bool must_move(struct slice *slice, uint32_t record_batch, size_t bytes)
 {
-    if ((int32_t)(home - (uint32_t)slice->before) >= 0)
+    if ((int32_t)(record_batch - (uint32_t)slice->before) >= 0)
         return false;
     if (!slice->stuck_bytes && slice->core->records.size + bytes > slice->limit)
         slice->stuck_bytes = bytes;
@@ -39,7 +40,7 @@ static void visit_job(struct table_node *node, void *slice)
 {
     struct job *job = CONTAINER_OF(node, struct job, link);
 
-    if (must_move(slice, job->home, (size_t)job_live_bytes(job)))
+    if (must_move(slice, job->record_batch, (size_t)job_live_bytes(job)))
         change_relog_job(job);
 }
 
@@ -70,7 +71,7 @@ enum relog_result relog_step(struct relog *relog, struct core *core, size_t enou
         /* A job that a logged sweep has still to reach would come back, or stay dead. */
         if (queue->sweep.kind)
             return RELOG_MORE;
-        if (queue->configured && must_move(&slice, queue->home, SETTINGS_MAX_BYTES))
+        if (queue->configured && must_move(&slice, queue->record_batch, SETTINGS_MAX_BYTES))
             change_relog_settings(queue);
 
         uint64_t next = table_scan(&queue->jobs, relog->cursor, visit_job, &slice);

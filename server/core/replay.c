@@ -2,7 +2,7 @@
 
 #include "core/catch_up.h"
 #include "core/change.h"
-#include "core/shelf.h"
+#include "core/state_heaps.h"
 
 #define RECONNECT_US SECONDS(30)
 
@@ -47,7 +47,7 @@ bool replay_records(struct core *core, struct bytes records, struct failure *fai
 static gboolean extend_leases(void *name, void *value, void *unused)
 {
     struct queue *queue = value;
-    const struct heap *leased = &queue->shelves[JOB_LEASED][0];
+    const struct heap *leased = &queue->heaps[JOB_LEASED][0];
 
     (void)name;
     (void)unused;
@@ -61,7 +61,7 @@ static gboolean extend_leases(void *name, void *value, void *unused)
         struct job *job = job_of(entries[i].node);
         int64_t grace_us = MIN(job->extra->status.lease.length_us, RECONNECT_US);
 
-        shelf_set_lease_end(job, MAX(job->timer_us, queue->core->now.elapsed.us + grace_us));
+        state_heaps_set_lease_end(job, MAX(job->timer_us, queue->core->now.elapsed.us + grace_us));
     }
     return false;
 }

@@ -1,6 +1,6 @@
 #include "core/run.h"
 
-#include "core/shelf.h"
+#include "core/state_heaps.h"
 
 #define BACKOFF_CAP_US HOURS(1)
 
@@ -143,34 +143,36 @@ static int64_t slot_of_run_us(const struct schedule *schedule, const struct stat
     return MIN(due_us, instant_on(status->tally.slot, WALL, now));
 }
 
-void run_deliver(struct job *job, const struct terms *terms, deliver_fn *deliver, void *context)
+void run_deliver(struct job *job, const struct lease_request *request, deliver_fn *deliver,
+                 void *context)
 {
     struct queue *queue = job_queue(job);
     struct core *core = queue->core;
     const struct schedule *schedule = job_schedule(job);
     struct status status = run_merged_status(job);
-    int64_t length_us = terms->lease_us != UNSET ? terms->lease_us : job_option(job, OPTION_LEASE);
+    int64_t length_us =
+        request->lease_us != UNSET ? request->lease_us : job_option(job, OPTION_LEASE);
     struct token token;
 
     if (schedule && !status_was_delivered(&status))
         status.tally.last_slot.us = slot_of_run_us(schedule, &status, core->now);
     status.attempt += status.attempt < UINT32_MAX;
-    status.label = status_label(&status, core->now);
+    status.shown_due = status_shown_due(&status, core->now);
     status.lapsed = false;
-    status.lease =
-        (struct lease){terms->noack ? 0 : MAX(random_next(&core->random), 1), core->now, length_us};
+    status.lease = (struct lease){request->noack ? 0 : MAX(random_next(&core->random), 1),
+                                  core->now, length_us};
     if (schedule && schedule_has_slots(schedule))
         status.tally.slot = schedule_next_slot(schedule, &status, core->now);
     deliver(context,
             &(struct delivery){queue->name, job_id(job, &token), job_payload(job),
-                               status.lease.receipt, status.attempt, floor_ms(status.label.us),
+                               status.lease.receipt, status.attempt, floor_ms(status.shown_due.us),
                                -instant_remaining_us(status.timer, core->now)});
     queue_add_total(queue, TOTAL_DELIVERED, 1);
-    if (terms->noack) {
+    if (request->noack) {
         queue_add_total(queue, TOTAL_ACKED, 1);
         end_run(job, &status, RUN_ACKED, core->now, (struct notes){.drops_result = true});
     } else {
-        grant_lease(job, &status, length_us, terms->worker);
+        grant_lease(job, &status, length_us, request->worker);
     }
 }
 
@@ -213,14 +215,14 @@ static bool has_come(struct instant instant, struct now at)
 /* Whether MAXLATE or the next slot has ended the retries of a run with a failed attempt. */
 static bool is_too_late(const struct job *job, const struct status *status, struct now at)
 {
-    return has_come(shelf_late_at(job, status), at) ||
+    return has_come(job_late_at(job, status), at) ||
            has_come(schedule_gives_way_at(job_schedule(job), status, core_of(job)->now), at);
 }
 
 static bool is_last_attempt(const struct job *job, const struct status *status,
-                            const struct refusal *refusal, int64_t attempts, struct now at)
+                            const struct nack *nack, int64_t attempts, struct now at)
 {
-    return refusal->dead || (attempts != UNLIMITED && status->attempt >= attempts) ||
+    return nack->dead || (attempts != UNLIMITED && status->attempt >= attempts) ||
            is_too_late(job, status, at);
 }
 
@@ -236,24 +238,23 @@ static void wait_until(struct job *job, struct status *status, struct instant in
     change_status(job, status, notes);
 }
 
-static void fail_attempt(struct job *job, struct status *status, const struct refusal *refusal,
+static void fail_attempt(struct job *job, struct status *status, const struct nack *nack,
                          struct now at)
 {
-    struct notes notes = {.error = refusal->error};
+    struct notes notes = {.error = nack->error};
 
-    if (is_last_attempt(job, status, refusal, job_option(job, OPTION_ATTEMPTS), at)) {
+    if (is_last_attempt(job, status, nack, job_option(job, OPTION_ATTEMPTS), at)) {
         end_run(job, status, RUN_FAILED, at, notes);
         return;
     }
 
-    int64_t wait_us =
-        refusal->delay_us != UNSET ? refusal->delay_us : backoff_us(job, status->attempt);
+    int64_t wait_us = nack->delay_us != UNSET ? nack->delay_us : backoff_us(job, status->attempt);
 
     status->backoff = true;
     wait_until(job, status, instant_after(instant_of(at.elapsed), wait_us), notes);
 }
 
-bool run_nack(struct job *job, const struct refusal *refusal)
+bool run_nack(struct job *job, const struct nack *nack)
 {
     if (job->state == JOB_DEAD)
         return false;
@@ -262,38 +263,38 @@ bool run_nack(struct job *job, const struct refusal *refusal)
     struct now now = core_of(job)->now;
 
     status.lease.receipt = 0;
-    if (refusal->error.data)
+    if (nack->error.data)
         status.lapses = 0;
-    if (refusal->snooze) {
+    if (nack->snooze) {
         status.attempt -= status.attempt > 0;
         status.backoff = false;
-        wait_until(job, &status, instant_after(instant_of(now.elapsed), MAX(refusal->delay_us, 0)),
-                   (struct notes){.error = refusal->error});
+        wait_until(job, &status, instant_after(instant_of(now.elapsed), MAX(nack->delay_us, 0)),
+                   (struct notes){.error = nack->error});
     } else {
         queue_add_total(job_queue(job), TOTAL_FAILED, job->state == JOB_LEASED);
-        fail_attempt(job, &status, refusal, now);
+        fail_attempt(job, &status, nack, now);
     }
     return true;
 }
 
-struct job_spec run_foresee(const struct job *job, struct job_spec spec,
-                            const struct refusal *refusal, int64_t attempts)
+struct job_spec run_foresee(const struct job *job, struct job_spec spec, const struct nack *nack,
+                            int64_t attempts)
 {
     struct status *status = &spec.status;
     struct now now = core_of(job)->now;
 
-    if (refusal && (refusal->snooze || !is_last_attempt(job, status, refusal, attempts, now))) {
+    if (nack && (nack->snooze || !is_last_attempt(job, status, nack, attempts, now))) {
         status->state = JOB_DELAYED;
-        status->attempt -= refusal->snooze && status->attempt > 0;
+        status->attempt -= nack->snooze && status->attempt > 0;
     } else if (spec.schedule) {
         struct instant next = schedule_next_due(spec.schedule, status, now, now);
 
         status->tally.runs++;
         status_begin_run(status, next);
         status->state = state_after_run(spec.schedule, &status->tally,
-                                        refusal ? RUN_FAILED : RUN_ACKED, next, now);
+                                        nack ? RUN_FAILED : RUN_ACKED, next, now);
     } else {
-        status->state = refusal ? JOB_DEAD : JOB_DONE;
+        status->state = nack ? JOB_DEAD : JOB_DONE;
     }
     status->timer = instant_of(now.elapsed);
     return spec;
@@ -317,7 +318,7 @@ void run_lapse(struct job *job, struct now at)
     status.lapsed = true;
     status.lapses += status.lapses < UINT32_MAX;
     queue_add_total(job_queue(job), TOTAL_FAILED, 1);
-    fail_attempt(job, &status, &(struct refusal){.delay_us = UNSET}, at);
+    fail_attempt(job, &status, &(struct nack){.delay_us = UNSET}, at);
 }
 
 /* Whether the next slot comes before MAXLATE drops this run, so that the two merge. */
@@ -328,7 +329,7 @@ static bool merges_in_time(const struct job *job, const struct status *status)
 
     return schedule_has_slots(schedule) && !schedule->catchup && status->state == JOB_READY &&
            schedule_next_slot(schedule, status, now).us <
-               instant_on(shelf_late_at(job, status), status->tally.slot.clock, now);
+               instant_on(job_late_at(job, status), status->tally.slot.clock, now);
 }
 
 /* Drops an untried run of a periodic job, and at one stroke all that would follow it by now. */
@@ -336,7 +337,7 @@ static void miss_runs(struct job *job, struct status *status, struct now at)
 {
     const struct schedule *schedule = job_schedule(job);
     struct now now = core_of(job)->now;
-    struct instant late_at = shelf_late_at(job, status);
+    struct instant late_at = job_late_at(job, status);
     struct instant place = status->timer;
 
     /* Runs that merge keep the place in line of the first of them. */
@@ -346,16 +347,15 @@ static void miss_runs(struct job *job, struct status *status, struct now at)
     /* Without slots, a run that began too late sets a new phase for those after it. */
     if (schedule_has_slots(schedule) || late_at.us == now_on(at, late_at.clock))
         schedule_skip_late_runs(schedule, status, job_option(job, OPTION_MAXLATE), now);
-    end_periodic_run(job, status, RUN_MISSED,
-                     run_time_at(job_queue(job), shelf_late_at(job, status)), NO_NOTES,
-                     merges_in_time(job, status) ? &place : NULL);
+    end_periodic_run(job, status, RUN_MISSED, run_time_at(job_queue(job), job_late_at(job, status)),
+                     NO_NOTES, merges_in_time(job, status) ? &place : NULL);
 }
 
 void run_alarm(struct job *job, struct instant alarm)
 {
     struct status status = job_status(job);
     struct now at = run_time_at(job_queue(job), alarm);
-    struct instant late_at = shelf_late_at(job, &status);
+    struct instant late_at = job_late_at(job, &status);
 
     status.lease.receipt = 0;
     if (status.attempt > 0) {

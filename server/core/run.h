@@ -7,6 +7,7 @@
 #pragma once
 
 #include "core/change.h"
+#include "core/take_request.h"
 
 struct delivery {
     struct bytes queue;
@@ -21,15 +22,10 @@ struct delivery {
 /* The delivery is good only during the call. */
 typedef void deliver_fn(void *context, const struct delivery *delivery);
 
-struct terms {
-    int64_t lease_us; /* UNSET: the job's */
-    bool noack;
-    char *worker; /* a GRefString */
-};
+void run_deliver(struct job *job, const struct lease_request *request, deliver_fn *deliver,
+                 void *context);
 
-void run_deliver(struct job *job, const struct terms *terms, deliver_fn *deliver, void *context);
-
-struct refusal {
+struct nack {
     int64_t delay_us; /* UNSET: the backoff, or none for a snooze */
     struct bytes error;
     bool dead;
@@ -38,16 +34,16 @@ struct refusal {
 
 /* A worker's answers, for the job that job_by_receipt gave. */
 void run_ack(struct job *job, struct bytes result);
-bool run_nack(struct job *job, const struct refusal *refusal);
+bool run_nack(struct job *job, const struct nack *nack);
 bool run_extend(struct job *job, int64_t length_us);
 
 /*
- * The job as run_nack would leave it, or run_ack if `refusal` is NULL, if it were as in `spec` by
+ * The job as run_nack would leave it, or run_ack if `nack` is NULL, if it were as in `spec` by
  * then, with no replacement and that many attempts allowed. Only its definition, state, attempt and
  * due time are good, and when it ended.
  */
-struct job_spec run_foresee(const struct job *job, struct job_spec spec,
-                            const struct refusal *refusal, int64_t attempts);
+struct job_spec run_foresee(const struct job *job, struct job_spec spec, const struct nack *nack,
+                            int64_t attempts);
 
 void run_lapse(struct job *job, struct now at);
 

@@ -130,7 +130,7 @@ struct wall schedule_last_slot(const struct job_spec *job, struct now now)
 {
     if (job->status.tally.last_slot.us != NEVER_US)
         return job->status.tally.last_slot;
-    return status_was_delivered(&job->status) ? status_label(&job->status, now)
+    return status_was_delivered(&job->status) ? status_shown_due(&job->status, now)
                                               : work_out_last_slot(job, now);
 }
 
@@ -186,7 +186,7 @@ void schedule_skip_slots(const struct schedule *schedule, struct status *status,
         slot.us += periods * schedule->every_us;
     }
     status->due = status->tally.slot = slot;
-    status->label.us = NEVER_US;
+    status->shown_due.us = NEVER_US;
 }
 
 void schedule_merge(const struct schedule *schedule, struct status *status, struct now now)

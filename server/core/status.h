@@ -76,7 +76,7 @@ struct tally {
 struct status {
     struct instant timer; /* when a waiting job is ready, a lease ends, or the job ended */
     struct instant due;
-    struct wall label; /* `due` as first delivered, which retries repeat; NEVER_US until then */
+    struct wall shown_due; /* `due` as first delivered, which retries repeat; NEVER_US until then */
     enum job_state state;
     uint32_t attempt;
     uint32_t lapses; /* since the last ERROR; while there are any, the error is "lease expired" */
@@ -92,7 +92,7 @@ static inline struct status status_due_at(struct instant due)
     return (struct status){.state = JOB_DELAYED,
                            .timer = due,
                            .due = due,
-                           .label = {NEVER_US},
+                           .shown_due = {NEVER_US},
                            .tally = {.slot = due,
                                      .last_slot = {NEVER_US},
                                      .last_success = {NEVER_US},
@@ -110,7 +110,7 @@ static inline void status_set_due(struct status *status, struct instant due)
 {
     status->state = JOB_DELAYED;
     status->timer = status->due = due;
-    status->label.us = NEVER_US;
+    status->shown_due.us = NEVER_US;
     status->backoff = false;
 }
 
@@ -123,10 +123,10 @@ static inline void status_begin_run(struct status *status, struct instant due)
 }
 
 /* The due time as clients see it. */
-static inline struct wall status_label(const struct status *status, struct now now)
+static inline struct wall status_shown_due(const struct status *status, struct now now)
 {
-    return status->label.us != NEVER_US ? status->label
-                                        : (struct wall){instant_on(status->due, WALL, now)};
+    return status->shown_due.us != NEVER_US ? status->shown_due
+                                            : (struct wall){instant_on(status->due, WALL, now)};
 }
 
 /* What workers have said about a job. Either may be absent. */

@@ -1,6 +1,6 @@
 #include "core/take.h"
 
-#include "core/shelf.h"
+#include "core/state_heaps.h"
 
 enum {
     DELIVERY_BYTES = 128 /* the most that one adds to a list besides its texts */
@@ -31,7 +31,8 @@ bool take_is_possible(const struct queue *queue)
 {
     return queue_count(queue, JOB_READY) > 0 && queue_is_current(queue) &&
            take_hold(queue) == HOLD_NONE &&
-           (queue->core->jobs_lacking_zone == 0 || !shelf_first(queue, JOB_READY)->lacks_zone);
+           (queue->core->jobs_lacking_zone == 0 ||
+            !state_heaps_first(queue, JOB_READY)->lacks_zone);
 }
 
 static struct queue *choose_queue(const struct take *take)
@@ -67,14 +68,14 @@ size_t take_jobs(const struct take *take, deliver_fn *deliver, void *context)
     size_t bytes = 0;
 
     for (struct queue *queue; taken < take->count && (queue = choose_queue(take));) {
-        struct job *job = shelf_first(queue, JOB_READY);
+        struct job *job = state_heaps_first(queue, JOB_READY);
         bool alone = job->has_extra && job->extra->status.lapsed;
 
         bytes += DELIVERY_BYTES + queue->name.size + job->id_bytes + job->payload_bytes;
         if (taken > 0 && (alone || bytes > LIST_MAX_BYTES || !core_can_log(queue->core)))
             break;
         note_delivery(queue);
-        run_deliver(job, &take->terms, deliver, context);
+        run_deliver(job, &take->lease, deliver, context);
         taken++;
         if (alone)
             break;

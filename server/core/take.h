@@ -14,14 +14,6 @@ enum hold {
     HOLD_RATE
 };
 
-struct take {
-    struct queue **queues; /* NULL stands for one that does not exist */
-    size_t queue_count;
-    size_t count;
-    bool fair;
-    struct terms terms;
-};
-
 enum hold take_hold(const struct queue *queue);
 
 /* When RATE next lets a delivery through. NEVER_US if it is not in the way. */

@@ -1,7 +1,7 @@
 #include "core/view.h"
 
-#include "core/roster.h"
-#include "core/shelf.h"
+#include "core/periodic_index.h"
+#include "core/state_heaps.h"
 #include "core/take.h"
 
 enum {
@@ -45,7 +45,7 @@ const char *view_why(const struct job *job)
 
 int64_t view_lag_us(const struct queue *queue)
 {
-    const struct job *job = shelf_first(queue, JOB_READY);
+    const struct job *job = state_heaps_first(queue, JOB_READY);
 
     return job ? MAX(-instant_remaining_us(job_timer(job), queue->core->now), 0) : 0;
 }
@@ -75,15 +75,15 @@ static bool has_room_for(const struct page *page, const struct job *job, size_t 
 }
 
 /* False if the list is full. */
-static bool add_in_order(struct page *page, const struct heap *shelves, size_t count)
+static bool add_in_order(struct page *page, const struct heap *heaps, size_t count)
 {
     struct heap_walk walks[CLOCKS];
     struct job *job;
 
-    heap_walk_init(&walks[ELAPSED], &shelves[ELAPSED]);
-    heap_walk_init(&walks[WALL], &shelves[WALL]);
-    while ((job = shelf_earlier(job_of(heap_walk_node(&walks[ELAPSED])),
-                                job_of(heap_walk_node(&walks[WALL]))))) {
+    heap_walk_init(&walks[ELAPSED], &heaps[ELAPSED]);
+    heap_walk_init(&walks[WALL], &heaps[WALL]);
+    while ((job = state_heaps_earlier(job_of(heap_walk_node(&walks[ELAPSED])),
+                                      job_of(heap_walk_node(&walks[WALL]))))) {
         if (!has_room_for(page, job, count))
             break;
         add_to_page(page, job);
@@ -98,8 +98,8 @@ void view_upcoming(const struct queue *queue, size_t count, size_t payload_bytes
 {
     struct page page = {.payload_bytes = payload_bytes, .jobs = jobs};
 
-    if (queue && add_in_order(&page, queue->shelves[JOB_READY], count))
-        add_in_order(&page, queue->shelves[JOB_DELAYED], count);
+    if (queue && add_in_order(&page, queue->heaps[JOB_READY], count))
+        add_in_order(&page, queue->heaps[JOB_DELAYED], count);
 }
 
 void view_schedules(const struct queue *queue, struct bytes after, size_t count,
@@ -107,7 +107,8 @@ void view_schedules(const struct queue *queue, struct bytes after, size_t count,
 {
     struct page page = {.payload_bytes = payload_bytes, .jobs = jobs};
 
-    for (struct job *job; (job = roster_after(queue, after)) && has_room_for(&page, job, count);
+    for (struct job *job;
+         (job = periodic_index_after(queue, after)) && has_room_for(&page, job, count);
          after = job_stored_id(job))
         add_to_page(&page, job);
 }
@@ -135,11 +136,11 @@ static bool add_whole_state(struct page *page, const struct queue *queue, size_t
 {
     if (page->state == ANY_STATE || queue_count(queue, page->state) > (int64_t)count)
         return false;
-    for (size_t side = 0; side < 2; side++) {
-        const struct heap *shelf = &queue->shelves[page->state][side];
+    for (size_t half = 0; half < 2; half++) {
+        const struct heap *heap = &queue->heaps[page->state][half];
 
-        for (size_t i = 0; i < shelf->count; i++)
-            add_to_page(page, job_of(shelf->entries[i].node));
+        for (size_t i = 0; i < heap->count; i++)
+            add_to_page(page, job_of(heap->entries[i].node));
     }
     if (page->bytes <= LIST_MAX_BYTES)
         return true;

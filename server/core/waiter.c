@@ -1,7 +1,5 @@
 #include "core/waiter.h"
 
-#include "core/shelf.h"
-
 static void arrive(struct waiter *waiter, const struct waiter_methods *methods, struct core *core,
                    int64_t timeout_us)
 {
@@ -57,9 +55,7 @@ void waiter_await_end(struct waiter *waiter, const struct waiter_methods *method
                       int64_t timeout_us)
 {
     arrive(waiter, methods, job_queue(job)->core, timeout_us);
-    shelf_take(job);
     watch(waiter, job);
-    shelf_put(job);
 }
 
 void waiter_leave(struct waiter *waiter)
@@ -78,31 +74,15 @@ void waiter_leave(struct waiter *waiter)
     *waiter = (struct waiter){0};
 }
 
-static int64_t first_arrival(struct queue *queue)
+int64_t waiters_first_arrival(const struct queue *queue)
 {
     return (int64_t)((struct waiter *)queue->waiters.head->data)->timeout.serial;
 }
 
-void waiters_stir(struct queue *queue)
+void waiters_notify(struct queue *queue)
 {
-    if (queue->waiters.head && !queue->stirred_node.place)
-        heap_set(&queue->core->stirred, &queue->stirred_node, first_arrival(queue));
-}
-
-/* A queue that is behind drops out here, and is stirred again when it has caught up. */
-void waiters_serve_step(struct core *core)
-{
-    struct queue *queue = CONTAINER_OF(heap_first(&core->stirred), struct queue, stirred_node);
-    struct waiter *waiter = g_queue_peek_head(&queue->waiters);
-
-    if (waiter && !queue_is_current(queue))
-        queue_expect(queue, instant_of(core->now.elapsed));
-    if (!waiter || !take_is_possible(queue))
-        heap_remove(&core->stirred, &queue->stirred_node);
-    else if (heap_first_key(&core->stirred) != first_arrival(queue))
-        heap_set(&core->stirred, &queue->stirred_node, first_arrival(queue));
-    else
-        waiter->methods->serve(waiter);
+    if (queue->waiters.head && !queue->servable_node.place)
+        heap_set(&queue->core->servable, &queue->servable_node, waiters_first_arrival(queue));
 }
 
 bool waiters_time_out_step(struct core *core)

@@ -1,12 +1,12 @@
 /*
  * Waiters: clients that are blocked until a queue has a job for them, or until a job ends.
  *
- * A queue that may have a job for its first waiter is stirred. Stirred queues are served in the
+ * A queue that may have a job for its first waiter is servable. Such queues are served in the
  * order in which those waiters arrived.
  */
 #pragma once
 
-#include "core/take.h"
+#include "core/take_request.h"
 
 struct waiter;
 
@@ -34,16 +34,19 @@ struct waiter {
 /* The take is copied, and none of its queues is NULL. A timeout of 0 is for ever. */
 void waiter_await_take(struct waiter *waiter, const struct waiter_methods *methods,
                        const struct take *take, int64_t timeout_us);
+
+/* The job must have an extra. */
 void waiter_await_end(struct waiter *waiter, const struct waiter_methods *methods, struct job *job,
                       int64_t timeout_us);
 
 /* Does nothing if it does not wait. */
 void waiter_leave(struct waiter *waiter);
 
-void waiters_stir(struct queue *queue);
+/* Call when the queue may have a job to give. */
+void waiters_notify(struct queue *queue);
 
-/* Serves one waiter or settles one queue, of those that are stirred. There must be one. */
-void waiters_serve_step(struct core *core);
+/* The queue must have a waiter. */
+int64_t waiters_first_arrival(const struct queue *queue);
 
 /* Times out one waiter, if any is due. */
 bool waiters_time_out_step(struct core *core);
@@ -51,5 +54,5 @@ bool waiters_time_out_step(struct core *core);
 void waiters_tell_if_ended(struct job *job);
 void waiters_tell_removed(struct job *job);
 
-/* Both jobs are off their shelves. */
+/* Both jobs are out of their heaps. */
 void waiters_move_watchers(struct job *from, struct job *to);

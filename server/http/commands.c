@@ -1,6 +1,6 @@
 #include "http/commands.h"
 
-#include "command/session.h"
+#include "request/dispatch.h"
 
 #include <event2/buffer.h>
 
@@ -57,7 +57,7 @@ static enum progress step(struct exchange *exchange)
     if (result == PARSE_REQUEST && !is_allowed(request.words[0]))
         reply_error(&self->session.reply, "ERR '%s' cannot be sent over HTTP",
                     printable(request.words[0]).text);
-    else if (result == PARSE_REQUEST && session_execute(&self->session, &request) == DEFERRED)
+    else if (result == PARSE_REQUEST && dispatch_request(&self->session, &request) == DEFERRED)
         return PROGRESS_WAITING;
     self->input = bytes_after(self->input, used);
     return self->input.size > 0 ? PROGRESS_MORE : PROGRESS_DONE;

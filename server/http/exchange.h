@@ -1,7 +1,8 @@
 /* An exchange: a request that takes several turns to answer, or whose answer waits for a commit. */
 #pragma once
 
-#include "command/service.h"
+#include "core/queue.h"
+#include "request/service.h"
 #include "resp/reply.h"
 
 #include <event2/http.h>

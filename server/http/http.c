@@ -1,12 +1,12 @@
 #include "http/http.h"
 
-#include "command/node.h"
+#include "cluster/node.h"
+#include "http/access.h"
 #include "http/assets.h"
 #include "http/commands.h"
-#include "http/guard.h"
+#include "http/connection_limit.h"
 #include "http/metrics.h"
 #include "http/overview.h"
-#include "http/visitors.h"
 
 #include <event2/buffer.h>
 
@@ -23,9 +23,9 @@ static const char *const content_types[][2] = {{".html", "text/html; charset=utf
 struct http {
     struct service *service;
     struct evhttp *server;
-    struct visitors *visitors;
+    struct connection_limit *limit;
     GQueue exchanges; /* in the order of their next turns */
-    struct history history;
+    struct chart_samples samples;
     GHashTable *labelled;
 };
 
@@ -77,12 +77,12 @@ static void send_health(struct http *http, struct evhttp_request *request)
 {
     const struct service *service = http->service;
 
-    if (node_is_loading(service))
+    if (service_is_loading(service))
         send_line(request, HTTP_SERVUNAVAIL, "loading");
     else if (node_is_shared(service) && !node_is_informed(service))
         send_line(request, HTTP_SERVUNAVAIL, "the database is away");
-    else if (service->store->space.log.stall)
-        send_line(request, HTTP_SERVUNAVAIL, service->store->space.log.stall);
+    else if (store_log_status(service->store)->stall)
+        send_line(request, HTTP_SERVUNAVAIL, store_log_status(service->store)->stall);
     else
         send_line(request, HTTP_OK, "ok");
 }
@@ -103,7 +103,7 @@ static void route(struct http *http, struct evhttp_request *request, const char 
     } else if (changes) {
         g_queue_push_tail(&http->exchanges, commands_begin(service, request));
     } else if (strcmp(path, "/api/overview") == 0) {
-        g_queue_push_tail(&http->exchanges, overview_begin(service, request, &http->history));
+        g_queue_push_tail(&http->exchanges, overview_begin(service, request, &http->samples));
     } else if (strcmp(path, "/metrics") == 0) {
         g_queue_push_tail(&http->exchanges, metrics_begin(service, request, http->labelled));
     } else {
@@ -117,9 +117,9 @@ static void on_request(struct evhttp_request *request, void *context)
     const char *path = evhttp_uri_get_path(evhttp_request_get_evhttp_uri(request));
     struct failure failure;
     int status =
-        guard_check(request, http->service->settings, g_strcmp0(path, "/healthz") != 0, &failure);
+        access_check(request, http->service->settings, g_strcmp0(path, "/healthz") != 0, &failure);
 
-    visitors_note_request(http->visitors, request);
+    connection_limit_note_request(http->limit, request);
     if (status == HTTP_OK)
         route(http, request, path ? path : "");
     else
@@ -136,9 +136,9 @@ struct http *http_new(struct event_base *base, struct service *service, struct f
     evhttp_set_max_headers_size(http->server, HEADERS_MAX_BYTES);
     evhttp_set_max_body_size(http->server, BODY_MAX_BYTES);
     evhttp_set_gencb(http->server, on_request, http);
-    http->visitors =
-        visitors_new(base, http->server, service->settings, HTTP_MAX_CONNECTIONS, failure);
-    if (!http->visitors)
+    http->limit =
+        connection_limit_new(base, http->server, service->settings, HTTP_MAX_CONNECTIONS, failure);
+    if (!http->limit)
         g_clear_pointer(&http, http_free);
     return http;
 }
@@ -146,10 +146,10 @@ struct http *http_new(struct event_base *base, struct service *service, struct f
 void http_free(struct http *http)
 {
     http_abort(http);
-    if (http->visitors)
-        visitors_flush(http->visitors);
+    if (http->limit)
+        connection_limit_flush(http->limit);
     evhttp_free(http->server);
-    g_clear_pointer(&http->visitors, visitors_free);
+    g_clear_pointer(&http->limit, connection_limit_free);
     g_hash_table_unref(http->labelled);
     g_free(http);
 }
@@ -180,7 +180,7 @@ bool http_work(struct http *http)
 
 void http_settle(struct http *http)
 {
-    history_note(&http->history, http->service);
+    chart_samples_note(&http->samples, http->service);
     for (GList *link = http->exchanges.head, *next; link; link = next) {
         struct exchange *exchange = link->data;
 

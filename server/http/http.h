@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "command/service.h"
+#include "request/service.h"
 
 #include <event2/event.h>
 

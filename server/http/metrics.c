@@ -1,8 +1,8 @@
 #include "http/metrics.h"
 
 #include "base/process.h"
+#include "cluster/node.h"
 #include "command/job_map.h"
-#include "command/node.h"
 #include "core/take.h"
 #include "core/view.h"
 #include "http/health.h"
@@ -136,7 +136,7 @@ static void add_to_others(struct metrics *self, const struct queue *queue)
 static void add_by_name(struct metrics *self, GBytes *name,
                         void (*add)(struct metrics *self, const struct queue *queue))
 {
-    const struct core *core = self->exchange.service->store->core;
+    const struct core *core = store_core(self->exchange.service->store);
     const struct queue *queue = name ? queue_find(core, bytes_in(name)) : NULL;
 
     if (queue)
@@ -211,7 +211,7 @@ static void put_column(struct metrics *self, enum column column)
 
 static void put_jobs(struct buffer *text, const struct service *service)
 {
-    const struct core *core = service->store->core;
+    const struct core *core = store_core(service->store);
 
     put_value(text, "delayq_queues", "Queues.", (double)core->kept_queues);
     for (enum total total = 0; total < TOTALS; total++) {
@@ -226,28 +226,28 @@ static void put_jobs(struct buffer *text, const struct service *service)
 static void put_log(struct buffer *text, const struct store *store)
 {
     put_histogram(text, "delayq_commit_duration_seconds", "How long a batch took to commit.",
-                  &store->commit_times);
+                  store_stats(store).commit_times);
     put_value(text, "delayq_log_stalled", "1 while the disk or the database does not commit.",
-              store->space.log.stall != NULL);
+              store_log_status(store)->stall != NULL);
     put_value(text, "delayq_log_bytes", "The length of the log.",
-              (double)store->space.log.used_bytes);
+              (double)store_log_status(store)->used_bytes);
     put_value(text, "delayq_log_disk_bytes", "What the log occupies, with its reserve.",
-              (double)store->space.log.held_bytes);
+              (double)store_log_status(store)->held_bytes);
     put_value(text, "delayq_log_live_bytes", "The part of the log that is still needed.",
-              (double)store->core->live_bytes);
+              (double)store_core(store)->live_bytes);
     put_value(text, "delayq_log_disk_full", "1 while the disk has no room for new jobs.",
-              space_is_short(&store->space));
+              store_stats(store).disk_full);
     put_value(text, "delayq_log_compactions_total", "Passes of compaction.",
-              (double)store->compaction.passes);
+              (double)store_stats(store).compactions);
 }
 
 static void put_role(struct buffer *text, const struct service *service)
 {
-    put_value(text, "delayq_loading", "1 while it loads its jobs.", node_is_loading(service));
+    put_value(text, "delayq_loading", "1 while it loads its jobs.", service_is_loading(service));
     put_family(text, "delayq_leader", "1 while it serves its shard's queues.", "gauge");
     buffer_printf(text, "delayq_leader{shard=\"%d\"} %d\n", service->settings->shard.index,
                   node_serves(service));
-    put_value(text, "delayq_epoch", "Goes up with each leader.", (double)service->standing.epoch);
+    put_value(text, "delayq_epoch", "Goes up with each leader.", (double)service->cluster.epoch);
     put_value(text, "delayq_database_away", "1 while it cannot use its database.",
               node_is_shared(service) && !node_is_informed(service));
     put_value(text, "delayq_standby_lag_batches", "Batches that a standby has yet to apply.",
@@ -264,7 +264,7 @@ static void put_process(struct buffer *text, const struct service *service)
     put_family(text, "delayq_build_info", "The version.", "gauge");
     buffer_printf(text, "delayq_build_info{version=\"" DELAYQ_VERSION "\"} 1\n");
     put_value(text, "delayq_memory_used_bytes", "Memory for jobs and queues.",
-              (double)service->store->core->memory_bytes);
+              (double)store_core(service->store)->memory_bytes);
     put_value(text, "delayq_memory_max_bytes", "maxmemory, or 0.",
               (double)service->settings->maxmemory_bytes);
     put_value(text, "process_resident_memory_bytes", "Resident memory.",
@@ -275,7 +275,7 @@ static void put_process(struct buffer *text, const struct service *service)
     put_value(text, "delayq_clients_max", "The most that are allowed.",
               (double)service_max_clients(service));
     put_value(text, "delayq_clients_blocked", "Clients that wait for a job or a result.",
-              (double)service->store->core->waiters);
+              (double)store_core(service->store)->waiters);
     put_value(text, "delayq_connections_rejected_total", "Connections refused.",
               (double)counters->rejected_connections);
     put_value(text, "delayq_commands_total", "Commands run.", (double)counters->commands);
@@ -289,7 +289,7 @@ static enum progress step(struct exchange *exchange)
 
     if (!self->walked) {
         self->walked = !node_serves(exchange->service) ||
-                       queue_walk_step(&self->walk, store->core, visit, exchange);
+                       queue_walk_step(&self->walk, store_core(store), visit, exchange);
         for (GBytes *name; self->walked && (name = ranking_take(&self->worst));)
             add_by_name(self, name, add_labelled);
         return PROGRESS_MORE;
@@ -339,6 +339,6 @@ struct exchange *metrics_begin(struct service *service, struct evhttp_request *r
                              .lasting_labels = labels - labels / 4,
                              .rows = g_array_new(false, false, sizeof(struct row))};
     ranking_init(&self->worst, labels - self->lasting_labels);
-    g_hash_table_foreach_remove(labelled, is_gone, service->store->core);
+    g_hash_table_foreach_remove(labelled, is_gone, store_core(service->store));
     return &self->exchange;
 }

@@ -1,6 +1,6 @@
 #include "http/overview.h"
 
-#include "command/node.h"
+#include "cluster/node.h"
 #include "command/queue_map.h"
 #include "http/health.h"
 
@@ -14,7 +14,7 @@ static const char *const health_names[HEALTHS] = {"stuck", "dead", "failing", "p
 struct overview {
     struct exchange exchange;
     struct reply reply;
-    const struct history *history;
+    const struct chart_samples *samples;
     struct queue_walk walk;
     GBytes *match;    /* may be NULL */
     enum health only; /* HEALTHS for all */
@@ -72,7 +72,7 @@ static void write_rows(struct overview *self, const struct core *core)
 static enum progress step(struct exchange *exchange)
 {
     struct overview *self = (struct overview *)exchange;
-    const struct core *core = exchange->service->store->core;
+    const struct core *core = store_core(exchange->service->store);
     struct reply *reply = &self->reply;
 
     if (!node_serves(exchange->service)) {
@@ -91,7 +91,7 @@ static enum progress step(struct exchange *exchange)
     reply_text(reply, "queues");
     write_rows(self, core);
     reply_text(reply, "history");
-    history_write(self->history, service_clock_us(exchange->service), reply);
+    chart_samples_write(self->samples, service_clock_us(exchange->service), reply);
     return PROGRESS_DONE;
 }
 
@@ -119,13 +119,13 @@ static enum health wanted_health(const struct exchange *exchange)
 }
 
 struct exchange *overview_begin(struct service *service, struct evhttp_request *request,
-                                const struct history *history)
+                                const struct chart_samples *samples)
 {
     struct overview *self = g_new(struct overview, 1);
 
     *self = (struct overview){.exchange = {&kind, service, request, .body = &self->reply.buffer},
                               .reply = {.resp3 = true},
-                              .history = history};
+                              .samples = samples};
     self->match = exchange_parameter(&self->exchange, "match");
     self->only = wanted_health(&self->exchange);
     ranking_init(&self->rows, exchange_number(&self->exchange, "count", USUAL_ROWS, MAX_ROWS));

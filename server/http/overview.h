@@ -4,8 +4,8 @@
  */
 #pragma once
 
+#include "http/chart_samples.h"
 #include "http/exchange.h"
-#include "http/history.h"
 
 struct exchange *overview_begin(struct service *service, struct evhttp_request *request,
-                                const struct history *history);
+                                const struct chart_samples *samples);

@@ -9,7 +9,7 @@
 #include "base/bytes.h"
 #include "base/clock.h"
 #include "base/failure.h"
-#include "log/standing.h"
+#include "log/cluster_status.h"
 
 /* A wait for the disk or the database that lasts this long is a stall. */
 #define LOG_STALL_US SECONDS(5)
@@ -44,6 +44,7 @@ struct log_status {
     uint64_t held_bytes; /* all that the log occupies, spare space included */
     uint64_t room_bytes; /* what batches after `committed` can add up to with no new space */
     uint64_t segment_bytes; /* the unit in which space is taken and freed */
+    unsigned format;        /* the newest format of records that may be appended */
     bool full;              /* no more room can be had for now */
     const char *stall;      /* NULL, or a static text that says what the log is stalled by */
 };
@@ -94,7 +95,7 @@ struct log_methods {
      * These two are NULL unless the log is shared. The first also returns a reference to the known
      * nodes, as struct peer_node. Once the standing no longer `leads`, read again.
      */
-    GArray *(*get_standing)(struct log *log, struct standing *standing);
+    GArray *(*get_cluster_status)(struct log *log, struct cluster_status *cluster);
 
     /* Gives up the lead, or the wish for it, for good. Nothing may be in flight that matters. */
     void (*resign)(struct log *log);

@@ -1,9 +1,10 @@
 #include "net/connection.h"
 
 #include "base/report.h"
-#include "command/node.h"
-#include "net/holds.h"
+#include "cluster/node.h"
+#include "net/held_replies.h"
 #include "net/system_clock.h"
+#include "request/dispatch.h"
 
 #include <errno.h>
 #include <event2/event_struct.h>
@@ -43,7 +44,7 @@ struct connection {
     struct buffer input; /* what is left over from reads */
     size_t consumed;     /* of that */
     enum pause pause;
-    struct holds holds;
+    struct held_replies held;
     size_t sent;          /* of the reply buffer */
     size_t counted_bytes; /* its part of unsent_bytes */
 
@@ -128,7 +129,7 @@ static bool run_request(struct connection *connection, struct bytes *input)
     enum parse_result result =
         parser_next(connection->parser, *input, &limits, &request, &used, &failure);
 
-    if (result == PARSE_REQUEST && session_execute(session, &request) == DEFERRED) {
+    if (result == PARSE_REQUEST && dispatch_request(session, &request) == DEFERRED) {
         connection->pause = PAUSE_DEFERRED;
         return false;
     }
@@ -318,9 +319,9 @@ static void transmit(struct connection *connection)
 {
     struct buffer *output = &connection->session.reply.buffer;
 
-    while (connection->sent < connection->holds.released) {
+    while (connection->sent < connection->held.released) {
         const char *data = output->data + connection->sent;
-        size_t size = connection->holds.released - connection->sent;
+        size_t size = connection->held.released - connection->sent;
         ssize_t written = connection->tls
                               ? tls_write(connection->tls, data, size)
                               : send(connection->session.descriptor, data, size, MSG_NOSIGNAL);
@@ -336,7 +337,7 @@ static void transmit(struct connection *connection)
 
     size_t dropped = buffer_drop_if_most(output, connection->sent);
 
-    holds_shift(&connection->holds, dropped);
+    held_replies_shift(&connection->held, dropped);
     connection->sent -= dropped;
     if (output->size == 0)
         buffer_clear(output, KEPT_BUFFER_BYTES);
@@ -344,7 +345,7 @@ static void transmit(struct connection *connection)
 
 static bool wants_output(const struct connection *connection)
 {
-    return connection->sent < connection->holds.released ||
+    return connection->sent < connection->held.released ||
            (connection->tls && tls_read_needs_write(connection->tls));
 }
 
@@ -393,7 +394,7 @@ static void settle(struct connection *connection, uint64_t horizon)
     if (connection->ended && !session->closing && (!connection->pause || session->waiter.core))
         session_close(session);
     delist(&all->unsettled, &connection->unsettled_link);
-    holds_add(&connection->holds, horizon, session->reply.buffer.size, all->committed);
+    held_replies_add(&connection->held, horizon, session->reply.buffer.size, all->committed);
     if (!connection->broken)
         transmit(connection);
     if (connection->broken || (session->closing && session->reply.buffer.size == 0)) {
@@ -402,7 +403,7 @@ static void settle(struct connection *connection, uint64_t horizon)
     }
     all->unsent_bytes += session->reply.buffer.size - connection->counted_bytes;
     connection->counted_bytes = session->reply.buffer.size;
-    if (connection->holds.count > 0)
+    if (connection->held.count > 0)
         enlist(&all->held, &connection->held_link, connection);
     if (connection->pause == PAUSE_UNREAD && !has_too_much_unsent(connection))
         enlist(&all->runnable, &connection->runnable_link, connection);

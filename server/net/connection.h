@@ -6,9 +6,9 @@
  */
 #pragma once
 
-#include "command/session.h"
 #include "net/address.h"
 #include "net/tls.h"
+#include "request/session.h"
 
 #include <event2/event.h>
 

@@ -1,8 +1,8 @@
 #include "net/listeners.h"
 
 #include "base/report.h"
-#include "command/login.h"
 #include "net/sockets.h"
+#include "request/login.h"
 
 #include <errno.h>
 #include <netinet/in.h>

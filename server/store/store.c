@@ -2,6 +2,7 @@
 
 #include "core/catch_up.h"
 #include "core/replay.h"
+#include "store/compaction.h"
 
 #include <inttypes.h>
 
@@ -12,6 +13,24 @@
 /* While compaction is behind, writers get this part of their usual batch. */
 enum {
     THROTTLE = 32
+};
+
+struct store {
+    struct core *core;
+    struct log *log; /* borrowed */
+    struct space space;
+    struct compaction compaction;
+    struct timeline timeline;
+    struct stamp stamp; /* of the last batch read, if core->batch is above 0 */
+    struct buffer sealed;
+    struct elapsed sealed_at;
+    int64_t last_commit_us; /* how long the latest batch took */
+    struct histogram commit_times;
+    bool loading;
+    bool needs_stamp; /* a batch must be written even if there are no records */
+    bool simulated;   /* time is the test clock's, and does not pass while a batch is committed */
+    int64_t asked_bytes;  /* the most room that a command has waited for in this turn */
+    int64_t wanted_bytes; /* what the log was last asked to keep */
 };
 
 struct store *store_new(struct core *core, struct log *log)
@@ -157,8 +176,9 @@ void store_set_uptime(struct store *store, int64_t uptime_us)
     store->core->now = timeline_now(&store->timeline, uptime_us);
 }
 
-bool store_set_clocks(struct store *store, struct clock_reading reading)
+int64_t store_set_clocks(struct store *store, struct clock_reading reading)
 {
+    int64_t before_us = store->timeline.wall_offset_us;
     bool stepped = timeline_follow(&store->timeline, reading);
 
     store_set_uptime(store, reading.uptime_us);
@@ -166,7 +186,7 @@ bool store_set_clocks(struct store *store, struct clock_reading reading)
         store->core->stepped_at = store->core->now.elapsed;
         store->needs_stamp = true;
     }
-    return stepped;
+    return store->timeline.wall_offset_us - before_us;
 }
 
 bool store_poll(struct store *store, struct failure *failure)
@@ -269,4 +289,80 @@ bool store_is_about_to_commit(const struct store *store)
 uint64_t store_horizon(const struct store *store)
 {
     return store->loading ? 0 : store->core->batch - !has_open_batch(store);
+}
+
+uint64_t store_committed(const struct store *store)
+{
+    return store->space.log.committed;
+}
+
+struct core *store_core(const struct store *store)
+{
+    return store->core;
+}
+
+bool store_is_loading(const struct store *store)
+{
+    return store->loading;
+}
+
+const struct log_status *store_log_status(const struct store *store)
+{
+    return &store->space.log;
+}
+
+struct store_stats store_stats(const struct store *store)
+{
+    return (struct store_stats){.disk_full = space_is_short(&store->space),
+                                .compacting = store->compaction.phase != COMPACTION_IDLE,
+                                .compactions = store->compaction.passes,
+                                .commit_times = &store->commit_times};
+}
+
+const struct stamp *store_stamp(const struct store *store)
+{
+    return &store->stamp;
+}
+
+uint64_t store_clock_source(const struct store *store)
+{
+    return store->timeline.source;
+}
+
+int64_t store_uptime_after(const struct store *store, int64_t wait_us)
+{
+    return store->core->now.elapsed.us + wait_us - store->timeline.elapsed_offset_us;
+}
+
+void store_use_test_clock(struct store *store)
+{
+    store->simulated = true;
+}
+
+void store_log_time(struct store *store)
+{
+    store->needs_stamp = true;
+}
+
+int store_descriptor(const struct store *store)
+{
+    return store->log->methods->descriptor(store->log);
+}
+
+void store_set_sync(struct store *store, enum log_sync sync)
+{
+    store->log->methods->set_sync(store->log, sync);
+}
+
+GArray *store_get_cluster_status(const struct store *store, struct cluster_status *cluster)
+{
+    const struct log_methods *methods = store->log->methods;
+
+    return methods->get_cluster_status ? methods->get_cluster_status(store->log, cluster) : NULL;
+}
+
+void store_resign(struct store *store)
+{
+    if (store->log->methods->resign)
+        store->log->methods->resign(store->log);
 }

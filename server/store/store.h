@@ -7,25 +7,17 @@
 #pragma once
 
 #include "base/histogram.h"
-#include "store/compaction.h"
+#include "core/core.h"
+#include "log/log.h"
 #include "store/timeline.h"
 
-struct store {
-    struct core *core;
-    struct log *log; /* borrowed */
-    struct space space;
-    struct compaction compaction;
-    struct timeline timeline;
-    struct stamp stamp; /* of the last batch read, if core->batch is above 0 */
-    struct buffer sealed;
-    struct elapsed sealed_at;
-    int64_t last_commit_us; /* how long the latest batch took */
-    struct histogram commit_times;
-    bool loading;
-    bool needs_stamp; /* a batch must be written even if there are no records */
-    bool simulated;   /* time is the test clock's, and does not pass while a batch is committed */
-    int64_t asked_bytes;  /* the most room that a command has waited for in this turn */
-    int64_t wanted_bytes; /* what the log was last asked to keep */
+struct store;
+
+struct store_stats {
+    bool disk_full; /* new jobs are being refused, or nearly */
+    bool compacting;
+    uint64_t compactions;
+    const struct histogram *commit_times;
 };
 
 enum write_kind {
@@ -62,8 +54,8 @@ void store_resume(struct store *store, struct clock_reading reading);
 
 void store_set_uptime(struct store *store, int64_t uptime_us);
 
-/* As store_set_uptime, when the wall clock may have been set. True if it had. */
-bool store_set_clocks(struct store *store, struct clock_reading reading);
+/* As store_set_uptime, when the wall clock may have been set. Returns by how much, or 0. */
+int64_t store_set_clocks(struct store *store, struct clock_reading reading);
 
 /* Takes in the log's new status. False if the log has failed. */
 bool store_poll(struct store *store, struct failure *failure);
@@ -89,7 +81,31 @@ bool store_is_about_to_commit(const struct store *store);
 /* The batch that must be committed before anything that the core shows now may be told. */
 uint64_t store_horizon(const struct store *store);
 
-static inline uint64_t store_committed(const struct store *store)
-{
-    return store->space.log.committed;
-}
+uint64_t store_committed(const struct store *store);
+
+/* Another after LOG_RESET, so look it up in each turn. */
+struct core *store_core(const struct store *store);
+
+bool store_is_loading(const struct store *store);
+const struct log_status *store_log_status(const struct store *store);
+struct store_stats store_stats(const struct store *store);
+
+/* Of the last batch that was read. All zeroes if there was none. */
+const struct stamp *store_stamp(const struct store *store);
+
+/* The source that readings of the clocks come from, and the uptime that much later than now. */
+uint64_t store_clock_source(const struct store *store);
+int64_t store_uptime_after(const struct store *store, int64_t wait_us);
+
+/* Under the test clock, time does not pass while a batch is committed. */
+void store_use_test_clock(struct store *store);
+
+/* Has a batch written even if there are no records, so that the time now is on disk. */
+void store_log_time(struct store *store);
+
+/* These four are the log's methods of the same names. With a log that is not shared, the last two
+ * do nothing and the list is NULL. */
+int store_descriptor(const struct store *store);
+void store_set_sync(struct store *store, enum log_sync sync);
+GArray *store_get_cluster_status(const struct store *store, struct cluster_status *cluster);
+void store_resign(struct store *store);

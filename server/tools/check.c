@@ -10,11 +10,11 @@ static void print_findings(const struct disk *disk, const struct log_survey *sur
                            const struct store *store)
 {
     printf("%s is sound, in format %d\n", disk->path, LOG_FORMAT_VERSION);
-    print_contents(store->core);
+    print_contents(store_core(store));
     printf("%" PRIu64 " bytes of log in %u segments, for about %" PRId64 " live bytes\n",
-           survey->read_bytes, survey->sealed->len + 1, store->core->live_bytes);
+           survey->read_bytes, survey->sealed->len + 1, store_core(store)->live_bytes);
     if (survey->last_batch)
-        printf("the last change was at %s\n", time_format(store->stamp.now.wall).text);
+        printf("the last change was at %s\n", time_format(store_stamp(store)->now.wall).text);
     if (survey->torn_bytes)
         printf("it ends in an unfinished write of %" PRIu64 " bytes, which a start would cut\n",
                survey->torn_bytes);

@@ -58,7 +58,7 @@ static void note_gap(struct salvage *salvage, uint64_t last_lost, struct wall si
 static bool save_batch(struct salvage *salvage, uint64_t number, struct bytes body,
                        struct failure *failure)
 {
-    struct wall before = salvage->store->stamp.now.wall;
+    struct wall before = store_stamp(salvage->store)->now.wall;
     struct log_batch batch = {number, body, "the log"};
     struct failure unusable;
 
@@ -69,8 +69,9 @@ static bool save_batch(struct salvage *salvage, uint64_t number, struct bytes bo
         return true;
     }
     if (!salvage->last_saved && salvage->start_damaged)
-        note_loss(salvage, "changes before %s", time_format(salvage->store->stamp.now.wall).text);
-    note_gap(salvage, number - 1, before, time_format(salvage->store->stamp.now.wall).text);
+        note_loss(salvage, "changes before %s",
+                  time_format(store_stamp(salvage->store)->now.wall).text);
+    note_gap(salvage, number - 1, before, time_format(store_stamp(salvage->store)->now.wall).text);
     salvage->last_saved = number;
     return writer_append(&salvage->copy.writer, body, failure);
 }
@@ -166,9 +167,9 @@ static bool salvage_segment(struct salvage *salvage, uint64_t number, bool is_la
 /* Nothing vouches for the very end, so damage there cannot be told from what a crash leaves. */
 static void note_end(struct salvage *salvage)
 {
-    struct time_text last = time_format(salvage->store->stamp.now.wall);
+    struct time_text last = time_format(store_stamp(salvage->store)->now.wall);
 
-    note_gap(salvage, salvage->last_known, salvage->store->stamp.now.wall, "the end");
+    note_gap(salvage, salvage->last_known, store_stamp(salvage->store)->now.wall, "the end");
     if (salvage->sealed)
         note_loss(salvage, "all changes after %s, as the last segment is missing", last.text);
     else if (salvage->last_saved && (salvage->torn || !salvage->marked))
@@ -238,7 +239,7 @@ bool tool_salvage(const char *directory, const char *target, struct failure *fai
     good = copy_end(&salvage.copy, good, failure);
     if (good) {
         printf("saved to %s: ", target);
-        print_contents(salvage.store->core);
+        print_contents(store_core(salvage.store));
         puts(salvage.losses
                  ? "Jobs added by the lost changes may be missing, as may older jobs and "
                    "queue settings that compaction moved then. Jobs that they finished "

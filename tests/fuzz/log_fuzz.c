@@ -34,7 +34,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     g_assert(machine_load(&machine) && machine_start(&machine));
     say_all(&machine, CHOICES("ENQUEUE q x ID k EVERY 1s", "ENQUEUE q y ID j", "TAKE q"));
     g_assert(machine_settle(&machine));
-    buffer_append(&machine.store->core->records, data, MIN(size - 3, 4096));
+    buffer_append(&store_core(machine.store)->records, data, MIN(size - 3, 4096));
     machine_turn(&machine);
     machine_stop(&machine, true);
     damage(&machine, data + size - 3);

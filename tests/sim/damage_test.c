@@ -1,4 +1,5 @@
 /* A damaged log gives a correct start, or a refusal that names the file and changes nothing. */
+#include "base/codec.h"
 #include "log/segment.h"
 #include "support/check.h"
 #include "support/model.h"
@@ -25,8 +26,8 @@ static int set_up(void **state)
 
     const struct store *store = machine->store;
 
-    while (store->compaction.passes < 2 || model.ballast > 0 ||
-           store->space.log.used_bytes <= 2 * store->space.log.segment_bytes)
+    while (store_stats(store).compactions < 2 || model.ballast > 0 ||
+           store_log_status(store)->used_bytes <= 2 * store_log_status(store)->segment_bytes)
         require(model_act(&model, machine, &failure) && machine_settle(machine));
     specimen->fingerprint = machine_fingerprint(machine);
     machine_stop(machine, true);

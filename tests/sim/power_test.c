@@ -44,7 +44,7 @@ static void take_snapshot(void *context, uint64_t batch)
 {
     struct world *world = context;
     struct snapshot snapshot = {.model = world->model,
-                                .has_fingerprint = world->machine.store->core->sweeps == 0};
+                                .has_fingerprint = store_core(world->machine.store)->sweeps == 0};
 
     snapshot.fingerprint = snapshot.has_fingerprint ? machine_fingerprint(&world->machine) : 0;
     g_array_set_size(world->snapshots, (unsigned)batch);
@@ -73,7 +73,7 @@ static bool has_met_fault(const struct fake_disk *disk)
 
 static bool check_recovery(struct world *world)
 {
-    const struct core *core = world->machine.store->core;
+    const struct core *core = store_core(world->machine.store);
 
     if (core->batch < world->confirmed || core->batch >= world->snapshots->len)
         return fail(&world->failure,
@@ -132,7 +132,7 @@ static bool serve(struct world *world, uint64_t actions)
                                                 : FILE_LOG_IDLE);
         note_commits(world);
     }
-    world->passes += (int64_t)machine->store->compaction.passes;
+    world->passes += (int64_t)store_stats(machine->store).compactions;
     return true;
 }
 
@@ -177,7 +177,7 @@ static bool rest_and_cut(struct world *world)
     struct machine *machine = &world->machine;
     bool rested = !machine->failed && machine_settle(machine) &&
                   machine_step(machine, FILE_LOG_IDLE) && machine_settle(machine) &&
-                  machine->store->space.log.room_bytes > 0;
+                  store_log_status(machine->store)->room_bytes > 0;
 
     if (rested)
         world->durable = world->confirmed = store_committed(machine->store);

@@ -42,7 +42,7 @@ static bool take_and_answer(struct machine *machine, const char *verb, const cha
 static void assert_within_bound(const struct machine *machine)
 {
     assert_in_range(fake_disk_used_bytes(machine->disk), 0,
-                    2 * (uint64_t)machine->store->core->live_bytes + 16 * SEGMENT_BYTES);
+                    2 * (uint64_t)store_core(machine->store)->live_bytes + 16 * SEGMENT_BYTES);
 }
 
 static void disk_use_follows_the_live_data(void **state)
@@ -124,8 +124,8 @@ static void a_job_that_has_grown_is_compacted(void **state)
         require(machine_settle(&machine));
         ask(&machine, "ENQUEUE churn %0*d ID only REPLACE", SEGMENT_BYTES / 2, i);
     }
-    assert_in_range(machine.store->space.log.used_bytes, 0,
-                    3 * (uint64_t)machine.store->core->live_bytes);
+    assert_in_range(store_log_status(machine.store)->used_bytes, 0,
+                    3 * (uint64_t)store_core(machine.store)->live_bytes);
     machine_fini(&machine);
 }
 
@@ -197,7 +197,7 @@ static void a_transaction_removes_only_what_it_has_room_for(void **state)
     ask(&machine, "TAKE %s", name);
     assert_contains(ask(&machine, "EXEC"), "last");
     require(machine_settle(&machine));
-    assert_int_equal(machine.store->core->jobs[JOB_DEAD], 0);
+    assert_int_equal(store_core(machine.store)->jobs[JOB_DEAD], 0);
     machine_fini(&machine);
 }
 

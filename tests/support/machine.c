@@ -2,7 +2,10 @@
 
 #include "base/report.h"
 #include "base/words.h"
+#include "command/table.h"
 #include "core/queue.h"
+#include "request/background.h"
+#include "request/dispatch.h"
 
 #include <xxhash.h>
 
@@ -52,7 +55,7 @@ bool machine_load(struct machine *machine)
     machine->log = file_log_new(&machine->disk->disk, &options, &machine->failure);
     machine->store =
         store_new(core_new(zones, random_next(&machine->random), options.seed), machine->log);
-    service_init(&machine->service, &machine->settings, machine->store, 0);
+    service_init(&machine->service, &machine->settings, machine->store, &all_commands, 0);
     for (size_t i = 0; i < G_N_ELEMENTS(machine->sessions); i++)
         session_init(&machine->sessions[i], &machine->service, &session_methods, "client",
                      "server");
@@ -80,8 +83,8 @@ void machine_stop(struct machine *machine, bool cleanly)
 
     if (!machine->store)
         return;
-    if (!machine->store->loading)
-        machine->settings.test_clock_us = machine->store->core->now.wall.us;
+    if (!store_is_loading(machine->store))
+        machine->settings.test_clock_us = store_core(machine->store)->now.wall.us;
     if (!cleanly) {
         machine->disk->fault = FAULT_CRASH;
         machine->disk->fault_at = 0;
@@ -100,13 +103,13 @@ void machine_stop(struct machine *machine, bool cleanly)
 
 void machine_turn(struct machine *machine)
 {
-    uint64_t open = machine->store->core->batch;
+    uint64_t open = store_core(machine->store)->batch;
 
     if (machine->failed)
         return;
-    service_work(&machine->service);
+    background_work(&machine->service);
     store_flush(machine->store);
-    if (machine->on_seal && machine->store->core->batch != open)
+    if (machine->on_seal && store_core(machine->store)->batch != open)
         machine->on_seal(machine->context, open);
 }
 
@@ -122,7 +125,7 @@ bool machine_step(struct machine *machine, enum file_log_step step)
 static bool make_progress(struct machine *machine)
 {
     struct store *store = machine->store;
-    bool was_full = store->space.log.full;
+    bool was_full = store_log_status(store)->full;
 
     machine_turn(machine);
 
@@ -130,7 +133,8 @@ static bool make_progress(struct machine *machine)
 
     worked |= machine_step(machine, FILE_LOG_SYNC);
     worked |= machine_step(machine, FILE_LOG_CHORE);
-    return worked || was_full != store->space.log.full || service_wait_us(&machine->service) == 0 ||
+    return worked || was_full != store_log_status(store)->full ||
+           background_wait_us(&machine->service) == 0 ||
            store_horizon(store) > store_committed(store);
 }
 
@@ -148,7 +152,7 @@ static bool execute(struct machine *machine, struct session *session, const stru
     int turns = 0;
 
     while (!machine->failed && turns++ < MOST_TURNS &&
-           session_execute(session, request) == DEFERRED)
+           dispatch_request(session, request) == DEFERRED)
         make_progress(machine);
     while (!machine->failed && machine->service.advancer == session && turns++ < MOST_TURNS)
         make_progress(machine);
@@ -191,7 +195,7 @@ static uint64_t mix_status(uint64_t sum, const struct status *status, bool perio
 
     sum =
         MIX(sum, MAX(status->state, JOB_READY), status->state == JOB_LEASED ? 0 : status->timer.us,
-            status->timer.clock, status->due.us, status->due.clock, status->label.us,
+            status->timer.clock, status->due.us, status->due.clock, status->shown_due.us,
             status->attempt, status->lapses, status->lapsed, status->backoff,
             (int64_t)status->lease.receipt, status->lease.taken.wall.us, status->lease.length_us);
     return periodic ? MIX(sum, tally->slot.us, tally->runs, tally->failures, tally->missed,
@@ -225,7 +229,7 @@ uint64_t machine_fingerprint(const struct machine *machine)
 {
     uint64_t sum = 0;
 
-    for (GTreeNode *node = g_tree_node_first(machine->store->core->queue_names); node;
+    for (GTreeNode *node = g_tree_node_first(store_core(machine->store)->queue_names); node;
          node = g_tree_node_next(node)) {
         const struct queue *queue = g_tree_node_value(node);
 

@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "command/session.h"
 #include "log/file_log.h"
+#include "request/session.h"
 #include "support/fake_disk.h"
 
 #define MACHINE_START_US SECONDS(1798761600)

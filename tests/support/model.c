@@ -56,7 +56,7 @@ static bool expect_number(struct act *act, int64_t number)
 
 static bool act_enqueue(struct act *act)
 {
-    struct now now = act->machine->store->core->now;
+    struct now now = store_core(act->machine->store)->now;
     enum clock clock = pick(act, 3) ? ELAPSED : WALL;
     int64_t delay_ms = pick(act, 2) * (int64_t)pick(act, 5000);
     uint64_t payload = random_next(&act->machine->random) >> 8;
@@ -100,7 +100,7 @@ static bool act_take(struct act *act)
     g_strlcpy(job->receipt, lines[LINE_RECEIPT], sizeof job->receipt);
 
     bool on_time =
-        is_periodic(id) || instant_has_come(job->not_before, act->machine->store->core->now);
+        is_periodic(id) || instant_has_come(job->not_before, store_core(act->machine->store)->now);
 
     /* A retry counts elapsed time, even if the wall clock is then set back. */
     job->not_before = (struct instant){0, ELAPSED};
@@ -181,7 +181,7 @@ static bool act_clock(struct act *act)
         ask(act, "CLOCK ADVANCE %dms", pick(act, 4000));
     else
         ask(act, "CLOCK SET %" PRId64,
-            act->machine->store->core->now.wall.us / 1000 + pick(act, 20000) - 10000);
+            store_core(act->machine->store)->now.wall.us / 1000 + pick(act, 20000) - 10000);
     return true;
 }
 

@@ -1,6 +1,6 @@
 /* The manual names all that the tables hold. */
-#include "command/command.h"
 #include "command/job_load.h"
+#include "command/table.h"
 #include "support/check.h"
 
 static char *read_page(const char *path)
@@ -40,7 +40,7 @@ static void every_command_and_option_is_in_the_manual(void **state)
     g_autofree char *page = read_page("docs/commands.md");
 
     (void)state;
-    for (const struct command_family *family = command_families; family->group; family++)
+    for (const struct command_family *family = all_commands.families; family->group; family++)
         check_commands(page, family->commands);
     for (const struct arg *field = job_load_fields; field->type; field++)
         assert_matches(page, "`", field->token, NULL);

@@ -45,7 +45,7 @@ struct desk {
     pthread_mutex_t lock; /* for all below */
     pthread_cond_t for_keeper;
     pthread_cond_t for_janitor;
-    struct standing standing;
+    struct cluster_status cluster;
     GArray *peers;
     struct ledger ledger;
     uint64_t unread_bytes; /* an estimate of what the ledger lacks */

@@ -94,7 +94,7 @@ static void watch_leader(struct keeper *keeper, const PGresult *page, int64_t no
 static void hand_over(struct keeper *keeper, PGresult **rows, int64_t current_at_us)
 {
     struct desk *desk = keeper->desk;
-    struct standing *standing = &desk->standing;
+    struct cluster_status *cluster = &desk->cluster;
     const PGresult *page = *rows;
     uint64_t fetched = keeper->last_batch + 1 - field(page, PAGE_FIRST_BATCH);
 
@@ -104,18 +104,18 @@ static void hand_over(struct keeper *keeper, PGresult **rows, int64_t current_at
     ledger_trim(&desk->ledger, field(page, PAGE_FIRST_BATCH));
     desk->unread_bytes = desk->ledger.total_bytes / MAX(fetched, 1) *
                          (field(page, PAGE_LAST_BATCH) - keeper->last_batch);
-    if (standing->epoch != field(page, PAGE_EPOCH))
+    if (cluster->epoch != field(page, PAGE_EPOCH))
         desk_note_new_leader(desk);
-    standing->epoch = field(page, PAGE_EPOCH);
-    standing->newest_batch = field(page, PAGE_LAST_BATCH);
-    standing->clock_source = field(page, PAGE_STORE_ID);
-    standing->warm |= keeper->saw_work && current_at_us && desk->pages.length == 0;
+    cluster->epoch = field(page, PAGE_EPOCH);
+    cluster->newest_batch = field(page, PAGE_LAST_BATCH);
+    cluster->clock_source = field(page, PAGE_STORE_ID);
+    cluster->warm |= keeper->saw_work && current_at_us && desk->pages.length == 0;
     if (batches_in(page) > 0)
         g_queue_push_tail(&desk->pages,
                           g_memdup2(&(struct page){g_steal_pointer(rows), 0, current_at_us},
                                     sizeof(struct page)));
     else if (desk->pages.length == 0)
-        standing->current_at_us = current_at_us;
+        cluster->current_at_us = current_at_us;
 }
 
 static bool claim(struct keeper *keeper, uint64_t epoch, bool is_overdue)

@@ -158,7 +158,7 @@ static void meet_peers(struct janitor *janitor, uint64_t last_batch)
     desk_lock(desk);
     g_array_unref(desk->peers);
     desk->peers = peers_in(rows);
-    desk->standing.informed_until_us =
+    desk->cluster.informed_until_us =
         janitor->listed_at_us + MAX(options->timeout_us, 4 * ROUND_US);
     desk_unlock(desk);
     desk_announce(desk);
@@ -183,17 +183,17 @@ void *janitor_run(void *argument)
 
     desk_lock(desk);
     while (!desk->keeper_done) {
-        struct standing standing = desk->standing;
+        struct cluster_status cluster = desk->cluster;
         bool works = desk->has_tables;
         bool is_due = desk->peers_changed || desk_now_us(desk) >= janitor.listed_at_us + ROUND_US;
 
         desk->peers_changed = false;
         desk_unlock(desk);
         if (works && is_due)
-            meet_peers(&janitor, standing.read_batch);
-        janitor.deleted_batch = standing.leads ? janitor.deleted_batch : 0;
+            meet_peers(&janitor, cluster.read_batch);
+        janitor.deleted_batch = cluster.leads ? janitor.deleted_batch : 0;
 
-        bool has_more = standing.leads && janitor.database.connection && delete_some(&janitor);
+        bool has_more = cluster.leads && janitor.database.connection && delete_some(&janitor);
 
         desk_lock(desk);
         if (!has_more && !desk->peers_changed && !desk->keeper_done)

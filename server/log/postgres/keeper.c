@@ -81,8 +81,8 @@ void keeper_start_over(struct keeper *keeper, const char *cause)
     report(REPORT_WARNING, "%s; loading the jobs again", cause);
     *keeper = (struct keeper){desk, keeper->database, .random = keeper->random};
     desk_lock(desk);
-    desk->standing.leads = desk->standing.warm = false;
-    desk->standing.serves_until_us = 0;
+    desk->cluster.leads = desk->cluster.warm = false;
+    desk->cluster.serves_until_us = 0;
     desk->batch = NO_BYTES;
     desk->must_reset = true;
     ledger_trim(&desk->ledger, UINT64_MAX);
@@ -122,7 +122,7 @@ void *keeper_run(void *argument)
         step(&keeper);
         desk_lock(desk);
     }
-    desk->standing.serves_until_us = 0;
+    desk->cluster.serves_until_us = 0;
     desk_unlock(desk);
     leader_resign(&keeper);
     database_close(&keeper.database);

@@ -83,7 +83,7 @@ static struct renewal begin_renewal(struct desk *desk)
     struct renewal renewal = {desk_now_us(desk),
                               desk->options.timeout_us + (int64_t)bytes / SLOWEST_BYTES_PER_US};
 
-    desk->standing.serves_until_us = MIN(desk->standing.serves_until_us, end_of(renewal));
+    desk->cluster.serves_until_us = MIN(desk->cluster.serves_until_us, end_of(renewal));
     return renewal;
 }
 
@@ -134,7 +134,7 @@ static void finish_renewal(struct keeper *keeper, struct renewal renewal)
     keeper_note_success(keeper);
     keeper->beaten_at_us = renewal.asked_at_us;
     keeper->leased_us = renewal.lease_us;
-    keeper->desk->standing.serves_until_us = end_of(renewal);
+    keeper->desk->cluster.serves_until_us = end_of(renewal);
     keeper->desk->renewal_unseen = keeper->has_news = true;
 }
 
@@ -143,8 +143,7 @@ static void note_commit(struct keeper *keeper, uint64_t hash)
     struct desk *desk = keeper->desk;
 
     keeper->last_hash = hash;
-    desk->committed = desk->standing.newest_batch = desk->standing.read_batch =
-        ++keeper->last_batch;
+    desk->committed = desk->cluster.newest_batch = desk->cluster.read_batch = ++keeper->last_batch;
     ledger_add(&desk->ledger, keeper->last_batch, desk->batch.size);
     desk->batch = NO_BYTES;
 }
@@ -154,7 +153,7 @@ static void face_rewind(struct keeper *keeper)
 {
     struct failure failure;
 
-    if (!keeper->desk->standing.leads) {
+    if (!keeper->desk->cluster.leads) {
         desk_unlock(keeper->desk);
         keeper_start_over(keeper, "the database has gone back to before this node's claim");
         desk_lock(keeper->desk);
@@ -165,7 +164,7 @@ static void face_rewind(struct keeper *keeper)
          ", as after a restore or a failover to a replica that was behind. A node that is started "
          "now goes on from what is left",
          keeper->last_batch);
-    keeper->desk->standing.serves_until_us = 0;
+    keeper->desk->cluster.serves_until_us = 0;
     desk_fail(keeper->desk, failure.text);
 }
 
@@ -220,9 +219,9 @@ static void send_beat(struct keeper *keeper)
         face_rewind(keeper);
         return;
     }
-    if (!desk->standing.leads) {
-        desk->standing.leads = true;
-        desk->standing.clock_offset_us = keeper->clock_offset_us;
+    if (!desk->cluster.leads) {
+        desk->cluster.leads = true;
+        desk->cluster.clock_offset_us = keeper->clock_offset_us;
         desk->committed = number;
         desk_note_new_leader(desk);
     }

@@ -37,16 +37,16 @@ static enum log_read read_from_pages(struct desk *desk, struct log_batch *batch)
     struct page *page = g_queue_peek_head(&desk->pages);
 
     if (page && page->next_row == PQntuples(page->rows)) {
-        desk->standing.current_at_us = MAX(desk->standing.current_at_us, page->current_at_us);
+        desk->cluster.current_at_us = MAX(desk->cluster.current_at_us, page->current_at_us);
         page_free(g_queue_pop_head(&desk->pages));
         pthread_cond_signal(&desk->for_keeper);
         page = g_queue_peek_head(&desk->pages);
     }
     if (!page)
-        return desk->standing.leads ? LOG_END : LOG_WAIT;
+        return desk->cluster.leads ? LOG_END : LOG_WAIT;
     *batch = (struct log_batch){(uint64_t)result_number(page->rows, page->next_row, PAGE_NUMBER),
                                 result_bytes(page->rows, page->next_row, PAGE_BODY), desk->place};
-    desk->standing.read_batch = batch->number;
+    desk->cluster.read_batch = batch->number;
     page->next_row++;
     return LOG_BATCH;
 }
@@ -55,7 +55,7 @@ static enum log_read reset(struct desk *desk)
 {
     g_queue_clear_full(&desk->pages, page_free);
     desk->must_reset = false;
-    desk->committed = desk->trim_before = desk->trimmed = desk->standing.read_batch = 0;
+    desk->committed = desk->trim_before = desk->trimmed = desk->cluster.read_batch = 0;
     pthread_cond_signal(&desk->for_keeper);
     return LOG_RESET;
 }
@@ -66,7 +66,7 @@ static enum log_read read_batch(struct log *log, struct log_batch *batch, struct
     struct desk *desk = lock(log);
 
     if (!self->threads_run) {
-        desk->standing.current_at_us = desk_now_us(desk);
+        desk->cluster.current_at_us = desk_now_us(desk);
         self->keeper = thread_start("log-keeper", keeper_run, desk);
         self->janitor = thread_start("log-janitor", janitor_run, desk);
         self->threads_run = true;
@@ -94,7 +94,7 @@ static void append(struct log *log, struct bytes body)
 {
     struct desk *desk = lock(log);
 
-    if (desk->standing.leads)
+    if (desk->cluster.leads)
         desk->batch = body;
     desk_unlock(desk);
     pthread_cond_signal(&desk->for_keeper);
@@ -165,12 +165,12 @@ static bool poll_status(struct log *log, struct log_status *status, struct failu
     return !failed;
 }
 
-static GArray *get_standing(struct log *log, struct standing *standing)
+static GArray *get_cluster_status(struct log *log, struct cluster_status *cluster)
 {
     struct desk *desk = lock(log);
     GArray *peers = g_array_ref(desk->peers);
 
-    *standing = desk->standing;
+    *cluster = desk->cluster;
     desk->renewal_unseen = false;
     desk_unlock(desk);
     return peers;
@@ -219,9 +219,9 @@ static bool close_log(struct log *log, struct failure *failure)
     return good;
 }
 
-static const struct log_methods methods = {read_batch,  start,     append,       trim_point,
-                                           trim,        keep_room, set_sync,     descriptor,
-                                           poll_status, close_log, get_standing, resign};
+static const struct log_methods methods = {
+    read_batch, start,       append,    trim_point,         trim,  keep_room, set_sync,
+    descriptor, poll_status, close_log, get_cluster_status, resign};
 
 struct log *postgres_log_new(const struct postgres_options *options, char **place,
                              struct failure *failure)

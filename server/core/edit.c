@@ -1,0 +1,145 @@
+#include "core/edit.h"
+
+#include "core/run.h"
+
+enum enqueue_plan edit_plan(const struct job_spec *old, const struct job_spec *spec, bool replace)
+{
+    if (old && !replace)
+        return old->status.state == JOB_DEAD ? ENQUEUE_DEAD : ENQUEUE_EXISTS;
+    if (!old || state_has_ended(old->status.state))
+        return ENQUEUE_ADD;
+    if (spec->schedule && old->schedule && schedule_same_rhythm(spec->schedule, old->schedule))
+        return ENQUEUE_REDECLARE;
+    return ENQUEUE_REDEFINE;
+}
+
+static void start_after(struct job_spec *spec, struct wall last_slot, struct now now)
+{
+    struct status *status = &spec->status;
+
+    if (last_slot.us != NEVER_US && schedule_has_slots(spec->schedule)) {
+        /* A slot is named by its millisecond. */
+        status->due = (struct instant){MILLISECONDS(floor_ms(last_slot.us)) + 999, WALL};
+        *status = status_due_at(schedule_next_slot(spec->schedule, status, now));
+    }
+    status->tally.last_slot = last_slot;
+}
+
+static void start_as_done(struct job_spec *spec, struct now now)
+{
+    spec->status.state = JOB_DONE;
+    spec->status.timer = instant_of(now.elapsed);
+    if (spec->status.due.us == NEVER_US)
+        spec->status.due = spec->status.timer;
+}
+
+bool edit_plan_start(const struct job_spec *old, struct job_spec *spec, enum enqueue_plan plan,
+                     struct now now)
+{
+    const struct schedule *schedule = spec->schedule;
+    struct status *status = &spec->status;
+    bool over = schedule_is_over(schedule, now);
+    bool changes = plan == ENQUEUE_REDEFINE && old->schedule;
+
+    if (plan == ENQUEUE_REDECLARE)
+        return schedule_allows(schedule, old->status.due, now);
+    if (!over && !schedule_allows(schedule, status->due, now))
+        return false;
+    if (changes)
+        start_after(spec, schedule_last_slot(old, now), now);
+    if ((over && !schedule->catchup) || !schedule_allows(schedule, status->due, now))
+        start_as_done(spec, now);
+
+    /* A run that is due at once stands in for the old one. */
+    status->tally.missed = changes && old->status.state == JOB_READY &&
+                           !status_was_delivered(&old->status) &&
+                           (status->state == JOB_DONE || !instant_has_come(status->due, now));
+    return true;
+}
+
+static uint64_t free_serial(struct queue *queue)
+{
+    struct token token;
+    uint64_t serial;
+
+    do
+        serial = core_next_serial(queue->core);
+    while (queue->serial_like_ids > 0 && queue_find_job(queue, token_for_id(serial, &token)));
+    return serial;
+}
+
+static void redeclare(struct queue *queue, struct job *old, const struct job_spec *declared)
+{
+    struct job_spec spec = job_spec(old);
+    struct now now = queue->core->now;
+
+    spec.status = run_merged_status(old);
+    spec.payload = declared->payload;
+    spec.options = declared->options;
+    spec.schedule = declared->schedule;
+
+    struct job *job = change_job(queue, old, &spec);
+
+    /* A new TIMES may leave no room for a run that has not begun. */
+    if (state_is_waiting(job->state) && spec.status.attempt == 0 &&
+        !schedule_has_runs(spec.schedule, &spec.status.tally, 1))
+        run_end_job(job, &spec.status, JOB_DONE, now, NO_NOTES);
+}
+
+void edit_enqueue(struct queue *queue, struct job *old, struct job_spec *spec,
+                  enum enqueue_plan plan)
+{
+    if (plan == ENQUEUE_REDECLARE) {
+        redeclare(queue, old, spec);
+        return;
+    }
+    spec->serial = free_serial(queue);
+    if (old && old->state == JOB_LEASED)
+        change_replacement(old, spec);
+    else
+        change_job(queue, old, spec);
+    queue_add_total(queue, TOTAL_ENQUEUED, 1);
+}
+
+bool edit_reschedule(struct job *job, struct instant due)
+{
+    if (!job || !state_is_waiting(job->state))
+        return false;
+
+    struct status status = run_merged_status(job);
+    const struct schedule *schedule = job_schedule(job);
+    struct now now = job_queue(job)->core->now;
+    int64_t passed = schedule ? -schedule_slots_passed(schedule, &status, now) : 0;
+
+    status_set_due(&status, due);
+
+    /* Moving the run back again gives back the slots that it had passed over. */
+    passed += schedule ? schedule_slots_passed(schedule, &status, now) : 0;
+    status.tally.missed = MAX(status.tally.missed + passed, 0);
+    queue_add_total(job_queue(job), TOTAL_MISSED, MAX(passed, 0));
+    change_status(job, &status, NO_NOTES);
+    return true;
+}
+
+bool edit_retry(struct job *job)
+{
+    if (!job || job->state != JOB_DEAD)
+        return false;
+
+    struct status status = job_status(job);
+
+    status_begin_run(&status, instant_of(job_queue(job)->core->now.elapsed));
+    change_status(job, &status, NO_NOTES);
+    return true;
+}
+
+int64_t edit_sweep(struct queue *queue, enum sweep_kind kind, unsigned states)
+{
+    int64_t count = 0;
+
+    for (enum job_state state = 0; state < JOB_STATES; state++)
+        count += states >> state & 1 ? queue_count(queue, state) : 0;
+    if (count > 0 || (queue && kind == SWEEP_DELETE))
+        change_sweep(queue, kind, states);
+    return count;
+}

@@ -1,0 +1,268 @@
+#include "core/state_heaps.h"
+
+#include "core/waiter.h"
+
+static const struct instant never = {NEVER_US, ELAPSED};
+
+static int64_t own_keep_us(const struct job *job)
+{
+    return job->state > JOB_DEAD ? job_profile(job)->options.values[OPTION_KEEP] : UNSET;
+}
+
+static size_t half_of(const struct job *job)
+{
+    return state_is_waiting(job->state) ? job->timer_clock : own_keep_us(job) != UNSET;
+}
+
+/* Within a millisecond, which is all that clients see, the job enqueued first comes first. */
+static int64_t ready_key(const struct job *job, int64_t timer_us)
+{
+    if (job->lacks_zone)
+        return INT64_MAX - 1;
+    return -job_profile(job)->options.priority * ((int64_t)1 << 52) + floor_ms(timer_us);
+}
+
+static int64_t key_of(const struct job *job)
+{
+    if (job->state == JOB_READY)
+        return ready_key(job, job->timer_us);
+    return job->timer_us + MAX(own_keep_us(job), 0);
+}
+
+int64_t state_heaps_stay_us(const struct queue *queue, enum job_state state, size_t half)
+{
+    if (state == JOB_DEAD)
+        return queue_setting(queue, QUEUE_KEEPDEAD);
+    return half ? 0 : queue_option(queue, OPTION_KEEP);
+}
+
+bool job_has_stayed(const struct job_spec *job, const struct queue_settings *settings,
+                    struct now now)
+{
+    int64_t stay_us = settings->values[QUEUE_KEEPDEAD];
+
+    if (job->status.state != JOB_DEAD)
+        stay_us = job->options.values[OPTION_KEEP] != UNSET ? job->options.values[OPTION_KEEP]
+                                                            : MAX(settings->values[OPTION_KEEP], 0);
+    return state_has_ended(job->status.state) && stay_us != UNSET &&
+           job->status.timer.us + stay_us <= now.elapsed.us;
+}
+
+struct job *queue_find_kept_job(const struct queue *queue, struct bytes id)
+{
+    struct job *job = queue_find_job(queue, id);
+
+    if (!job || !state_has_ended(job->state))
+        return job;
+
+    struct job_spec spec = job_spec(job);
+
+    return job_has_stayed(&spec, &queue->settings, queue->core->now) ? NULL : job;
+}
+
+struct instant job_late_at(const struct job *job, const struct status *status)
+{
+    int64_t maxlate_us = job_option(job, OPTION_MAXLATE);
+
+    return maxlate_us == UNSET ? never : instant_after(status->due, maxlate_us);
+}
+
+/* Whether the run still stands where its schedule put it: not tried, handed back or rescheduled. */
+static bool is_as_planned(const struct status *status)
+{
+    return status->attempt == 0 && status->lease.length_us == 0 &&
+           instant_equal(status->timer, status->due) &&
+           instant_equal(status->due, status->tally.slot);
+}
+
+/* A clock that is set forward can carry UNTIL past a run that was planned before it. */
+static struct instant overtaken_at(const struct job *job, const struct status *status)
+{
+    const struct schedule *schedule = job_schedule(job);
+
+    if (!schedule || schedule->until.us == NEVER_US || job->state != JOB_DELAYED ||
+        !is_as_planned(status))
+        return never;
+    return (struct instant){schedule->until.us + MILLISECONDS(1), WALL};
+}
+
+/* A retry that would come after the next slot, or after MAXLATE, leaves the job to that slot. */
+static void choose_timer(struct job *job, struct now now)
+{
+    const struct status *status = &job->extra->status;
+    struct instant timer = status->timer;
+    struct instant slot = schedule_gives_way_at(job_schedule(job), status, now);
+    struct instant late_at = job_late_at(job, status);
+
+    if (slot.us != NEVER_US && !instant_has_come(timer, now) &&
+        (instant_on(slot, timer.clock, now) < timer.us ||
+         (late_at.us != NEVER_US && instant_on(late_at, timer.clock, now) <= timer.us)))
+        timer = slot;
+    job->timer_us = timer.us;
+    job->timer_clock = timer.clock & 1;
+}
+
+struct instant job_overruled_timer(const struct job *job)
+{
+    struct instant timer = job->extra->status.timer;
+
+    return instant_equal(timer, job_timer(job)) ? never : timer;
+}
+
+static void set_alarms(struct queue *queue, struct job *job)
+{
+    const struct status *status = &job->extra->status;
+    struct instant alarms[] = {job_late_at(job, status), overtaken_at(job, status),
+                               schedule_gives_way_at(job_schedule(job), status, queue->core->now),
+                               job_overruled_timer(job)};
+    int64_t earliest_us[CLOCKS] = {NEVER_US, NEVER_US};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(alarms); i++)
+        earliest_us[alarms[i].clock] = MIN(earliest_us[alarms[i].clock], alarms[i].us);
+    for (enum clock clock = 0; clock < CLOCKS; clock++) {
+        if (earliest_us[clock] == NEVER_US)
+            continue;
+        heap_set(&queue->alarms[clock], &job->extra->alarms[clock], earliest_us[clock]);
+        queue_expect(queue, (struct instant){earliest_us[clock], clock});
+    }
+}
+
+static void expect_timer(struct queue *queue, const struct job *job)
+{
+    if (job->state == JOB_READY) {
+        struct rescan *rescan = &queue->rescans[job->timer_clock];
+
+        rescan->latest_us = MAX(rescan->latest_us, job->timer_us);
+        waiters_notify(queue);
+    } else if (!state_has_ended(job->state)) {
+        queue_expect(queue, job_timer(job));
+    } else if (state_heaps_stay_us(queue, job->state, half_of(job)) != UNSET) {
+        queue_expect(queue, (struct instant){
+                                key_of(job) + state_heaps_stay_us(queue, job->state, half_of(job)),
+                                ELAPSED});
+    }
+}
+
+static void account(struct core *core, const struct job *job, int sign)
+{
+    core->jobs[job->state] += sign;
+    core->jobs_lacking_zone += job->lacks_zone ? sign : 0;
+    core->memory_bytes += sign * job_memory_bytes(job);
+    core->live_bytes += sign * job_live_bytes(job);
+}
+
+static void enter(struct job *job)
+{
+    struct queue *queue = job_queue(job);
+
+    job->lacks_zone = state_is_waiting(job->state) && schedule_lacks_zone(job_schedule(job));
+    if (state_is_waiting(job->state) && job_schedule(job) && !job->lacks_zone)
+        choose_timer(job, queue->core->now);
+    if (state_is_waiting(job->state))
+        job->state = instant_has_come(job_timer(job), queue->core->now) ? JOB_READY : JOB_DELAYED;
+    heap_set(&queue->heaps[job->state][half_of(job)], &job->place, key_of(job));
+    expect_timer(queue, job);
+    account(queue->core, job, 1);
+    if (!job->has_extra)
+        return;
+    if (job->extra->status.lease.receipt)
+        table_add(&queue->core->receipts, &job->extra->receipt_link);
+    if (state_is_waiting(job->state) && !job->lacks_zone)
+        set_alarms(queue, job);
+}
+
+static void leave(struct job *job)
+{
+    struct queue *queue = job_queue(job);
+
+    heap_remove(&queue->heaps[job->state][half_of(job)], &job->place);
+    account(queue->core, job, -1);
+    if (!job->has_extra)
+        return;
+    if (job->extra->status.lease.receipt)
+        table_remove(&queue->core->receipts, &job->extra->receipt_link);
+    for (enum clock clock = 0; clock < CLOCKS; clock++)
+        heap_remove(&queue->alarms[clock], &job->extra->alarms[clock]);
+    if (job->state == JOB_LEASED && queue_setting(queue, QUEUE_CONCURRENCY) != UNSET)
+        waiters_notify(queue);
+}
+
+/* A retry that is under way counts too, or a job that always fails would come and go. */
+static bool is_failing(const struct job *job)
+{
+    if (!job->has_extra || state_has_ended(job->state))
+        return false;
+
+    const struct status *status = &job->extra->status;
+    int64_t failure_us = status->tally.last_failure.us;
+    int64_t success_us = status->tally.last_success.us;
+
+    if (job->lacks_zone || status->attempt > (job->state == JOB_LEASED ? 1 : 0))
+        return true;
+    return job_schedule(job) && failure_us != NEVER_US &&
+           (success_us == NEVER_US || failure_us > success_us);
+}
+
+void state_heaps_add(struct job *job)
+{
+    enter(job);
+    if (!is_failing(job))
+        return;
+    job->extra->failing_link.data = job;
+    g_queue_push_head_link(&job_queue(job)->failing, &job->extra->failing_link);
+}
+
+void state_heaps_remove(struct job *job)
+{
+    leave(job);
+    if (!job->has_extra || !job->extra->failing_link.data)
+        return;
+    g_queue_unlink(&job_queue(job)->failing, &job->extra->failing_link);
+    job->extra->failing_link.data = NULL;
+}
+
+/* The job keeps its place among the failing, as coming due is no news. */
+void state_heaps_update(struct job *job)
+{
+    leave(job);
+    enter(job);
+}
+
+struct job *state_heaps_extend(struct job *job)
+{
+    leave(job);
+    job_extend(job);
+    enter(job);
+    return job;
+}
+
+void state_heaps_set_lease_end(struct job *job, int64_t end_us)
+{
+    leave(job);
+    job->timer_us = job->extra->status.timer.us = end_us;
+    enter(job);
+}
+
+static int64_t wall_key(const struct job *job)
+{
+    int64_t timer_us = instant_on(job_timer(job), WALL, job_queue(job)->core->now);
+
+    return job->state == JOB_READY ? ready_key(job, timer_us) : timer_us;
+}
+
+struct job *state_heaps_earlier(struct job *a, struct job *b)
+{
+    if (!a || !b)
+        return a ? a : b;
+    if (wall_key(a) != wall_key(b))
+        return wall_key(a) < wall_key(b) ? a : b;
+    return a->place.serial < b->place.serial ? a : b;
+}
+
+struct job *state_heaps_first(const struct queue *queue, enum job_state state)
+{
+    if (!queue)
+        return NULL;
+    return state_heaps_earlier(job_of(heap_first(&queue->heaps[state][ELAPSED])),
+                               job_of(heap_first(&queue->heaps[state][WALL])));
+}

@@ -1,0 +1,113 @@
+#include "request/call.h"
+
+#include "core/catch_up.h"
+
+/* The most that a record holds besides its queue's name and what the request brought. */
+enum {
+    RECORD_BYTES = 160 + NAME_MAX_BYTES,
+    ADDING_RECORD_BYTES = 64
+};
+
+const struct arg no_args[] = {{0}};
+
+void call_init(struct call *call, struct session *session, const struct command *command,
+               struct request rest)
+{
+    /* Field by field, as most of a call is room for arguments and need not be cleared. */
+    call->session = session;
+    call->service = session->service;
+    call->core = store_core(session->service->store);
+    call->reply = &session->reply;
+    call->command = command;
+    call->request = rest;
+    call->queue = NULL;
+    call->in_exec = call->approved = call->disk_full = call->replace = false;
+    call->spec.schedule = NULL;
+    call->args.listed = session->service->listed;
+}
+
+void call_fini(struct call *call)
+{
+    schedule_release(call->spec.schedule);
+}
+
+bool refuse_as_error(struct call *call)
+{
+    return fail_within(&call->failure, "ERR ");
+}
+
+bool refuse_as_disk_full(struct call *call)
+{
+    return refuse(
+        call, "FULL there is no room on the disk; take, answer or remove jobs, or free some space");
+}
+
+bool reply_ok(struct call *call)
+{
+    reply_status(call->reply, "OK");
+    return true;
+}
+
+bool call_parse(struct call *call)
+{
+    const struct command *command = call->command;
+
+    if (!args_parse(&call->args, command->args, call->request.count, call->request.words,
+                    &call->failure))
+        return refuse_as_error(call);
+    if (command->args[0].type == ARG_QUEUE)
+        call->queue = queue_find(call->core, args_text(&call->args, 0));
+    return !command->check || command->check(call);
+}
+
+size_t call_queue_count(const struct call *call)
+{
+    const struct arg *first = call->command->args;
+
+    return first->type != ARG_QUEUE ? 0 : first->flags & ARG_LISTED ? call->args.listed->len : 1;
+}
+
+struct bytes call_queue_name(const struct call *call, size_t index)
+{
+    return index == 0 ? args_text(&call->args, 0) : args_listed(&call->args, index);
+}
+
+bool call_catch_up(struct call *call)
+{
+    bool current = !call->queue || catch_up_queue(call->queue);
+
+    for (size_t i = 1; i < call_queue_count(call); i++) {
+        struct queue *queue = queue_find(call->core, call_queue_name(call, i));
+
+        current &= !queue || catch_up_queue(queue);
+    }
+    call->service->catching_up |= !current;
+    return current;
+}
+
+size_t call_log_bytes(const struct call *call)
+{
+    const struct command *command = call->command;
+    size_t bytes = command->flags & COMMAND_GROWS ? ADDING_RECORD_BYTES : RECORD_BYTES;
+    size_t records = 1;
+
+    if (!(command->flags & COMMAND_WRITES))
+        return 0;
+    if (command->args[1].type == ARG_RECEIPT && command->args[1].flags & ARG_REPEATED)
+        records = call->args.listed->len;
+
+    /* Each receipt makes a record of its own, with the queue's name and the result in it. */
+    bytes += call->request.words[0].size;
+    for (size_t i = records; i < call->request.count; i++)
+        bytes += call->request.words[i].size + 4;
+    return records * bytes;
+}
+
+void call_finish(struct call *call, bool good)
+{
+    call->service->counters.commands++;
+    if (good)
+        return;
+    call->service->counters.errors++;
+    reply_error(call->reply, "%s", call->failure.text);
+}

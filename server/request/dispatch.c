@@ -1,0 +1,97 @@
+#include "request/dispatch.h"
+
+#include "base/report.h"
+#include "core/catch_up.h"
+#include "request/lookup.h"
+#include "request/transaction.h"
+
+static enum admission admit(struct call *call)
+{
+    struct store *store = call->service->store;
+    unsigned flags = call->command->flags;
+
+    /* Catching up writes records too, so it can be what waits for room. */
+    if (!call_catch_up(call))
+        return store_admit(store, WRITE_WORK, 0) == ADMIT_FULL ? ADMIT_FULL : ADMIT_LATER;
+    if (call->command->is_ready && !call->command->is_ready(call))
+        return ADMIT_LATER;
+    if (!(flags & COMMAND_WRITES))
+        return ADMIT_NOW;
+
+    enum admission admission =
+        store_admit(store, flags & COMMAND_GROWS ? WRITE_GROWTH : WRITE_WORK, call_log_bytes(call));
+
+    /* An id that exists is still answered with null. */
+    call->disk_full = admission == ADMIT_FULL;
+    return call->disk_full && flags & COMMAND_GROWS ? ADMIT_NOW : admission;
+}
+
+static enum execution run(struct call *call)
+{
+    bool good = call_parse(call);
+    enum admission admission = good ? admit(call) : ADMIT_NOW;
+
+    if (admission == ADMIT_LATER)
+        return DEFERRED;
+    if (good)
+        good = admission == ADMIT_NOW ? call->command->run(call) : refuse_as_disk_full(call);
+    call_finish(call, good);
+
+    /* A new job goes to its waiter now, not after the rest of this client's pipeline. */
+    if (call->queue && call->queue->servable_node.place)
+        catch_up_queue(call->queue);
+    return EXECUTED;
+}
+
+static bool is_allowed(const struct session *session, const struct command *command,
+                       struct failure *failure)
+{
+    unsigned flags = command->flags;
+
+    if (session_needs_login(session) && !(flags & COMMAND_BEFORE_LOGIN))
+        return fail(failure, "NOAUTH Authentication required.");
+    if (service_is_loading(session->service) && !(flags & COMMAND_WHILE_LOADING))
+        return fail(failure, "LOADING delayq is loading its jobs into memory");
+    if (session->transaction.open && flags & COMMAND_NOT_IN_MULTI)
+        return fail(failure, "ERR %s is not allowed inside a transaction (MULTI)", command->name);
+    if (!session->transaction.open && flags & COMMAND_ONLY_IN_MULTI)
+        return fail(failure, "ERR %s is only allowed inside MULTI", command->name);
+    return true;
+}
+
+/* A web page can make a browser post to any port, with commands in the body. */
+static bool is_http(const struct request *request)
+{
+    return bytes_is_word(request->words[0], "POST") || bytes_is_word(request->words[0], "Host:");
+}
+
+enum execution dispatch_request(struct session *session, const struct request *request)
+{
+    struct call call;
+    struct request rest;
+    const struct command *command =
+        command_find(session->service->commands, request, &rest, &call.failure);
+
+    session->active_us = service_clock_us(session->service);
+    if (!command && is_http(request)) {
+        report(REPORT_WARNING, "closed %s, which sent HTTP to the Redis port", session->address);
+        session_close(session);
+        return EXECUTED;
+    }
+    if (!command || !is_allowed(session, command, &call.failure) ||
+        !session->service->commands->route(session, command, rest, &call.failure)) {
+        session_refuse(session, call.failure.text);
+        return EXECUTED;
+    }
+    session->last_command = command;
+    if (session->transaction.open && !(command->flags & COMMAND_NOT_QUEUED)) {
+        transaction_add(session, command, request);
+        return EXECUTED;
+    }
+    call_init(&call, session, command, rest);
+
+    enum execution execution = run(&call);
+
+    call_fini(&call);
+    return execution;
+}

@@ -1,0 +1,371 @@
+#include "request/forecast.h"
+
+#include "request/limits.h"
+
+struct foreseen_queue {
+    struct queue_settings settings;
+    int64_t added; /* to its length */
+    bool holds_place;
+    int64_t blind_takes;
+};
+
+struct foreseen_job {
+    struct job_spec spec;        /* holds a reference to its schedule */
+    struct job_spec replacement; /* likewise */
+    bool has_replacement;
+    bool exists;
+    bool answered; /* so its receipt counts no more */
+    bool may_end;  /* for all that can be told */
+    bool counted;  /* in its queue's length */
+    int64_t freed_bytes;
+    int64_t answered_bytes; /* what removing it frees once it has been answered */
+    int64_t blind_takes;    /* that came before it was added */
+};
+
+static void free_job(void *pointer)
+{
+    struct foreseen_job *job = pointer;
+
+    schedule_release(job->spec.schedule);
+    schedule_release(job->replacement.schedule);
+    g_free(job);
+}
+
+static GHashTable *table_of_bytes(GDestroyNotify free_value)
+{
+    return g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref,
+                                 free_value);
+}
+
+void forecast_init(struct forecast *forecast, const struct core *core)
+{
+    *forecast = (struct forecast){.queues = table_of_bytes(g_free),
+                                  .jobs = table_of_bytes(free_job),
+                                  .memory_bytes = core->memory_bytes};
+}
+
+void forecast_fini(struct forecast *forecast)
+{
+    g_hash_table_destroy(forecast->queues);
+    g_hash_table_destroy(forecast->jobs);
+}
+
+/* Salted, since GLib's hash is one that a client could flood. */
+static GBytes *key_of(const struct core *core, struct bytes queue, struct bytes id)
+{
+    struct buffer key = {0};
+
+    encode_unsigned(&key, job_hash_id(queue, job_hash_id(id, core->hash_key)));
+    encode_bytes(&key, queue);
+    encode_bytes(&key, id);
+    return g_bytes_new_take(key.data, key.size);
+}
+
+static struct foreseen_queue *queue_at(struct forecast *forecast, const struct call *call,
+                                       size_t index)
+{
+    g_autoptr(GBytes) key = key_of(call->core, call_queue_name(call, index), NO_BYTES);
+    struct foreseen_queue *queue = g_hash_table_lookup(forecast->queues, key);
+
+    if (queue)
+        return queue;
+
+    const struct queue *present = queue_find(call->core, call_queue_name(call, index));
+
+    queue = g_new0(struct foreseen_queue, 1);
+    queue->settings = present ? present->settings : queue_no_settings();
+    g_hash_table_insert(forecast->queues, g_steal_pointer(&key), queue);
+    return queue;
+}
+
+static void copy_spec(struct job_spec *to, struct job_spec from)
+{
+    schedule_retain(from.schedule);
+    schedule_release(to->schedule);
+    *to = from;
+}
+
+static void set_spec(struct foreseen_job *job, struct job_spec spec)
+{
+    copy_spec(&job->spec, spec);
+    job->exists = true;
+    job->has_replacement = false;
+}
+
+static void set_replacement(struct foreseen_job *job, struct job_spec spec)
+{
+    copy_spec(&job->replacement, spec);
+    job->has_replacement = true;
+}
+
+static void stop_counting(struct foreseen_queue *queue, struct foreseen_job *job)
+{
+    queue->added -= job->counted;
+    job->counted = false;
+}
+
+static void remove_job(struct forecast *forecast, struct foreseen_queue *queue,
+                       struct foreseen_job *job)
+{
+    forecast->memory_bytes -= job->freed_bytes;
+    stop_counting(queue, job);
+    job->exists = job->may_end = false;
+    job->answered = true;
+    job->freed_bytes = 0;
+}
+
+/* What time does at once to a job that has just been changed. */
+static void settle(struct foreseen_queue *queue, struct foreseen_job *job, struct now now)
+{
+    struct status *status = &job->spec.status;
+    int64_t maxlate_us = job->spec.options.values[OPTION_MAXLATE];
+
+    if (!state_is_waiting(status->state) || maxlate_us == UNSET ||
+        !instant_has_come(instant_after(status->due, maxlate_us), now))
+        return;
+    job->may_end |= job->spec.schedule != NULL;
+    if (job->spec.schedule)
+        return;
+    status->state = status->attempt > 0 ? JOB_DEAD : JOB_EXPIRED;
+    status->timer = instant_of(now.elapsed);
+    stop_counting(queue, job);
+}
+
+static void start_from(struct foreseen_job *job, const struct job *present)
+{
+    const struct job *replacement = job_replacement(present);
+
+    set_spec(job, job_spec(present));
+    if (replacement)
+        set_replacement(job, job_spec(replacement));
+    job->counted = state_is_waiting(present->state);
+    job->freed_bytes = limits_freed_bytes(present);
+    job->answered_bytes = job_memory_bytes(replacement ? replacement : present);
+}
+
+static struct foreseen_job *job_named(struct forecast *forecast, struct foreseen_queue *queue,
+                                      const struct call *call, struct bytes id)
+{
+    g_autoptr(GBytes) key = key_of(call->core, call_queue_name(call, 0), id);
+    struct foreseen_job *job = g_hash_table_lookup(forecast->jobs, key);
+
+    if (!job) {
+        const struct job *present = queue_find_job(call->queue, id);
+
+        job = g_new0(struct foreseen_job, 1);
+        g_hash_table_insert(forecast->jobs, g_steal_pointer(&key), job);
+        if (present)
+            start_from(job, present);
+    }
+    if (job->exists && job_has_stayed(&job->spec, &queue->settings, call->core->now))
+        remove_job(forecast, queue, job);
+    return job;
+}
+
+static struct usage usage_of(const struct forecast *forecast, const struct foreseen_queue *queue,
+                             const struct call *call)
+{
+    struct usage usage = limits_usage(call);
+
+    usage.length += queue->added;
+    usage.maxlen = queue->settings.values[QUEUE_MAXLEN];
+    usage.queue_exists |= queue->holds_place;
+    usage.holds_place |= queue->holds_place;
+    usage.coming_queues = forecast->coming_queues;
+    usage.memory_bytes = forecast->memory_bytes;
+    return usage;
+}
+
+static void keep_usage(struct forecast *forecast, struct foreseen_queue *queue,
+                       const struct call *call, const struct usage *usage)
+{
+    queue->added = usage->length - queue_length(call->queue);
+    queue->holds_place = usage->holds_place;
+    forecast->coming_queues = usage->coming_queues;
+    forecast->memory_bytes = usage->memory_bytes;
+}
+
+static bool may_be_gone(const struct foreseen_queue *queue, const struct foreseen_job *job,
+                        struct now now)
+{
+    const struct status *status = &job->spec.status;
+
+    return job->exists && (job->may_end || (queue->blind_takes > job->blind_takes &&
+                                            state_is_waiting(status->state) &&
+                                            instant_has_come(status->timer, now)));
+}
+
+/* Judges the call as one that finds the id free, and keeps the memory that it would then take. */
+static bool accepts_anew(struct forecast *forecast, struct foreseen_queue *queue,
+                         struct foreseen_job *job, struct call *call)
+{
+    struct usage usage = usage_of(forecast, queue, call);
+    struct status status = call->spec.status;
+    int64_t bytes = MAX(job->freed_bytes, limits_job_bytes(call));
+
+    usage.length -= job->counted;
+    if (!limits_accept_job(call, ENQUEUE_ADD, NULL, job->freed_bytes, &usage))
+        return false;
+    call->spec.status = status;
+    forecast->memory_bytes += bytes - job->freed_bytes;
+    job->freed_bytes = bytes;
+    queue->added += !job->counted;
+    job->counted = true;
+    return true;
+}
+
+/* A leased job stays as it is until it is answered, and one declared again keeps its receipt. */
+static void redefine(struct foreseen_queue *queue, struct foreseen_job *job,
+                     const struct call *call, enum enqueue_plan plan)
+{
+    struct job_spec spec = call->spec;
+    bool is_leased = job->exists && job->spec.status.state == JOB_LEASED;
+
+    job->answered_bytes = limits_job_bytes(call);
+    if (is_leased && plan == ENQUEUE_REDEFINE) {
+        set_replacement(job, spec);
+        return;
+    }
+    if (plan == ENQUEUE_REDECLARE) {
+        spec.status = job->spec.status;
+        job->may_end |= !is_leased && (spec.schedule->times || spec.schedule->until.us != NEVER_US);
+    } else if (plan == ENQUEUE_ADD) {
+        job->counted = !state_has_ended(spec.status.state);
+    }
+    if (state_has_ended(spec.status.state))
+        stop_counting(queue, job);
+    set_spec(job, spec);
+    settle(queue, job, call->core->now);
+    job->answered |= plan != ENQUEUE_REDECLARE;
+    job->freed_bytes = is_leased ? 0 : job->answered_bytes;
+}
+
+bool forecast_enqueue(struct forecast *forecast, struct call *call)
+{
+    struct foreseen_queue *queue = queue_at(forecast, call, 0);
+    struct foreseen_job nameless = {0};
+    struct foreseen_job *job =
+        call->spec.id.size > 0 ? job_named(forecast, queue, call, call->spec.id) : &nameless;
+    const struct job_spec *old = job->exists ? &job->spec : NULL;
+    enum enqueue_plan plan = limits_plan(call, old);
+
+    if (may_be_gone(queue, job, call->core->now) && !accepts_anew(forecast, queue, job, call))
+        return false;
+    if (plan == ENQUEUE_EXISTS)
+        return true;
+
+    struct usage usage = usage_of(forecast, queue, call);
+
+    if (!limits_accept_job(call, plan, old, job->freed_bytes, &usage))
+        return false;
+    keep_usage(forecast, queue, call, &usage);
+    job->blind_takes = queue->blind_takes;
+    if (job != &nameless)
+        redefine(queue, job, call, plan);
+    return true;
+}
+
+static struct foreseen_job *job_of_call(struct forecast *forecast, const struct call *call)
+{
+    return job_named(forecast, queue_at(forecast, call, 0), call, args_text(&call->args, 1));
+}
+
+bool forecast_cancel(struct forecast *forecast, struct call *call)
+{
+    remove_job(forecast, queue_at(forecast, call, 0), job_of_call(forecast, call));
+    return true;
+}
+
+bool forecast_retry(struct forecast *forecast, struct call *call)
+{
+    struct foreseen_job *job = job_of_call(forecast, call);
+
+    if (job->exists && job->spec.status.state == JOB_DEAD) {
+        status_begin_run(&job->spec.status, instant_of(call->core->now.elapsed));
+        job->answered = true;
+    }
+    return true;
+}
+
+void forecast_reschedule(struct forecast *forecast, struct call *call, struct instant due)
+{
+    struct foreseen_job *job = job_of_call(forecast, call);
+
+    if (job->exists && state_is_waiting(job->spec.status.state)) {
+        status_set_due(&job->spec.status, due);
+        settle(queue_at(forecast, call, 0), job, call->core->now);
+    }
+}
+
+/* The job that a receipt names, or NULL if the receipt will no longer count. */
+static struct foreseen_job *job_to_answer(struct forecast *forecast, const struct call *call,
+                                          const struct job *present)
+{
+    if (!present)
+        return NULL;
+
+    struct token token;
+    struct foreseen_job *job =
+        job_named(forecast, queue_at(forecast, call, 0), call, job_id(present, &token));
+
+    return job->answered ? NULL : job;
+}
+
+void forecast_answer(struct forecast *forecast, struct call *call, const struct job *present,
+                     const struct nack *nack)
+{
+    struct foreseen_job *job = job_to_answer(forecast, call, present);
+
+    if (!job || (nack && job->spec.status.state == JOB_DEAD))
+        return;
+
+    struct foreseen_queue *queue = queue_at(forecast, call, 0);
+    int64_t attempts = job->spec.options.values[OPTION_ATTEMPTS];
+
+    if (attempts == UNSET)
+        attempts = queue_settings_option(&queue->settings, OPTION_ATTEMPTS);
+    set_spec(job, job->has_replacement ? job->replacement
+                                       : run_foresee(present, job->spec, nack, attempts));
+    settle(queue, job, call->core->now);
+    job->answered = true;
+    job->freed_bytes = job->answered_bytes;
+    if (job_has_stayed(&job->spec, &queue->settings, call->core->now))
+        remove_job(forecast, queue, job);
+}
+
+void forecast_extend(struct forecast *forecast, struct call *call, const struct job *present)
+{
+    struct foreseen_job *job = job_to_answer(forecast, call, present);
+
+    if (!job || !state_is_waiting(job->spec.status.state))
+        return;
+    job->spec.status.state = JOB_LEASED;
+    job->freed_bytes = 0;
+    stop_counting(queue_at(forecast, call, 0), job);
+}
+
+void forecast_blind_take(struct forecast *forecast, struct call *call)
+{
+    for (size_t i = 0; i < call_queue_count(call); i++)
+        queue_at(forecast, call, i)->blind_takes++;
+}
+
+struct queue_settings forecast_settings(struct forecast *forecast, struct call *call)
+{
+    return queue_at(forecast, call, 0)->settings;
+}
+
+bool forecast_set_settings(struct forecast *forecast, struct call *call,
+                           const struct queue_settings *settings)
+{
+    struct foreseen_queue *queue = queue_at(forecast, call, 0);
+    struct usage usage = usage_of(forecast, queue, call);
+
+    if (memcmp(settings, &queue->settings, sizeof *settings) == 0)
+        return true;
+    if (!limits_accept_settings(call, &usage))
+        return false;
+    keep_usage(forecast, queue, call, &usage);
+    queue->settings = *settings;
+    return true;
+}

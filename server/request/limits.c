@@ -1,0 +1,139 @@
+#include "request/limits.h"
+
+#include <inttypes.h>
+
+enum {
+    JOB_BYTES = 96 /* about what a job takes in memory besides its texts */
+};
+
+struct usage limits_usage(const struct call *call)
+{
+    return (struct usage){.length = queue_length(call->queue),
+                          .maxlen = queue_setting(call->queue, QUEUE_MAXLEN),
+                          .queue_exists = call->queue,
+                          .holds_place = queue_holds_a_place(call->queue),
+                          .memory_bytes = call->core->memory_bytes};
+}
+
+static bool has_place(struct call *call, const struct usage *usage)
+{
+    int64_t most = call->service->settings->max_queues;
+    int64_t coming = usage->coming_queues;
+
+    if (usage->holds_place || (int64_t)call->core->kept_queues + coming < most ||
+        (call->queue && call->queue->kept && coming == 0) ||
+        queue_places_left(call->core, most) > coming)
+        return true;
+    return refuse(call, "FULL there are %" PRId64 " queues, which is max-queues; QDEL removes one",
+                  most);
+}
+
+static bool has_memory(struct call *call, int64_t bytes)
+{
+    int64_t most = call->service->settings->maxmemory_bytes;
+
+    return !most || bytes <= most ||
+           refuse(call, "OOM command not allowed when used memory > 'maxmemory'.");
+}
+
+static int64_t new_queue_bytes(const struct call *call, const struct usage *usage)
+{
+    return usage->queue_exists ? 0 : queue_memory_bytes(call_queue_name(call, 0));
+}
+
+static void take_place(const struct call *call, struct usage *usage)
+{
+    usage->memory_bytes += new_queue_bytes(call, usage);
+    usage->coming_queues += !usage->holds_place;
+    usage->queue_exists = usage->holds_place = true;
+}
+
+bool limits_accept_settings(struct call *call, struct usage *usage)
+{
+    if (!call->approved &&
+        (!has_place(call, usage) ||
+         (!usage->queue_exists &&
+          !has_memory(call, usage->memory_bytes + new_queue_bytes(call, usage)))))
+        return false;
+    take_place(call, usage);
+    return true;
+}
+
+bool limits_accept_queues(struct call *call, size_t count)
+{
+    return has_memory(call, call->core->memory_bytes +
+                                (int64_t)count * queue_memory_bytes(call_queue_name(call, 0)));
+}
+
+int64_t limits_job_bytes(const struct call *call)
+{
+    const struct job_spec *spec = &call->spec;
+
+    return (int64_t)(JOB_BYTES + spec->id.size + spec->payload.size + spec->notes.error.size +
+                     spec->notes.result.size);
+}
+
+int64_t limits_freed_bytes(const struct job *job)
+{
+    return job && job->state != JOB_LEASED ? job_memory_bytes(job) : 0;
+}
+
+static bool is_within_limits(struct call *call, bool adds, int64_t bytes, const struct usage *usage)
+{
+    if (adds && call->command->flags & COMMAND_FRESH && usage->maxlen != UNSET &&
+        usage->length >= usage->maxlen)
+        return refuse(call, "FULL queue '%s' has reached its MAXLEN of %" PRId64,
+                      printable(call_queue_name(call, 0)).text, usage->maxlen);
+    return has_memory(call, usage->memory_bytes + bytes) && has_place(call, usage);
+}
+
+static bool has_a_start(struct call *call, enum enqueue_plan plan, const struct job_spec *old)
+{
+    struct job_spec *spec = &call->spec;
+
+    if (!spec->schedule || !(call->command->flags & COMMAND_FRESH) ||
+        edit_plan_start(old, spec, plan, call->core->now))
+        return true;
+    if (spec->schedule->until.us != NEVER_US)
+        return refuse(call, "ERR the job has no run by UNTIL");
+    return refuse(call, "ERR CRON never matches from then on");
+}
+
+bool limits_accept_job(struct call *call, enum enqueue_plan plan, const struct job_spec *old,
+                       int64_t freed_bytes, struct usage *usage)
+{
+    if (plan == ENQUEUE_DEAD)
+        return refuse(call,
+                      "DEAD job '%s' is dead; RETRY runs it again, and REPLACE defines it anew",
+                      printable(call->spec.id).text);
+    if (!has_a_start(call, plan, old))
+        return false;
+
+    bool adds = plan == ENQUEUE_ADD && !state_has_ended(call->spec.status.state);
+    int64_t bytes = limits_job_bytes(call) - freed_bytes;
+
+    if (!call->approved && !is_within_limits(call, adds, bytes, usage))
+        return false;
+    if (call->disk_full)
+        return refuse_as_disk_full(call);
+    take_place(call, usage);
+    usage->length += adds;
+    usage->memory_bytes += bytes;
+    return true;
+}
+
+enum enqueue_plan limits_plan(const struct call *call, const struct job_spec *old)
+{
+    if (old && !(call->command->flags & COMMAND_FRESH))
+        return ENQUEUE_EXISTS;
+    return edit_plan(old, &call->spec, call->replace);
+}
+
+struct queue *limits_open_queue(struct call *call)
+{
+    if (!call->queue || !call->queue->kept) {
+        queue_make_place(call->core, call->service->settings->max_queues);
+        call->queue = queue_open(call->core, call_queue_name(call, 0));
+    }
+    return call->queue;
+}

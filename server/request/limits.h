@@ -1,0 +1,47 @@
+/*
+ * Whether a new job or queue is accepted: its id, its queue's length, and the server's limits.
+ *
+ * The rules look only at a `struct usage` and at the job that has the id. A command gives them the
+ * present ones and a forecast gives them those to come, so the two cannot judge differently.
+ */
+#pragma once
+
+#include "core/edit.h"
+#include "request/call.h"
+
+/* What is in use of each thing that is limited. */
+struct usage {
+    int64_t length; /* of the call's queue */
+    int64_t maxlen;
+    bool queue_exists;
+    bool holds_place; /* among max-queues */
+    int64_t coming_queues;
+    int64_t memory_bytes;
+};
+
+struct usage limits_usage(const struct call *call);
+
+/* What an ENQUEUE or JOBLOAD would do about `old`, the job that has the id, or NULL. */
+enum enqueue_plan limits_plan(const struct call *call, const struct job_spec *old);
+
+/*
+ * Whether a plan that changes something may be carried out, with `old` freeing that much memory.
+ * If so, it completes the call's spec and adds the job to the usage.
+ */
+bool limits_accept_job(struct call *call, enum enqueue_plan plan, const struct job_spec *old,
+                       int64_t freed_bytes, struct usage *usage);
+
+/* The same for storing the queue's settings. */
+bool limits_accept_settings(struct call *call, struct usage *usage);
+
+/* Whether maxmemory leaves room for this many more queues. */
+bool limits_accept_queues(struct call *call, size_t count);
+
+/* What replacing the job gives back at once. A leased job stays until its delivery ends. */
+int64_t limits_freed_bytes(const struct job *job);
+
+/* About what the call's job takes in memory. */
+int64_t limits_job_bytes(const struct call *call);
+
+/* The call's queue, made if need be in the place of an idle one. */
+struct queue *limits_open_queue(struct call *call);

@@ -1,0 +1,127 @@
+#include "request/lookup.h"
+
+/* For commands that a Redis user may try out of habit. */
+static const struct {
+    const char *const *habits;
+    const char *pointer;
+} pointers[] = {
+    {CHOICES("KEYS", "SCAN"), "QUEUES"},
+    {CHOICES("SET", "SETEX", "LPUSH", "RPUSH", "ZADD", "XADD", "PUBLISH", "ADDJOB", "PUT"),
+     "ENQUEUE"},
+    {CHOICES("BLPOP", "BRPOP", "BZPOPMIN", "BLMOVE", "BRPOPLPUSH", "XREAD", "XREADGROUP", "GETJOB",
+             "RESERVE"),
+     "BTAKE"},
+    {CHOICES("LPOP", "RPOP", "ZPOPMIN", "DEQUEUE", "POLL"), "TAKE"},
+    {CHOICES("XACK", "ACKJOB"), "ACK"},
+    {CHOICES("GET", "HGETALL", "EXISTS", "TTL", "PTTL", "SHOW"), "JOB"},
+    {CHOICES("LRANGE", "ZRANGE", "XRANGE"), "PEEK or JOBS"},
+    {CHOICES("LLEN", "ZCARD", "XLEN"), "QLEN"},
+    {CHOICES("DEL", "UNLINK", "ZREM", "LREM"), "CANCEL or QDEL"},
+    {CHOICES("FLUSHALL", "FLUSHDB"), "PURGE or QDEL"},
+    {CHOICES("WATCH", "EVAL", "EVALSHA"), "MULTI with GUARD"},
+    {CHOICES("HELP"), "COMMAND DOCS"},
+};
+
+static const struct command *find_in(const struct command *command, size_t skip, struct bytes name)
+{
+    for (; command->name; command++) {
+        if (bytes_is_word(name, command->name + skip))
+            return command;
+    }
+    return NULL;
+}
+
+static const struct command *find_command(const struct command_set *set, struct bytes name)
+{
+    const struct command *command = NULL;
+
+    for (const struct command_family *family = set->families; family->group && !command; family++)
+        command = find_in(family->commands, 0, name);
+    return command;
+}
+
+static const struct command *find_subcommand(const struct command *parent, struct bytes name)
+{
+    return find_in(parent->subcommands, strlen(parent->name) + 1, name);
+}
+
+const struct command *command_named(const struct command_set *set, struct bytes name)
+{
+    const char *bar = memchr(name.data, '|', name.size);
+    struct bytes first = {name.data, bar ? (size_t)(bar - name.data) : name.size};
+    const struct command *command = find_command(set, first);
+
+    if (!bar)
+        return command;
+    return command && command->subcommands
+               ? find_subcommand(command, bytes_after(name, first.size + 1))
+               : NULL;
+}
+
+struct printable command_full_name(const struct command *command)
+{
+    struct printable name = {{0}};
+
+    for (size_t i = 0; command->name[i]; i++)
+        name.text[i] = (char)(command->name[i] == ' ' ? '|' : g_ascii_tolower(command->name[i]));
+    return name;
+}
+
+static const struct command *fail_as_unknown(struct bytes name, struct failure *failure)
+{
+    fail(failure, "ERR unknown command '%s'", printable(name).text);
+    for (size_t i = 0; i < G_N_ELEMENTS(pointers); i++) {
+        for (const char *const *habit = pointers[i].habits; *habit; habit++) {
+            if (bytes_is_word(name, *habit))
+                fail(failure, "ERR unknown command '%s'; this is delayq, try %s",
+                     printable(name).text, pointers[i].pointer);
+        }
+    }
+    return NULL;
+}
+
+/* Without options to name, a word too many is a matter of arity. */
+static bool has_arity(const struct command *command, size_t count)
+{
+    bool more;
+    size_t most = 0;
+
+    if (!command->run || count < args_least(command->args, &more))
+        return false;
+    for (const struct arg *arg = command->args; arg->type; arg++, most++) {
+        if (arg->token || arg->flags & ARG_REPEATED)
+            return true;
+    }
+    return count <= most;
+}
+
+const struct command *command_find(const struct command_set *set, const struct request *request,
+                                   struct request *rest, struct failure *failure)
+{
+    const struct command *command = find_command(set, request->words[0]);
+
+    if (!command)
+        return fail_as_unknown(request->words[0], failure);
+    *rest = (struct request){request->count - 1, request->words + 1};
+    if (command->subcommands && rest->count > 0) {
+        const struct command *parent = command;
+
+        command = find_subcommand(parent, rest->words[0]);
+        if (!command) {
+            fail(failure, "ERR unknown subcommand '%s'. Try %s HELP.",
+                 printable(rest->words[0]).text, parent->name);
+            return NULL;
+        }
+        *rest = (struct request){rest->count - 1, rest->words + 1};
+    }
+    if (has_arity(command, rest->count))
+        return command;
+    fail(failure, "ERR wrong number of arguments for '%s' command",
+         command_full_name(command).text);
+    return NULL;
+}
+
+const struct command *command_parent(const struct command_set *set, const struct command *command)
+{
+    return find_command(set, (struct bytes){command->name, strcspn(command->name, " ")});
+}

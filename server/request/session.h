@@ -1,0 +1,98 @@
+/* A session: one client's state. */
+#pragma once
+
+#include "core/waiter.h"
+#include "request/service.h"
+#include "resp/parser.h"
+#include "resp/reply.h"
+
+/* What a session needs from whatever carries it. */
+struct session_methods {
+    /* Asked before a waiter is given a job. */
+    bool (*is_present)(struct session *session);
+
+    /* It has a new reply, is no longer blocked, or is to close. Must not call back. */
+    void (*wake)(struct session *session);
+};
+
+/* Commands saved by MULTI, as the requests that they came in. */
+struct transaction {
+    bool open;
+    bool guarded;
+    size_t log_bytes; /* the most that its commands can log, once EXEC has looked */
+    bool has_slot;    /* with several shards, all its queues must be in one */
+    int slot;
+    size_t commands;
+    struct buffer requests;
+    char *spoiled; /* why one of them was refused, or NULL */
+};
+
+struct session {
+    const struct session_methods *methods;
+    struct service *service;
+    GList link;
+    struct reply reply;
+    struct waiter waiter;
+    struct transaction transaction;
+
+    int64_t id;
+    int descriptor;
+    char *address; /* a GRefString, as is the name */
+    char *local_address;
+    char *name; /* these three may be NULL */
+    char *library;
+    char *library_version;
+    int64_t connected_us; /* both by service_clock_us */
+    int64_t active_us;
+    GPtrArray *subscriptions[2]; /* channels and patterns, as GBytes; either may be NULL */
+    const struct command *last_command;
+    size_t excerpt_bytes; /* the most that a job's map shows of a payload or result */
+
+    bool asked_masters; /* these two are for sentinel_mode */
+    bool asked_config;
+
+    bool logged_in;
+    bool wants_list;  /* the BTAKE that it is blocked in had COUNT */
+    bool awaits_stop; /* blocked in SHUTDOWN DRAIN */
+    bool closing;     /* no more requests are read; replies so far are still sent */
+};
+
+void session_init(struct session *session, struct service *service,
+                  const struct session_methods *methods, const char *address,
+                  const char *local_address);
+
+/* For one that is no client, and is given no command that blocks or closes. */
+void session_init_unlisted(struct session *session, struct service *service, const char *address,
+                           const char *local_address);
+void session_fini(struct session *session);
+
+struct parser_limits session_limits(const struct session *session);
+
+/* Answers a request with an error, which also spoils an open transaction. */
+void session_refuse(struct session *session, const char *error);
+
+/* Ends any wait, without a reply, and has the session closed. */
+void session_close(struct session *session);
+
+/* Answers those that wait for the server to stop. */
+void session_note_stop(struct session *session);
+
+void session_set_name(struct session *session, struct bytes name);
+size_t session_subscriptions(const struct session *session);
+void session_unsubscribe(struct session *session);
+void transaction_clear(struct transaction *transaction);
+
+static inline void session_wake(struct session *session)
+{
+    session->methods->wake(session);
+}
+
+static inline bool session_is_blocked(const struct session *session)
+{
+    return session->waiter.core || session->awaits_stop || session->service->advancer == session;
+}
+
+static inline bool session_needs_login(const struct session *session)
+{
+    return !session->logged_in && session->service->settings->requirepass[0];
+}
