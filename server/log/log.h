@@ -93,7 +93,7 @@ struct log_methods {
 
     /*
      * These two are NULL unless the log is shared. The first also returns a reference to the known
-     * nodes, as struct peer_node. Once the standing no longer `leads`, read again.
+     * nodes, as struct peer_node. Once the status no longer `leads`, read again.
      */
     GArray *(*get_cluster_status)(struct log *log, struct cluster_status *cluster);
 

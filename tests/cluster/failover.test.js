@@ -50,7 +50,7 @@ test("receipts, leases, schedules and their phase carry over to a standby", asyn
   await first.restart().follows(second);
 });
 
-test("a leader that is told to stop hands over without waiting for its lease", async () => {
+test("a leader that is told to stop hands over without waiting for the timeout", async () => {
   const [first, second] = await pair("--failover-timeout", "6s");
   await first.call("ENQUEUE", "q", "x");
   first.signal("SIGTERM");
@@ -459,7 +459,7 @@ test("while the database's standby is down, each node names that", async () => {
   for (const node of nodes) await until("it is healthy", async () => (await health(node)) === "200 ok\n");
 });
 
-test("a commit that waits for the database's standby is reported long before the lease ends", async () => {
+test("a commit that waits for the database's standby is reported long before the leadership ends", async () => {
   const [first, second] = await pair("--failover-timeout", "1m");
   await until("the standby is healthy", async () => (await first.call("ENQUEUE", "q", "x"), (await health(second)) === "200 ok\n"));
   await database.control("standby", "stop");

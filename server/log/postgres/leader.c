@@ -1,9 +1,9 @@
 /*
  * The leader's work. Each statement is an UPDATE of the shard's row that holds only for this
  * leader, and so is fenced: a plain SELECT would not see a claim that commits meanwhile. Each one
- * that succeeds renews the lease.
+ * that succeeds renews the leadership.
  */
-#include "log/postgres/keeper.h"
+#include "log/postgres/log_thread.h"
 
 #include "base/clock.h"
 
@@ -12,9 +12,10 @@
 #define LOOP_POLL_US MILLISECONDS(10)
 
 enum {
-    BEATS_IN_A_LEASE = 6,
+    HEARTBEATS_PER_TIMEOUT = 6,
 
-    /* A large batch gets a longer lease, as if the database took this many bytes a microsecond. */
+    /* A large batch gets a longer timeout, as if the database took this many bytes a microsecond.
+     */
     SLOWEST_BYTES_PER_US = 5,
     LARGE_BATCH_BYTES = 4 * MIB,
 
@@ -30,7 +31,7 @@ enum {
 #define IF_AT_END " AND last_batch = $7 AND last_hash = $8"
 
 /* Its commit also waits until all that came before it is replicated. */
-static const char beat[] = RENEW IF_MINE IF_SAFE " RETURNING last_batch, last_hash";
+static const char heartbeat[] = RENEW IF_MINE IF_SAFE " RETURNING last_batch, last_hash";
 
 static const char append_batch[] =
     "WITH fence AS (" RENEW ", last_batch = $7 + 1, last_hash = $9" IF_MINE IF_SAFE IF_AT_END
@@ -38,7 +39,8 @@ static const char append_batch[] =
     " INSERT INTO delayq_batches (shard, number, previous_hash, hash, body)"
     " SELECT shard, last_batch, $8, $9, $10 FROM fence RETURNING true";
 
-/* The janitor deletes the rows later. A statement that was given up on may yet arrive, late. */
+/* The maintenance thread deletes the rows later. A statement that was given up on may yet arrive,
+ * late. */
 static const char trim_batches[] =
     RENEW ", first_batch = greatest(first_batch, $9)" IF_MINE IF_SAFE IF_AT_END " RETURNING true";
 
@@ -61,245 +63,247 @@ static const char release_shard[] =
 
 struct renewal {
     int64_t asked_at_us;
-    int64_t lease_us;
+    int64_t timeout_us;
 };
 
-#define RENEWAL(keeper, renewal)                                                                   \
-    NUMBER((keeper)->desk->options.shard), NUMBER((keeper)->epoch), NUMBER((keeper)->token),       \
-        NUMBER((renewal).asked_at_us + (keeper)->clock_offset_us), NUMBER((renewal).lease_us),     \
-        NUMBER((keeper)->desk->options.require_sync)
+#define RENEWAL(thread, renewal)                                                                   \
+    NUMBER((thread)->shared->options.shard), NUMBER((thread)->epoch), NUMBER((thread)->token),     \
+        NUMBER((renewal).asked_at_us + (thread)->clock_offset_us), NUMBER((renewal).timeout_us),   \
+        NUMBER((thread)->shared->options.require_sync)
 
 static int64_t end_of(struct renewal renewal)
 {
-    return renewal.asked_at_us + renewal.lease_us - renewal.lease_us / DRIFT_PARTS;
+    return renewal.asked_at_us + renewal.timeout_us - renewal.timeout_us / DRIFT_PARTS;
 }
 
 /* The rest are called with the lock, and let go of it around statements. */
 
-/* A shorter lease holds from the moment that it is asked for. */
-static struct renewal begin_renewal(struct desk *desk)
+/* A shorter timeout holds from the moment that it is asked for. */
+static struct renewal begin_renewal(struct shared_state *shared)
 {
-    size_t bytes = desk->batch.size > LARGE_BATCH_BYTES ? desk->batch.size : 0;
-    struct renewal renewal = {desk_now_us(desk),
-                              desk->options.timeout_us + (int64_t)bytes / SLOWEST_BYTES_PER_US};
+    size_t bytes = shared->batch.size > LARGE_BATCH_BYTES ? shared->batch.size : 0;
+    struct renewal renewal = {shared_now_us(shared),
+                              shared->options.timeout_us + (int64_t)bytes / SLOWEST_BYTES_PER_US};
 
-    desk->cluster.serves_until_us = MIN(desk->cluster.serves_until_us, end_of(renewal));
+    shared->cluster.serves_until_us = MIN(shared->cluster.serves_until_us, end_of(renewal));
     return renewal;
 }
 
 /* Called without the lock. */
-static bool is_replicated(struct keeper *keeper, const PGresult *check)
+static bool is_replicated(struct log_thread *thread, const PGresult *check)
 {
-    int64_t loaded_before = keeper->settings_loaded_at;
+    int64_t loaded_before = thread->settings_loaded_at;
     const char *lack = !result_number(check, 0, 1)   ? NO_REPLICATION
                        : !result_number(check, 0, 2) ? "no synchronous standby connected"
                                                      : NULL;
 
-    keeper->settings_loaded_at = result_number(check, 0, 0);
+    thread->settings_loaded_at = result_number(check, 0, 0);
     if (lack) {
-        fail(&keeper->database.failure, "it has %s", lack);
-        keeper_note_trouble(keeper);
+        fail(&thread->database.failure, "it has %s", lack);
+        log_thread_note_trouble(thread);
     }
-    return !lack && keeper->settings_loaded_at == loaded_before;
+    return !lack && thread->settings_loaded_at == loaded_before;
 }
 
 /* Gives the result only if the statement passed the fence and is surely replicated. */
-static PGresult *renew(struct keeper *keeper, struct renewal renewal, const char *sql,
+static PGresult *renew(struct log_thread *thread, struct renewal renewal, const char *sql,
                        const struct parameter *parameters)
 {
-    struct database *database = &keeper->database;
+    struct database *database = &thread->database;
 
-    desk_unlock(keeper->desk);
+    shared_unlock(thread->shared);
 
     g_autoptr(PGresult) check = NULL;
     g_autoptr(PGresult) result =
         database->options->require_sync
             ? database_run_checked(database, sql, parameters,
-                                   keeper->in_doubt ? check_standby : check_settings, &check,
-                                   renewal.lease_us)
-            : database_run(database, sql, parameters, renewal.lease_us);
+                                   thread->in_doubt ? check_standby : check_settings, &check,
+                                   renewal.timeout_us)
+            : database_run(database, sql, parameters, renewal.timeout_us);
 
     if (!result)
-        keeper_note_failure(keeper, renewal.lease_us);
+        log_thread_note_failure(thread, renewal.timeout_us);
     else if (database->warned)
-        keeper_note_trouble(keeper);
-    keeper->in_doubt = !result || database->warned || PQntuples(result) == 0 ||
-                       (check && !is_replicated(keeper, check));
-    desk_lock(keeper->desk);
-    return keeper->in_doubt ? NULL : g_steal_pointer(&result);
+        log_thread_note_trouble(thread);
+    thread->in_doubt = !result || database->warned || PQntuples(result) == 0 ||
+                       (check && !is_replicated(thread, check));
+    shared_lock(thread->shared);
+    return thread->in_doubt ? NULL : g_steal_pointer(&result);
 }
 
-static void finish_renewal(struct keeper *keeper, struct renewal renewal)
+static void finish_renewal(struct log_thread *thread, struct renewal renewal)
 {
-    keeper_note_success(keeper);
-    keeper->beaten_at_us = renewal.asked_at_us;
-    keeper->leased_us = renewal.lease_us;
-    keeper->desk->cluster.serves_until_us = end_of(renewal);
-    keeper->desk->renewal_unseen = keeper->has_news = true;
+    log_thread_note_success(thread);
+    thread->renewed_at_us = renewal.asked_at_us;
+    thread->granted_timeout_us = renewal.timeout_us;
+    thread->shared->cluster.serves_until_us = end_of(renewal);
+    thread->shared->renewal_unseen = thread->has_news = true;
 }
 
-static void note_commit(struct keeper *keeper, uint64_t hash)
+static void note_commit(struct log_thread *thread, uint64_t hash)
 {
-    struct desk *desk = keeper->desk;
+    struct shared_state *shared = thread->shared;
 
-    keeper->last_hash = hash;
-    desk->committed = desk->cluster.newest_batch = desk->cluster.read_batch = ++keeper->last_batch;
-    ledger_add(&desk->ledger, keeper->last_batch, desk->batch.size);
-    desk->batch = NO_BYTES;
+    thread->last_hash = hash;
+    shared->committed = shared->cluster.newest_batch = shared->cluster.read_batch =
+        ++thread->last_batch;
+    batch_sizes_add(&shared->sizes, thread->last_batch, shared->batch.size);
+    shared->batch = NO_BYTES;
 }
 
 /* Until its first heartbeat is replicated, a winner has confirmed nothing and need not stop. */
-static void face_rewind(struct keeper *keeper)
+static void handle_rewind(struct log_thread *thread)
 {
     struct failure failure;
 
-    if (!keeper->desk->cluster.leads) {
-        desk_unlock(keeper->desk);
-        keeper_start_over(keeper, "the database has gone back to before this node's claim");
-        desk_lock(keeper->desk);
+    if (!thread->shared->cluster.leads) {
+        shared_unlock(thread->shared);
+        log_thread_start_over(thread, "the database has gone back to before this node's claim");
+        shared_lock(thread->shared);
         return;
     }
     fail(&failure,
          "it has lost changes that this node had confirmed, up to batch %" PRIu64
          ", as after a restore or a failover to a replica that was behind. A node that is started "
          "now goes on from what is left",
-         keeper->last_batch);
-    keeper->desk->cluster.serves_until_us = 0;
-    desk_fail(keeper->desk, failure.text);
+         thread->last_batch);
+    thread->shared->cluster.serves_until_us = 0;
+    shared_fail(thread->shared, failure.text);
 }
 
 /* After a heartbeat that did not succeed. */
-static void find_out_why(struct keeper *keeper)
+static void find_out_why(struct log_thread *thread)
 {
-    struct desk *desk = keeper->desk;
+    struct shared_state *shared = thread->shared;
 
-    desk_unlock(desk);
+    shared_unlock(shared);
 
     g_autoptr(PGresult) holder =
-        keeper->database.connection
-            ? keeper_ask(keeper, read_holder, PARAMETERS(NUMBER(desk->options.shard)),
-                         desk->options.timeout_us)
+        thread->database.connection
+            ? log_thread_ask(thread, read_holder, PARAMETERS(NUMBER(shared->options.shard)),
+                             shared->options.timeout_us)
             : NULL;
     bool is_known = holder && PQntuples(holder) > 0;
-    bool is_rewound = is_known && (uint64_t)result_number(holder, 0, 0) < keeper->epoch;
-    bool may_go_on = is_known && (uint64_t)result_number(holder, 0, 0) == keeper->epoch &&
+    bool is_rewound = is_known && (uint64_t)result_number(holder, 0, 0) < thread->epoch;
+    bool may_go_on = is_known && (uint64_t)result_number(holder, 0, 0) == thread->epoch &&
                      result_number(holder, 0, 2);
 
-    if (is_known && !is_rewound && (uint64_t)result_number(holder, 0, 1) != keeper->token) {
-        keeper_start_over(keeper, "another node has taken over");
+    if (is_known && !is_rewound && (uint64_t)result_number(holder, 0, 1) != thread->token) {
+        log_thread_start_over(thread, "another node has taken over");
     } else if (holder && !is_rewound && !may_go_on) {
-        fail(&keeper->database.failure,
+        fail(&thread->database.failure,
              is_known ? "it has " NO_REPLICATION : "the shard's row in delayq_shards is gone");
-        keeper_note_trouble(keeper);
+        log_thread_note_trouble(thread);
     }
-    desk_lock(desk);
+    shared_lock(shared);
     if (is_rewound)
-        face_rewind(keeper);
+        handle_rewind(thread);
 }
 
 /* A heartbeat, which also settles what has become of a batch whose answer was lost. */
-static void send_beat(struct keeper *keeper)
+static void send_heartbeat(struct log_thread *thread)
 {
-    struct desk *desk = keeper->desk;
-    struct renewal renewal = begin_renewal(desk);
-    g_autoptr(PGresult) row = renew(keeper, renewal, beat, PARAMETERS(RENEWAL(keeper, renewal)));
+    struct shared_state *shared = thread->shared;
+    struct renewal renewal = begin_renewal(shared);
+    g_autoptr(PGresult) row =
+        renew(thread, renewal, heartbeat, PARAMETERS(RENEWAL(thread, renewal)));
 
     if (!row) {
-        find_out_why(keeper);
+        find_out_why(thread);
         return;
     }
 
     uint64_t number = (uint64_t)result_number(row, 0, 0);
     uint64_t hash = (uint64_t)result_number(row, 0, 1);
 
-    if (desk->batch.data && number == keeper->last_batch + 1 &&
-        hash == batch_hash(keeper->last_hash, desk->batch))
-        note_commit(keeper, hash);
-    if (number != keeper->last_batch || hash != keeper->last_hash) {
-        face_rewind(keeper);
+    if (shared->batch.data && number == thread->last_batch + 1 &&
+        hash == batch_hash(thread->last_hash, shared->batch))
+        note_commit(thread, hash);
+    if (number != thread->last_batch || hash != thread->last_hash) {
+        handle_rewind(thread);
         return;
     }
-    if (!desk->cluster.leads) {
-        desk->cluster.leads = true;
-        desk->cluster.clock_offset_us = keeper->clock_offset_us;
-        desk->committed = number;
-        desk_note_new_leader(desk);
+    if (!shared->cluster.leads) {
+        shared->cluster.leads = true;
+        shared->cluster.clock_offset_us = thread->clock_offset_us;
+        shared->committed = number;
+        shared_note_new_leader(shared);
     }
-    finish_renewal(keeper, renewal);
+    finish_renewal(thread, renewal);
 }
 
-static void send_batch(struct keeper *keeper)
+static void send_batch(struct log_thread *thread)
 {
-    struct bytes batch = keeper->desk->batch;
-    struct renewal renewal = begin_renewal(keeper->desk);
+    struct bytes batch = thread->shared->batch;
+    struct renewal renewal = begin_renewal(thread->shared);
 
-    /* Standbys see a longer lease only once it is committed, so it goes ahead. */
-    if (renewal.lease_us > keeper->leased_us) {
-        send_beat(keeper);
+    /* Standbys see a longer timeout only once it is committed, so it goes ahead. */
+    if (renewal.timeout_us > thread->granted_timeout_us) {
+        send_heartbeat(thread);
         return;
     }
 
-    uint64_t hash = batch_hash(keeper->last_hash, batch);
+    uint64_t hash = batch_hash(thread->last_hash, batch);
     g_autoptr(PGresult) row =
-        renew(keeper, renewal, append_batch,
-              PARAMETERS(RENEWAL(keeper, renewal), NUMBER(keeper->last_batch),
-                         NUMBER(keeper->last_hash), NUMBER(hash), BYTES(batch)));
+        renew(thread, renewal, append_batch,
+              PARAMETERS(RENEWAL(thread, renewal), NUMBER(thread->last_batch),
+                         NUMBER(thread->last_hash), NUMBER(hash), BYTES(batch)));
 
     if (!row)
         return;
-    note_commit(keeper, hash);
-    finish_renewal(keeper, renewal);
+    note_commit(thread, hash);
+    finish_renewal(thread, renewal);
 }
 
-static void send_trim(struct keeper *keeper)
+static void send_trim(struct log_thread *thread)
 {
-    struct desk *desk = keeper->desk;
-    uint64_t before = desk->trim_before;
-    struct renewal renewal = begin_renewal(desk);
-    g_autoptr(PGresult) row = renew(keeper, renewal, trim_batches,
-                                    PARAMETERS(RENEWAL(keeper, renewal), NUMBER(keeper->last_batch),
-                                               NUMBER(keeper->last_hash), NUMBER(before)));
+    struct shared_state *shared = thread->shared;
+    uint64_t before = shared->trim_before;
+    struct renewal renewal = begin_renewal(shared);
+    g_autoptr(PGresult) row = renew(thread, renewal, trim_batches,
+                                    PARAMETERS(RENEWAL(thread, renewal), NUMBER(thread->last_batch),
+                                               NUMBER(thread->last_hash), NUMBER(before)));
 
     if (!row)
         return;
-    desk->trimmed = before;
-    ledger_trim(&desk->ledger, before);
-    finish_renewal(keeper, renewal);
+    shared->trimmed = before;
+    batch_sizes_trim(&shared->sizes, before);
+    finish_renewal(thread, renewal);
 }
 
-void leader_step(struct keeper *keeper)
+void leader_step(struct log_thread *thread)
 {
-    struct desk *desk = keeper->desk;
+    struct shared_state *shared = thread->shared;
 
-    desk_lock(desk);
+    shared_lock(shared);
 
-    int64_t rest_us =
-        keeper->beaten_at_us + desk->options.timeout_us / BEATS_IN_A_LEASE - desk_now_us(desk);
-    bool is_idle = !desk->batch.data && desk->trim_before == desk->trimmed;
+    int64_t rest_us = thread->renewed_at_us + shared->options.timeout_us / HEARTBEATS_PER_TIMEOUT -
+                      shared_now_us(shared);
+    bool is_idle = !shared->batch.data && shared->trim_before == shared->trimmed;
 
-    /* A node whose loop is stuck serves nobody, so this thread must not keep its lease alive. */
-    if (desk->renewal_unseen)
+    /* A node whose loop is stuck serves nobody, so this thread must not send heartbeats for it. */
+    if (shared->renewal_unseen)
         rest_us = MAX(rest_us, LOOP_POLL_US);
-    if (keeper->in_doubt || (is_idle && rest_us <= 0))
-        send_beat(keeper);
-    else if (desk->trim_before != desk->trimmed)
-        send_trim(keeper);
-    else if (desk->batch.data)
-        send_batch(keeper);
-    else if (!desk->resigning)
-        desk_wait(desk, &desk->for_keeper, rest_us);
-    desk_unlock(desk);
-    if (keeper->has_news)
-        desk_announce(desk);
-    keeper->has_news = false;
+    if (thread->in_doubt || (is_idle && rest_us <= 0))
+        send_heartbeat(thread);
+    else if (shared->trim_before != shared->trimmed)
+        send_trim(thread);
+    else if (shared->batch.data)
+        send_batch(thread);
+    else if (!shared->resigning)
+        shared_wait(shared, &shared->for_log_thread, rest_us);
+    shared_unlock(shared);
+    if (thread->has_news)
+        shared_announce(shared);
+    thread->has_news = false;
 }
 
-void leader_resign(struct keeper *keeper)
+void leader_resign(struct log_thread *thread)
 {
-    const struct postgres_options *options = &keeper->desk->options;
+    const struct postgres_options *options = &thread->shared->options;
 
-    if (keeper->token)
-        PQclear(database_run(&keeper->database, release_shard,
-                             PARAMETERS(NUMBER(options->shard), NUMBER(keeper->token)),
+    if (thread->token)
+        PQclear(database_run(&thread->database, release_shard,
+                             PARAMETERS(NUMBER(options->shard), NUMBER(thread->token)),
                              options->timeout_us));
 }

@@ -1,8 +1,8 @@
-/* The log's methods, which the loop calls. They only ever touch the desk. */
+/* The log's methods, which the loop calls. They only ever touch the shared state. */
 #include "base/clock.h"
 #include "base/thread.h"
-#include "log/postgres/janitor.h"
-#include "log/postgres/keeper.h"
+#include "log/postgres/log_thread.h"
+#include "log/postgres/maintenance_thread.h"
 
 #include <errno.h>
 #include <sys/eventfd.h>
@@ -14,16 +14,16 @@
 #define RESIGN_PATIENCE_US SECONDS(1)
 
 struct postgres_log {
-    struct desk desk;
-    pthread_t keeper;
-    pthread_t janitor;
+    struct shared_state shared;
+    pthread_t log_thread;
+    pthread_t maintenance;
     bool threads_run;
 };
 
-static struct desk *lock(struct log *log)
+static struct shared_state *lock(struct log *log)
 {
-    desk_lock((struct desk *)log);
-    return (struct desk *)log;
+    shared_lock((struct shared_state *)log);
+    return (struct shared_state *)log;
 }
 
 static void page_free(void *pointer)
@@ -32,53 +32,53 @@ static void page_free(void *pointer)
     g_free(pointer);
 }
 
-static enum log_read read_from_pages(struct desk *desk, struct log_batch *batch)
+static enum log_read read_from_pages(struct shared_state *shared, struct log_batch *batch)
 {
-    struct page *page = g_queue_peek_head(&desk->pages);
+    struct page *page = g_queue_peek_head(&shared->pages);
 
     if (page && page->next_row == PQntuples(page->rows)) {
-        desk->cluster.current_at_us = MAX(desk->cluster.current_at_us, page->current_at_us);
-        page_free(g_queue_pop_head(&desk->pages));
-        pthread_cond_signal(&desk->for_keeper);
-        page = g_queue_peek_head(&desk->pages);
+        shared->cluster.current_at_us = MAX(shared->cluster.current_at_us, page->current_at_us);
+        page_free(g_queue_pop_head(&shared->pages));
+        pthread_cond_signal(&shared->for_log_thread);
+        page = g_queue_peek_head(&shared->pages);
     }
     if (!page)
-        return desk->cluster.leads ? LOG_END : LOG_WAIT;
+        return shared->cluster.leads ? LOG_END : LOG_WAIT;
     *batch = (struct log_batch){(uint64_t)result_number(page->rows, page->next_row, PAGE_NUMBER),
-                                result_bytes(page->rows, page->next_row, PAGE_BODY), desk->place};
-    desk->cluster.read_batch = batch->number;
+                                result_bytes(page->rows, page->next_row, PAGE_BODY), shared->place};
+    shared->cluster.read_batch = batch->number;
     page->next_row++;
     return LOG_BATCH;
 }
 
-static enum log_read reset(struct desk *desk)
+static enum log_read reset(struct shared_state *shared)
 {
-    g_queue_clear_full(&desk->pages, page_free);
-    desk->must_reset = false;
-    desk->committed = desk->trim_before = desk->trimmed = desk->cluster.read_batch = 0;
-    pthread_cond_signal(&desk->for_keeper);
+    g_queue_clear_full(&shared->pages, page_free);
+    shared->must_reset = false;
+    shared->committed = shared->trim_before = shared->trimmed = shared->cluster.read_batch = 0;
+    pthread_cond_signal(&shared->for_log_thread);
     return LOG_RESET;
 }
 
 static enum log_read read_batch(struct log *log, struct log_batch *batch, struct failure *failure)
 {
     struct postgres_log *self = (struct postgres_log *)log;
-    struct desk *desk = lock(log);
+    struct shared_state *shared = lock(log);
 
     if (!self->threads_run) {
-        desk->cluster.current_at_us = desk_now_us(desk);
-        self->keeper = thread_start("log-keeper", keeper_run, desk);
-        self->janitor = thread_start("log-janitor", janitor_run, desk);
+        shared->cluster.current_at_us = shared_now_us(shared);
+        self->log_thread = thread_start("log", log_thread_run, shared);
+        self->maintenance = thread_start("log-maintenance", maintenance_run, shared);
         self->threads_run = true;
     }
-    if (desk->failed)
-        *failure = desk->failure;
+    if (shared->failed)
+        *failure = shared->failure;
 
-    enum log_read result = desk->failed       ? LOG_DAMAGED
-                           : desk->must_reset ? reset(desk)
-                                              : read_from_pages(desk, batch);
+    enum log_read result = shared->failed       ? LOG_DAMAGED
+                           : shared->must_reset ? reset(shared)
+                                                : read_from_pages(shared, batch);
 
-    desk_unlock(desk);
+    shared_unlock(shared);
     return result;
 }
 
@@ -92,30 +92,30 @@ static bool start(struct log *log, struct failure *failure)
 /* One that comes after the lead is lost is dropped, as its store is about to be. */
 static void append(struct log *log, struct bytes body)
 {
-    struct desk *desk = lock(log);
+    struct shared_state *shared = lock(log);
 
-    if (desk->cluster.leads)
-        desk->batch = body;
-    desk_unlock(desk);
-    pthread_cond_signal(&desk->for_keeper);
+    if (shared->cluster.leads)
+        shared->batch = body;
+    shared_unlock(shared);
+    pthread_cond_signal(&shared->for_log_thread);
 }
 
 static uint64_t trim_point(struct log *log, uint64_t bytes)
 {
-    struct desk *desk = lock(log);
-    uint64_t before = ledger_trim_point(&desk->ledger, MAX(bytes, 1));
+    struct shared_state *shared = lock(log);
+    uint64_t before = batch_sizes_trim_point(&shared->sizes, MAX(bytes, 1));
 
-    desk_unlock(desk);
+    shared_unlock(shared);
     return before;
 }
 
 static void trim(struct log *log, uint64_t before)
 {
-    struct desk *desk = lock(log);
+    struct shared_state *shared = lock(log);
 
-    desk->trim_before = before;
-    pthread_cond_signal(&desk->for_keeper);
-    desk_unlock(desk);
+    shared->trim_before = before;
+    pthread_cond_signal(&shared->for_log_thread);
+    shared_unlock(shared);
 }
 
 /* Space and syncing are the database's business. */
@@ -134,87 +134,87 @@ static void set_sync(struct log *log, enum log_sync sync)
 
 static int descriptor(struct log *log)
 {
-    return ((struct desk *)log)->changed;
+    return ((struct shared_state *)log)->changed;
 }
 
-static const char *stall_of(const struct desk *desk)
+static const char *stall_of(const struct shared_state *shared)
 {
-    if (desk->slow_commit)
-        return desk->slow_commit;
-    return desk->keeper_troubled ? "the database confirms no commit" : NULL;
+    if (shared->slow_commit)
+        return shared->slow_commit;
+    return shared->log_thread_troubled ? "the database confirms no commit" : NULL;
 }
 
 static bool poll_status(struct log *log, struct log_status *status, struct failure *failure)
 {
-    struct desk *desk = lock(log);
-    bool failed = desk->failed;
+    struct shared_state *shared = lock(log);
+    bool failed = shared->failed;
 
     /* It counts as full, so that a request too large for a batch is refused and does not wait. */
-    *status = (struct log_status){.committed = desk->committed,
-                                  .trimmed = desk->trimmed,
-                                  .used_bytes = desk->ledger.total_bytes + desk->unread_bytes,
-                                  .read_bytes = desk->ledger.total_bytes,
-                                  .held_bytes = desk->ledger.total_bytes + desk->unread_bytes,
+    *status = (struct log_status){.committed = shared->committed,
+                                  .trimmed = shared->trimmed,
+                                  .used_bytes = shared->sizes.total_bytes + shared->unread_bytes,
+                                  .read_bytes = shared->sizes.total_bytes,
+                                  .held_bytes = shared->sizes.total_bytes + shared->unread_bytes,
                                   .room_bytes = BATCH_MAX_BYTES,
-                                  .segment_bytes = desk->options.segment_bytes,
+                                  .segment_bytes = shared->options.segment_bytes,
                                   .full = true,
-                                  .stall = stall_of(desk)};
+                                  .stall = stall_of(shared)};
     if (failed)
-        *failure = desk->failure;
-    desk_unlock(desk);
+        *failure = shared->failure;
+    shared_unlock(shared);
     return !failed;
 }
 
 static GArray *get_cluster_status(struct log *log, struct cluster_status *cluster)
 {
-    struct desk *desk = lock(log);
-    GArray *peers = g_array_ref(desk->peers);
+    struct shared_state *shared = lock(log);
+    GArray *peers = g_array_ref(shared->peers);
 
-    *cluster = desk->cluster;
-    desk->renewal_unseen = false;
-    desk_unlock(desk);
+    *cluster = shared->cluster;
+    shared->renewal_unseen = false;
+    shared_unlock(shared);
     return peers;
 }
 
 static void resign(struct log *log)
 {
-    struct desk *desk = lock(log);
+    struct shared_state *shared = lock(log);
 
-    desk->resigning = true;
-    pthread_cond_signal(&desk->for_keeper);
-    desk_unlock(desk);
+    shared->resigning = true;
+    pthread_cond_signal(&shared->for_log_thread);
+    shared_unlock(shared);
 }
 
 static void stop_threads(struct postgres_log *self)
 {
-    struct desk *desk = lock(&self->desk.log);
+    struct shared_state *shared = lock(&self->shared.log);
 
-    for (int64_t until_us = desk_now_us(desk) + RESIGN_PATIENCE_US;
-         !desk->keeper_done && desk_now_us(desk) < until_us;)
-        desk_wait(desk, &desk->for_janitor, until_us - desk_now_us(desk));
-    desk_unlock(desk);
-    eventfd_write(desk->interrupt, 1);
-    pthread_join(self->keeper, NULL);
-    pthread_join(self->janitor, NULL);
+    for (int64_t until_us = shared_now_us(shared) + RESIGN_PATIENCE_US;
+         !shared->log_thread_done && shared_now_us(shared) < until_us;)
+        shared_wait(shared, &shared->for_maintenance, until_us - shared_now_us(shared));
+    shared_unlock(shared);
+    eventfd_write(shared->interrupt, 1);
+    pthread_join(self->log_thread, NULL);
+    pthread_join(self->maintenance, NULL);
 }
 
 static bool close_log(struct log *log, struct failure *failure)
 {
     struct postgres_log *self = (struct postgres_log *)log;
-    struct desk *desk = &self->desk;
+    struct shared_state *shared = &self->shared;
 
     resign(log);
     if (self->threads_run)
         stop_threads(self);
 
-    bool good = !desk->failed || fail(failure, "%s", desk->failure.text);
+    bool good = !shared->failed || fail(failure, "%s", shared->failure.text);
 
-    g_queue_clear_full(&desk->pages, page_free);
-    ledger_trim(&desk->ledger, UINT64_MAX);
-    g_array_unref(desk->peers);
-    close(desk->changed);
-    close(desk->interrupt);
-    g_free(desk->place);
+    g_queue_clear_full(&shared->pages, page_free);
+    batch_sizes_trim(&shared->sizes, UINT64_MAX);
+    g_array_unref(shared->peers);
+    close(shared->changed);
+    close(shared->interrupt);
+    g_free(shared->place);
     g_free(self);
     return good;
 }
@@ -231,20 +231,20 @@ struct log *postgres_log_new(const struct postgres_options *options, char **plac
 
     struct postgres_log *self = g_new(struct postgres_log, 1);
 
-    *self =
-        (struct postgres_log){.desk = {.log = {&methods},
-                                       .options = *options,
-                                       .place = g_strdup(*place),
-                                       .changed = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC),
-                                       .interrupt = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC),
-                                       .lock = PTHREAD_MUTEX_INITIALIZER,
-                                       .for_keeper = PTHREAD_COND_INITIALIZER,
-                                       .for_janitor = PTHREAD_COND_INITIALIZER,
-                                       .peers = g_array_new(false, false, sizeof(struct peer_node)),
-                                       .ledger = {.segment_bytes = options->segment_bytes}}};
-    if (self->desk.changed >= 0 && self->desk.interrupt >= 0)
-        return &self->desk.log;
+    *self = (struct postgres_log){
+        .shared = {.log = {&methods},
+                   .options = *options,
+                   .place = g_strdup(*place),
+                   .changed = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC),
+                   .interrupt = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC),
+                   .lock = PTHREAD_MUTEX_INITIALIZER,
+                   .for_log_thread = PTHREAD_COND_INITIALIZER,
+                   .for_maintenance = PTHREAD_COND_INITIALIZER,
+                   .peers = g_array_new(false, false, sizeof(struct peer_node)),
+                   .sizes = {.segment_bytes = options->segment_bytes}}};
+    if (self->shared.changed >= 0 && self->shared.interrupt >= 0)
+        return &self->shared.log;
     fail(failure, "cannot make an eventfd: %s", strerror(errno));
-    close_log(&self->desk.log, failure);
+    close_log(&self->shared.log, failure);
     return NULL;
 }

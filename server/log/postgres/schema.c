@@ -40,8 +40,8 @@ static const char create_tables[] = "SELECT pg_advisory_xact_lock(hashtext('dela
                                     "  token bigint NOT NULL,"
                                     "  PRIMARY KEY (host, port))";
 
-static const char look_around[] = "SELECT to_regclass('delayq_store') IS NOT NULL, " REPLICATES
-                                  ", current_setting('fsync') = 'on'";
+static const char survey_database[] = "SELECT to_regclass('delayq_store') IS NOT NULL, " REPLICATES
+                                      ", current_setting('fsync') = 'on'";
 
 static const char read_store[] = "SELECT version, shards FROM delayq_store";
 static const char add_store[] =
@@ -106,7 +106,7 @@ static bool agrees(struct database *database, const PGresult *store)
 enum schema_state schema_prepare(struct database *database, uint64_t store_id)
 {
     const struct postgres_options *options = database->options;
-    g_autoptr(PGresult) survey = run(database, look_around, no_parameters);
+    g_autoptr(PGresult) survey = run(database, survey_database, no_parameters);
 
     if (survey && !is_safe(database, survey))
         return SCHEMA_REFUSED;

@@ -1,11 +1,11 @@
-/* The keeper: the thread that follows the log, and leads it when its turn comes. */
+/* The log thread, which follows the log, and leads it when its turn comes. */
 #pragma once
 
 #include "base/random.h"
-#include "log/postgres/desk.h"
+#include "log/postgres/shared_state.h"
 
-struct keeper {
-    struct desk *desk;
+struct log_thread {
+    struct shared_state *shared;
     struct database database;
     struct random random;
 
@@ -18,8 +18,8 @@ struct keeper {
     bool has_won;  /* its claim holds, and it has fetched all */
     bool in_doubt; /* of what the database has committed, or has replicated */
     bool has_news; /* for the loop */
-    int64_t beaten_at_us;
-    int64_t leased_us;
+    int64_t renewed_at_us;
+    int64_t granted_timeout_us;
     int64_t settings_loaded_at; /* by the database, as of the latest commit */
 
     /* What a standby last saw of the leader. */
@@ -29,29 +29,29 @@ struct keeper {
     bool saw_work;
 };
 
-void *keeper_run(void *desk);
+void *log_thread_run(void *shared);
 
 /* Each does one thing, or waits a little for one. They are called without the lock. */
-void follower_step(struct keeper *keeper);
-void leader_step(struct keeper *keeper);
+void standby_step(struct log_thread *thread);
+void leader_step(struct log_thread *thread);
 
 /* Lets another node take over at once, if this one holds the shard. */
-void leader_resign(struct keeper *keeper);
+void leader_resign(struct log_thread *thread);
 
 /* Runs a statement. NULL after a failure, which is noted as trouble. */
-PGresult *keeper_ask(struct keeper *keeper, const char *sql, const struct parameter *parameters,
-                     int64_t patience_us);
+PGresult *log_thread_ask(struct log_thread *thread, const char *sql,
+                         const struct parameter *parameters, int64_t patience_us);
 
 /* After a statement has failed: notes the trouble, and frees the shard's row if that was why. */
-void keeper_note_failure(struct keeper *keeper, int64_t patience_us);
+void log_thread_note_failure(struct log_thread *thread, int64_t patience_us);
 
 /* Reports the database's failure, once, and waits a little. */
-void keeper_note_trouble(struct keeper *keeper);
+void log_thread_note_trouble(struct log_thread *thread);
 
 /* Reports that the trouble is over, if there was any. Called with the lock. */
-void keeper_note_success(struct keeper *keeper);
+void log_thread_note_success(struct log_thread *thread);
 
 /* Has the loop throw its store away, and follows from the start of the log. */
-void keeper_start_over(struct keeper *keeper, const char *cause);
+void log_thread_start_over(struct log_thread *thread, const char *cause);
 
 uint64_t batch_hash(uint64_t previous_hash, struct bytes body);

@@ -5,16 +5,16 @@
 #include <stdint.h>
 
 /* With `segment_bytes` set, all zeroes is an empty one. */
-struct ledger {
+struct batch_sizes {
     uint64_t segment_bytes;
     uint64_t total_bytes;
     GQueue runs;
 };
 
-void ledger_add(struct ledger *ledger, uint64_t batch, size_t body_bytes);
+void batch_sizes_add(struct batch_sizes *sizes, uint64_t batch, size_t body_bytes);
 
 /* Forgets the runs that end before this batch. */
-void ledger_trim(struct ledger *ledger, uint64_t before);
+void batch_sizes_trim(struct batch_sizes *sizes, uint64_t before);
 
 /* As the log's trim_point. The newest batch is never trimmed. */
-uint64_t ledger_trim_point(const struct ledger *ledger, uint64_t bytes);
+uint64_t batch_sizes_trim_point(const struct batch_sizes *sizes, uint64_t bytes);

@@ -1,8 +1,8 @@
-#include "log/postgres/janitor.h"
+#include "log/postgres/maintenance_thread.h"
 
 #include "base/clock.h"
 #include "base/report.h"
-#include "log/postgres/desk.h"
+#include "log/postgres/shared_state.h"
 
 #define ROUND_US MILLISECONDS(250)
 
@@ -11,7 +11,7 @@
 
 /* An earlier process at this address explains one, and a rewound database another. */
 enum {
-    CLASHES_OF_A_NAMESAKE = 3
+    CLASHES_BEFORE_WARNING = 3
 };
 
 /* Says whether another process has signed in under this name since this one did. */
@@ -48,8 +48,8 @@ static const char delete_trimmed[] =
     "  ORDER BY number LIMIT 200)) RETURNING number)"
     " SELECT max(number) FROM deleted";
 
-struct janitor {
-    struct desk *desk;
+struct maintenance {
+    struct shared_state *shared;
     struct database database;
     int64_t signed_in_at_us;
     int64_t listed_at_us;
@@ -58,9 +58,11 @@ struct janitor {
     bool troubled;
 };
 
-static PGresult *run(struct janitor *janitor, const char *sql, const struct parameter *parameters)
+static PGresult *run(struct maintenance *maintenance, const char *sql,
+                     const struct parameter *parameters)
 {
-    return database_run(&janitor->database, sql, parameters, janitor->desk->options.timeout_us);
+    return database_run(&maintenance->database, sql, parameters,
+                        maintenance->shared->options.timeout_us);
 }
 
 static GArray *peers_in(const PGresult *rows)
@@ -81,26 +83,26 @@ static GArray *peers_in(const PGresult *rows)
     return peers;
 }
 
-static void announce_self(struct janitor *janitor, uint64_t last_batch)
+static void announce_self(struct maintenance *maintenance, uint64_t last_batch)
 {
-    const struct postgres_options *options = &janitor->desk->options;
+    const struct postgres_options *options = &maintenance->shared->options;
     g_autoptr(PGresult) clash =
-        run(janitor, sign_in,
+        run(maintenance, sign_in,
             PARAMETERS(TEXT(options->host), NUMBER(options->port), NUMBER(options->shard),
                        NUMBER(last_batch), NUMBER(PRESENCE_US), NUMBER(options->seed)));
 
-    if (clash && result_number(clash, 0, 0) && ++janitor->clashes == CLASHES_OF_A_NAMESAKE)
+    if (clash && result_number(clash, 0, 0) && ++maintenance->clashes == CLASHES_BEFORE_WARNING)
         report(REPORT_WARNING,
                "another node also announces %s port %d, so clients cannot find the leader. Give "
                "each node an announce of its own",
                options->host, options->port);
 }
 
-static void watch_commits(struct janitor *janitor)
+static void watch_commits(struct maintenance *maintenance)
 {
-    struct desk *desk = janitor->desk;
-    g_autoptr(PGresult) slow = run(janitor, find_slow_commit,
-                                   PARAMETERS(NUMBER(desk->options.shard), NUMBER(LOG_STALL_US)));
+    struct shared_state *shared = maintenance->shared;
+    g_autoptr(PGresult) slow = run(maintenance, find_slow_commit,
+                                   PARAMETERS(NUMBER(shared->options.shard), NUMBER(LOG_STALL_US)));
 
     if (!slow)
         return;
@@ -109,12 +111,12 @@ static void watch_commits(struct janitor *janitor)
                         : result_number(slow, 0, 0) ? "the database waits for a synchronous standby"
                                                     : "the database does not finish a commit";
 
-    desk_lock(desk);
+    shared_lock(shared);
 
-    const char *before = desk->slow_commit;
+    const char *before = shared->slow_commit;
 
-    desk->slow_commit = stall;
-    desk_unlock(desk);
+    shared->slow_commit = stall;
+    shared_unlock(shared);
     if (stall && !before)
         report(REPORT_WARNING, "nothing has been committed for %d s: %s",
                (int)(LOG_STALL_US / SECONDS(1)), stall);
@@ -122,84 +124,87 @@ static void watch_commits(struct janitor *janitor)
         report(REPORT_NOTICE, "the database's slow commit has ended");
 }
 
-static void note_outcome(struct janitor *janitor, bool listed)
+static void note_outcome(struct maintenance *maintenance, bool listed)
 {
-    desk_lock(janitor->desk);
+    shared_lock(maintenance->shared);
 
-    bool resigning = janitor->desk->resigning;
+    bool resigning = maintenance->shared->resigning;
 
-    desk_unlock(janitor->desk);
-    if (!listed && !janitor->troubled && !resigning)
+    shared_unlock(maintenance->shared);
+    if (!listed && !maintenance->troubled && !resigning)
         report(REPORT_WARNING, "cannot list the nodes, so clients are not redirected: %s",
-               janitor->database.failure.text);
-    else if (listed && janitor->troubled)
+               maintenance->database.failure.text);
+    else if (listed && maintenance->troubled)
         report(REPORT_NOTICE, "the nodes are listed again");
-    janitor->troubled = !listed;
+    maintenance->troubled = !listed;
 }
 
-static void meet_peers(struct janitor *janitor, uint64_t last_batch)
+static void refresh_peers(struct maintenance *maintenance, uint64_t last_batch)
 {
-    struct desk *desk = janitor->desk;
-    const struct postgres_options *options = &desk->options;
+    struct shared_state *shared = maintenance->shared;
+    const struct postgres_options *options = &shared->options;
 
-    janitor->listed_at_us = desk_now_us(desk);
-    if (janitor->listed_at_us >= janitor->signed_in_at_us + PRESENCE_US / 4) {
-        janitor->signed_in_at_us = janitor->listed_at_us;
-        announce_self(janitor, last_batch);
-        if (janitor->database.connection)
-            watch_commits(janitor);
+    maintenance->listed_at_us = shared_now_us(shared);
+    if (maintenance->listed_at_us >= maintenance->signed_in_at_us + PRESENCE_US / 4) {
+        maintenance->signed_in_at_us = maintenance->listed_at_us;
+        announce_self(maintenance, last_batch);
+        if (maintenance->database.connection)
+            watch_commits(maintenance);
     }
 
-    g_autoptr(PGresult) rows = run(janitor, list_nodes, no_parameters);
+    g_autoptr(PGresult) rows = run(maintenance, list_nodes, no_parameters);
 
-    note_outcome(janitor, rows != NULL);
+    note_outcome(maintenance, rows != NULL);
     if (!rows)
         return;
-    desk_lock(desk);
-    g_array_unref(desk->peers);
-    desk->peers = peers_in(rows);
-    desk->cluster.informed_until_us =
-        janitor->listed_at_us + MAX(options->timeout_us, 4 * ROUND_US);
-    desk_unlock(desk);
-    desk_announce(desk);
+    shared_lock(shared);
+    g_array_unref(shared->peers);
+    shared->peers = peers_in(rows);
+    shared->cluster.informed_until_us =
+        maintenance->listed_at_us + MAX(options->timeout_us, 4 * ROUND_US);
+    shared_unlock(shared);
+    shared_announce(shared);
 }
 
 /* Returns whether there may be more. */
-static bool delete_some(struct janitor *janitor)
+static bool delete_some(struct maintenance *maintenance)
 {
-    g_autoptr(PGresult) result =
-        run(janitor, delete_trimmed,
-            PARAMETERS(NUMBER(janitor->desk->options.shard), NUMBER(janitor->deleted_batch)));
+    g_autoptr(PGresult) result = run(
+        maintenance, delete_trimmed,
+        PARAMETERS(NUMBER(maintenance->shared->options.shard), NUMBER(maintenance->deleted_batch)));
     int64_t deleted = result ? result_number(result, 0, 0) : 0;
 
-    janitor->deleted_batch = result ? MAX(janitor->deleted_batch, deleted) : 0;
+    maintenance->deleted_batch = result ? MAX(maintenance->deleted_batch, deleted) : 0;
     return deleted > 0;
 }
 
-void *janitor_run(void *argument)
+void *maintenance_run(void *argument)
 {
-    struct desk *desk = argument;
-    struct janitor janitor = {desk, .database = {&desk->options, .interrupt = desk->interrupt}};
+    struct shared_state *shared = argument;
+    struct maintenance maintenance = {
+        shared, .database = {&shared->options, .interrupt = shared->interrupt}};
 
-    desk_lock(desk);
-    while (!desk->keeper_done) {
-        struct cluster_status cluster = desk->cluster;
-        bool works = desk->has_tables;
-        bool is_due = desk->peers_changed || desk_now_us(desk) >= janitor.listed_at_us + ROUND_US;
+    shared_lock(shared);
+    while (!shared->log_thread_done) {
+        struct cluster_status cluster = shared->cluster;
+        bool works = shared->has_tables;
+        bool is_due =
+            shared->peers_changed || shared_now_us(shared) >= maintenance.listed_at_us + ROUND_US;
 
-        desk->peers_changed = false;
-        desk_unlock(desk);
+        shared->peers_changed = false;
+        shared_unlock(shared);
         if (works && is_due)
-            meet_peers(&janitor, cluster.read_batch);
-        janitor.deleted_batch = cluster.leads ? janitor.deleted_batch : 0;
+            refresh_peers(&maintenance, cluster.read_batch);
+        maintenance.deleted_batch = cluster.leads ? maintenance.deleted_batch : 0;
 
-        bool has_more = cluster.leads && janitor.database.connection && delete_some(&janitor);
+        bool has_more =
+            cluster.leads && maintenance.database.connection && delete_some(&maintenance);
 
-        desk_lock(desk);
-        if (!has_more && !desk->peers_changed && !desk->keeper_done)
-            desk_wait(desk, &desk->for_janitor, ROUND_US);
+        shared_lock(shared);
+        if (!has_more && !shared->peers_changed && !shared->log_thread_done)
+            shared_wait(shared, &shared->for_maintenance, ROUND_US);
     }
-    desk_unlock(desk);
-    database_close(&janitor.database);
+    shared_unlock(shared);
+    database_close(&maintenance.database);
     return NULL;
 }
