@@ -10,7 +10,7 @@
 #include <glib.h>
 #include <sys/uio.h>
 
-#define PIN_NAME "backup.lock"
+#define BACKUP_LOCK_NAME "backup.lock"
 
 struct disk {
     const struct disk_methods *methods;
@@ -37,10 +37,10 @@ struct disk_methods {
     int (*sync_directory)(struct disk *disk);
 
     /*
-     * While a pin is held by one that reads, no segment may be retired. The reader waits for the
-     * pin; the server does not, and gets EWOULDBLOCK.
+     * While a reader holds the backup lock, no segment may be retired. The reader waits for the
+     * lock; the server does not, and gets EWOULDBLOCK.
      */
-    int (*pin)(struct disk *disk, bool held);
+    int (*backup_lock)(struct disk *disk, bool held);
     void (*free)(struct disk *disk);
 };
 

@@ -13,7 +13,7 @@ struct posix_disk {
     struct disk disk;
     enum disk_access access;
     int directory;
-    int pin; /* -1 while not open */
+    int backup_lock; /* -1 while not open */
 };
 
 static struct posix_disk *self(struct disk *disk)
@@ -120,53 +120,56 @@ static int posix_sync_directory(struct disk *disk)
 }
 
 /* For a reader that finds it gone under a running server, which must be able to open it too. */
-static int remake_pin(struct posix_disk *posix)
+static int remake_backup_lock(struct posix_disk *posix)
 {
     struct stat owner;
 
-    posix->pin = openat(posix->directory, PIN_NAME, O_RDONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    if (posix->pin < 0)
-        return errno == EEXIST ? posix_open(&posix->disk, PIN_NAME, false, &posix->pin) : errno;
+    posix->backup_lock =
+        openat(posix->directory, BACKUP_LOCK_NAME, O_RDONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (posix->backup_lock < 0)
+        return errno == EEXIST
+                   ? posix_open(&posix->disk, BACKUP_LOCK_NAME, false, &posix->backup_lock)
+                   : errno;
     if (fstat(posix->directory, &owner) < 0)
         return errno;
-    return geteuid() == 0 ? error_of(fchown(posix->pin, owner.st_uid, owner.st_gid)) : 0;
+    return geteuid() == 0 ? error_of(fchown(posix->backup_lock, owner.st_uid, owner.st_gid)) : 0;
 }
 
 /* The file is opened afresh each time, since a lock on one that was deleted stops nobody. */
-static int posix_pin(struct disk *disk, bool held)
+static int posix_backup_lock(struct disk *disk, bool held)
 {
     struct posix_disk *posix = self(disk);
     bool serving = posix->access == DISK_WRITE;
 
-    if (posix->pin >= 0)
-        close(posix->pin);
+    if (posix->backup_lock >= 0)
+        close(posix->backup_lock);
 
-    int error = posix_open(disk, PIN_NAME, serving, &posix->pin);
+    int error = posix_open(disk, BACKUP_LOCK_NAME, serving, &posix->backup_lock);
 
     if (error == ENOENT && !serving) {
         /* If no server runs, keeping one from starting does as well, and changes nothing. */
         if (flock(posix->directory, LOCK_SH | LOCK_NB) == 0 || errno != EWOULDBLOCK)
             return 0;
-        error = remake_pin(posix);
+        error = remake_backup_lock(posix);
     }
     if (error || !held)
         return error;
-    return error_of(flock(posix->pin, serving ? LOCK_EX | LOCK_NB : LOCK_SH));
+    return error_of(flock(posix->backup_lock, serving ? LOCK_EX | LOCK_NB : LOCK_SH));
 }
 
 static void posix_free(struct disk *disk)
 {
-    if (self(disk)->pin >= 0)
-        close(self(disk)->pin);
+    if (self(disk)->backup_lock >= 0)
+        close(self(disk)->backup_lock);
     close(self(disk)->directory);
     g_free((char *)disk->path);
     g_free(disk);
 }
 
 static const struct disk_methods methods = {
-    posix_list,           posix_open, posix_size,  posix_read,   posix_write,
-    posix_allocate,       posix_sync, posix_close, posix_rename, posix_remove,
-    posix_sync_directory, posix_pin,  posix_free,
+    posix_list,           posix_open,        posix_size,  posix_read,   posix_write,
+    posix_allocate,       posix_sync,        posix_close, posix_rename, posix_remove,
+    posix_sync_directory, posix_backup_lock, posix_free,
 };
 
 /* A directory is not durable until the one that holds it has been synced. */

@@ -154,7 +154,7 @@ static bool check_later_segments(struct reader *reader, struct failure *failure)
     if (reader->next_index < reader->numbers->len ||
         segment_find_frame(&reader->segment, &offset, &frame) != FRAME_BAD_HEADER)
         return fail_as_damaged(reader, "a checksum is wrong", failure);
-    reader->survey.stillborn = true;
+    reader->survey.empty_successor = true;
     return true;
 }
 
@@ -246,7 +246,7 @@ static bool decode_again(struct reader *reader, size_t next_index, struct frame 
 }
 
 /* Whether a server has begun a segment since the directory was listed. The reading ends there. */
-static bool has_outrun_us(struct reader *reader, const struct frame *frame)
+static bool has_new_segment(struct reader *reader, const struct frame *frame)
 {
     struct disk *disk = reader->disk;
     int file;
@@ -273,7 +273,7 @@ enum log_read reader_next(struct reader *reader, struct log_batch *batch, struct
         struct frame frame;
         bool good = decode_next(reader, &frame);
 
-        if (good ? has_outrun_us(reader, &frame) : check_end(reader, failure))
+        if (good ? has_new_segment(reader, &frame) : check_end(reader, failure))
             return LOG_END;
         if ((!good && !decode_again(reader, next_index, &frame)) ||
             !accept_frame(reader, &frame, &body, failure))

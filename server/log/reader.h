@@ -17,8 +17,8 @@ struct log_survey {
     uint64_t vouched;           /* the position up to which the log is known to be on disk */
     uint64_t last_batch;
     uint64_t first_segment;
-    GArray *sealed; /* for each segment before the last, the newest batch with a part in it */
-    bool stillborn; /* an empty segment follows the last, which was never sealed */
+    GArray *sealed;       /* for each segment before the last, the newest batch with a part in it */
+    bool empty_successor; /* an empty segment follows the last, which was never sealed */
     uint64_t read_bytes;
     uint64_t total_bytes;
 };

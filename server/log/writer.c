@@ -91,7 +91,7 @@ static bool create_segment(struct writer *writer, const struct segment_header *h
     char start[SEGMENT_HEADER_BYTES + FRAME_HEADER_BYTES] = {0};
     struct iovec part = {start, sizeof start};
 
-    if (!stock_take_spare(writer->stock, &spare, failure) ||
+    if (!pool_take_spare(writer->pool, &spare, failure) ||
         !disk_check(disk, disk->methods->open(disk, spare.text, false, file), "open", spare.text,
                     failure))
         return false;
@@ -134,7 +134,7 @@ static bool roll(struct writer *writer, struct failure *failure)
         write_number(writer, FRAME_SEAL, next.number, failure) && writer_sync(writer, failure);
 
     move_to(writer, &next, file);
-    stock_add_sealed(writer->stock, writer->newest_batch);
+    pool_add_sealed(writer->pool, writer->newest_batch);
     return sealed;
 }
 
@@ -169,7 +169,7 @@ bool writer_mark(struct writer *writer, struct failure *failure)
     struct failure no_space;
 
     if (writer->vouched ||
-        (writer_room_bytes(writer) == 0 && !stock_ensure_spare(writer->stock, &no_space)))
+        (writer_room_bytes(writer) == 0 && !pool_ensure_spare(writer->pool, &no_space)))
         return true;
     writer->vouched = true;
     return make_room(writer, failure) && write_frame(writer, FRAME_MARK, bytes_of(""), failure);
@@ -201,8 +201,8 @@ static int write_again(struct disk *disk, int file, uint64_t from, uint64_t to)
 }
 
 /* Opens a segment as the current one, and makes its part of the unvouched tail durable. */
-static bool mend_segment(struct writer *writer, const struct log_survey *survey, uint64_t number,
-                         struct failure *failure)
+static bool recover_segment(struct writer *writer, const struct log_survey *survey, uint64_t number,
+                            struct failure *failure)
 {
     struct disk *disk = writer->disk;
     struct segment_header header = survey->last;
@@ -232,24 +232,24 @@ static bool recover(struct writer *writer, const struct log_survey *survey, stru
 
     for (uint64_t number = MIN(unvouched, survey->last.number); number <= survey->last.number;
          number++) {
-        if (!mend_segment(writer, survey, number, failure))
+        if (!recover_segment(writer, survey, number, failure))
             return false;
     }
     writer->offset = survey->end_offset;
     writer->synced = position_of(&survey->last, survey->end_offset);
     writer->last_batch = survey->last_batch;
     writer->newest_batch = survey->last_batch + 1;
-    if (survey->stillborn && !stock_recycle(writer->stock, survey->last.number + 1, failure))
+    if (survey->empty_successor && !pool_recycle(writer->pool, survey->last.number + 1, failure))
         return false;
     return disk_check(disk, disk->methods->sync_directory(disk), "sync", "", failure);
 }
 
-bool writer_init(struct writer *writer, struct disk *disk, struct stock *stock,
+bool writer_init(struct writer *writer, struct disk *disk, struct segment_pool *pool,
                  const struct log_survey *survey, uint64_t segment_bytes, uint64_t seed,
                  struct failure *failure)
 {
     *writer = (struct writer){.disk = disk,
-                              .stock = stock,
+                              .pool = pool,
                               .random = {seed},
                               .file = -1,
                               .vouched = survey->last_batch == 0};

@@ -5,11 +5,11 @@
 #pragma once
 
 #include "base/random.h"
-#include "log/stock.h"
+#include "log/segment_pool.h"
 
 struct writer {
     struct disk *disk;
-    struct stock *stock;
+    struct segment_pool *pool;
     struct random random;
     struct segment_header segment;
     int file; /* -1 if none is open */
@@ -24,7 +24,7 @@ struct writer {
  * Goes on where the survey ended: cuts a torn tail and makes the rest durable. In an empty
  * directory, begins a log with segments of `segment_bytes`. Call writer_fini either way.
  */
-bool writer_init(struct writer *writer, struct disk *disk, struct stock *stock,
+bool writer_init(struct writer *writer, struct disk *disk, struct segment_pool *pool,
                  const struct log_survey *survey, uint64_t segment_bytes, uint64_t seed,
                  struct failure *failure);
 void writer_fini(struct writer *writer);

@@ -1,5 +1,7 @@
 /* backup: copies a log's batches, as far as they went when it began, checking each sum. */
-#include "tools/common.h"
+#include "tools/log_copy.h"
+#include "tools/output.h"
+#include "tools/source_directory.h"
 #include "tools/tools.h"
 
 #include <inttypes.h>

@@ -1,6 +1,8 @@
 /* check: replays a log as a start would, and changes nothing. */
+#include "log/reader.h"
 #include "store/store.h"
-#include "tools/common.h"
+#include "tools/output.h"
+#include "tools/source_directory.h"
 #include "tools/tools.h"
 
 #include <inttypes.h>

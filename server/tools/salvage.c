@@ -1,7 +1,9 @@
 /* salvage: copies every batch that it can verify, stepping over damage, and says what is not. */
 #include "base/codec.h"
 #include "store/store.h"
-#include "tools/common.h"
+#include "tools/log_copy.h"
+#include "tools/output.h"
+#include "tools/source_directory.h"
 #include "tools/tools.h"
 
 #include <inttypes.h>

@@ -1,4 +1,4 @@
-/* The log's writer and its stock of spares, on the fake disk and without a store above them. */
+/* The log's writer and its pool of segments, on the fake disk and without a store above them. */
 #include "base/report.h"
 #include "log/writer.h"
 #include "support/check.h"
@@ -9,7 +9,7 @@
 
 struct rig {
     struct fake_disk *disk;
-    struct stock *stock;
+    struct segment_pool *pool;
     struct writer writer;
 };
 
@@ -20,15 +20,15 @@ static void rig_init(struct rig *rig, uint64_t segment_bytes)
     struct failure failure;
 
     rig->disk = fake_disk_new();
-    rig->stock = stock_new(&rig->disk->disk, &empty, segment_bytes, &failure);
-    require(writer_init(&rig->writer, &rig->disk->disk, rig->stock, &empty, segment_bytes, 1,
-                        &failure));
+    rig->pool = pool_new(&rig->disk->disk, &empty, segment_bytes, &failure);
+    require(
+        writer_init(&rig->writer, &rig->disk->disk, rig->pool, &empty, segment_bytes, 1, &failure));
 }
 
 static void rig_fini(struct rig *rig)
 {
     writer_fini(&rig->writer);
-    stock_free(rig->stock);
+    pool_free(rig->pool);
     fake_disk_free(rig->disk);
 }
 
@@ -68,11 +68,11 @@ static int sync_slowly(struct disk *disk, int file)
     return 0;
 }
 
-static void *do_chores(void *stock)
+static void *do_chores(void *pool)
 {
     struct failure failure;
 
-    while (stock_do_chore(stock, &failure) == CHORE_DONE)
+    while (pool_do_chore(pool, &failure) == CHORE_DONE)
         continue;
     return NULL;
 }
@@ -85,23 +85,23 @@ static void a_commit_does_not_wait_for_a_whole_spare_to_be_filled(void **state)
 
     (void)state;
     rig_init(&rig, 8 * MIB);
-    stock_want_spares(rig.stock, 1);
-    assert_int_equal(stock_do_chore(rig.stock, &failure), CHORE_DONE);
-    stock_want_spares(rig.stock, 0);
+    pool_want_spares(rig.pool, 1);
+    assert_int_equal(pool_do_chore(rig.pool, &failure), CHORE_DONE);
+    pool_want_spares(rig.pool, 0);
 
     struct disk_methods slow = *rig.disk->disk.methods;
 
     slow.sync = sync_slowly;
     rig.disk->disk.methods = &slow;
 
-    GThread *housekeeper = g_thread_new("chores", do_chores, rig.stock);
+    GThread *housekeeper = g_thread_new("chores", do_chores, rig.pool);
 
     while (slow_syncs == 0)
         g_usleep(1000);
 
     int before = slow_syncs;
 
-    require(stock_take_spare(rig.stock, &name, &failure));
+    require(pool_take_spare(rig.pool, &name, &failure));
     g_thread_join(housekeeper);
     assert_in_range(slow_syncs - before, 0, 1);
     rig_fini(&rig);
@@ -123,8 +123,8 @@ static void a_start_on_a_full_disk_keeps_the_whole_spares(void **state)
 
     (void)state;
     rig_init(&rig, SEGMENT_MIN_BYTES);
-    stock_want_spares(rig.stock, 3);
-    do_chores(rig.stock);
+    pool_want_spares(rig.pool, 3);
+    do_chores(rig.pool);
     g_byte_array_set_size(fake_disk_file(rig.disk, file_name_of(SPARE_PREFIX, 2).text), 100);
 
     struct disk_methods full = *rig.disk->disk.methods;
@@ -132,11 +132,11 @@ static void a_start_on_a_full_disk_keeps_the_whole_spares(void **state)
     full.allocate = refuse_to_allocate;
     rig.disk->disk.methods = &full;
 
-    struct stock *stock = stock_new(&rig.disk->disk, &(struct log_survey){.sealed = none},
-                                    SEGMENT_MIN_BYTES, &failure);
+    struct segment_pool *pool = pool_new(&rig.disk->disk, &(struct log_survey){.sealed = none},
+                                         SEGMENT_MIN_BYTES, &failure);
 
-    assert_int_equal(stock_status(stock).spares, 2);
-    stock_free(stock);
+    assert_int_equal(pool_status(pool).spares, 2);
+    pool_free(pool);
     rig_fini(&rig);
 }
 
@@ -151,10 +151,10 @@ static void a_short_reserve_and_its_recovery_are_reported(void **state)
     close(g_file_open_tmp(NULL, &path, NULL));
     require(report_open(path, &failure));
     rig_init(&rig, SEGMENT_MIN_BYTES);
-    stock_want_spares(rig.stock, 6);
+    pool_want_spares(rig.pool, 6);
     for (uint64_t files = 3; files <= 7; files++) {
         rig.disk->capacity_bytes = files * SEGMENT_MIN_BYTES;
-        do_chores(rig.stock);
+        do_chores(rig.pool);
     }
     require(g_file_get_contents(path, &text, NULL, NULL));
     unlink(path);

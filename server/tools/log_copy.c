@@ -1,8 +1,10 @@
-#include "tools/common.h"
+#include "tools/log_copy.h"
+
+#include "tools/output.h"
+#include "tools/source_directory.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/random.h>
@@ -10,73 +12,6 @@
 #include <unistd.h>
 
 #define PARTIAL_SUFFIX ".partial"
-
-static bool check_argument(const char *path, struct failure *failure)
-{
-    if (path[0] == '-')
-        return fail(failure, "the tools take no options; for a directory, write ./%s", path);
-    return path[0] || fail(failure, "a directory's name cannot be empty");
-}
-
-struct disk *source_open(const char *directory, enum disk_access access, struct failure *failure)
-{
-    struct disk *disk =
-        check_argument(directory, failure) ? disk_open(directory, access, failure) : NULL;
-
-    if (!disk)
-        return NULL;
-
-    g_autoptr(GArray) segments = segment_list(disk, SEGMENT_PREFIX, failure);
-
-    if (segments &&
-        (segments->len > 0 ||
-         fail(failure, "%s holds no delayq log: there is no " SEGMENT_PREFIX "* file",
-              disk->path)) &&
-        disk_check(disk, disk->methods->pin(disk, true), "lock", PIN_NAME, failure))
-        return disk;
-    disk->methods->free(disk);
-    return NULL;
-}
-
-static int shown_percent = -1;
-
-void progress_show(const char *verb, uint64_t done, uint64_t total)
-{
-    int percent = (int)(100 * MIN(done, total) / MAX(total, 1));
-
-    if (percent != shown_percent && isatty(STDERR_FILENO))
-        fprintf(stderr, "\r%s: %d%%", verb, percent);
-    shown_percent = percent;
-}
-
-void progress_end(void)
-{
-    if (shown_percent >= 0 && isatty(STDERR_FILENO))
-        fputs("\r\033[K", stderr);
-    shown_percent = -1;
-}
-
-struct time_text time_format(struct wall time)
-{
-    g_autoptr(GDateTime) date = g_date_time_new_from_unix_utc(time.us / SECONDS(1));
-    g_autofree char *text = date ? g_date_time_format(date, "%FT%T") : NULL;
-    struct time_text result = {"an unknown time"};
-
-    if (text && time.us >= 0)
-        g_snprintf(result.text, sizeof result.text, "%s.%03dZ", text,
-                   (int)(time.us / MILLISECONDS(1) % 1000));
-    return result;
-}
-
-void print_contents(const struct core *core)
-{
-    const int64_t *jobs = core->jobs;
-
-    printf("%" PRId64 " jobs in %zu queues: %" PRId64 " waiting, %" PRId64 " leased, %" PRId64
-           " dead, %" PRId64 " done, %" PRId64 " expired\n",
-           core_job_count(core), core->kept_queues, jobs[JOB_DELAYED] + jobs[JOB_READY],
-           jobs[JOB_LEASED], jobs[JOB_DEAD], jobs[JOB_DONE], jobs[JOB_EXPIRED]);
-}
 
 static bool is_vacant(const char *path)
 {
@@ -211,18 +146,17 @@ bool copy_begin(struct copy *copy, const struct disk *source, const char *target
 
     g_autofree char *partial = g_strconcat(copy->target, PARTIAL_SUFFIX, NULL);
 
-    if (!check_argument(target, failure) ||
+    if (!check_directory_name(target, failure) ||
         !check_target(copy->target, partial, source->path, failure) ||
         !remove_stale(partial, failure))
         return false;
     if (getentropy(&seed, sizeof seed) < 0)
         return fail(failure, "the kernel gives no random numbers");
     copy->disk = disk_open(partial, DISK_COPY, failure);
-    copy->stock = copy->disk ? stock_new(copy->disk, &empty, segment_bytes, failure) : NULL;
-    return copy->stock &&
+    copy->pool = copy->disk ? pool_new(copy->disk, &empty, segment_bytes, failure) : NULL;
+    return copy->pool &&
            disk_check(copy->disk, mark_unfinished(copy->disk), "make", UNFINISHED_NAME, failure) &&
-           writer_init(&copy->writer, copy->disk, copy->stock, &empty, segment_bytes, seed,
-                       failure);
+           writer_init(&copy->writer, copy->disk, copy->pool, &empty, segment_bytes, seed, failure);
 }
 
 static bool publish(const struct copy *copy, struct failure *failure)
@@ -248,7 +182,7 @@ bool copy_end(struct copy *copy, bool good, struct failure *failure)
            disk_check(copy->disk, unmark(copy->disk), "remove", UNFINISHED_NAME, failure) &&
            publish(copy, failure);
     writer_fini(&copy->writer);
-    g_clear_pointer(&copy->stock, stock_free);
+    g_clear_pointer(&copy->pool, pool_free);
     if (copy->disk && !good)
         discard(copy->disk, &later);
     if (copy->disk)

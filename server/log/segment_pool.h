@@ -7,9 +7,9 @@
 
 #include "log/reader.h"
 
-struct stock;
+struct segment_pool;
 
-struct stock_status {
+struct pool_status {
     uint64_t sealed;
     uint64_t spares;
     uint64_t first_segment;
@@ -24,33 +24,33 @@ enum chore {
 };
 
 /* Takes over the spares that the directory holds. */
-struct stock *stock_new(struct disk *disk, const struct log_survey *survey, uint64_t segment_bytes,
-                        struct failure *failure);
-void stock_free(struct stock *stock);
+struct segment_pool *pool_new(struct disk *disk, const struct log_survey *survey,
+                              uint64_t segment_bytes, struct failure *failure);
+void pool_free(struct segment_pool *pool);
 
-struct stock_status stock_status(struct stock *stock);
-void stock_want_spares(struct stock *stock, uint64_t count);
+struct pool_status pool_status(struct segment_pool *pool);
+void pool_want_spares(struct segment_pool *pool, uint64_t count);
 
 /* Makes a spare if there is none. */
-bool stock_ensure_spare(struct stock *stock, struct failure *failure);
+bool pool_ensure_spare(struct segment_pool *pool, struct failure *failure);
 
 /* Hands over a spare, making one if there is none. */
-bool stock_take_spare(struct stock *stock, struct file_name *name, struct failure *failure);
+bool pool_take_spare(struct segment_pool *pool, struct file_name *name, struct failure *failure);
 
 /* Turns a segment's file into a spare, or removes it if there are spares enough. */
-bool stock_recycle(struct stock *stock, uint64_t segment, struct failure *failure);
+bool pool_recycle(struct segment_pool *pool, uint64_t segment, struct failure *failure);
 
 /* Adds the segment after the last sealed one. */
-void stock_add_sealed(struct stock *stock, uint64_t newest_batch);
+void pool_add_sealed(struct segment_pool *pool, uint64_t newest_batch);
 
 /* As the log's trim_point, for `segments` segments. The batch `kept` is never trimmed. */
-uint64_t stock_trim_point(struct stock *stock, uint64_t segments, uint64_t kept);
+uint64_t pool_trim_point(struct segment_pool *pool, uint64_t segments, uint64_t kept);
 
 /* The oldest segment that is needed for the batches from this one on. */
-uint64_t stock_segment_of(struct stock *stock, uint64_t batch);
+uint64_t pool_segment_of(struct segment_pool *pool, uint64_t batch);
 
 /* Lets chores recycle the segments before this one. */
-void stock_release(struct stock *stock, uint64_t segment);
+void pool_release(struct segment_pool *pool, uint64_t segment);
 
 /* Does one bounded piece of work: recycles a segment, makes a spare, or fills part of one. */
-enum chore stock_do_chore(struct stock *stock, struct failure *failure);
+enum chore pool_do_chore(struct segment_pool *pool, struct failure *failure);

@@ -1,4 +1,4 @@
-#include "log/watchdog.h"
+#include "log/disk_watchdog.h"
 
 #include "base/report.h"
 #include "base/thread.h"
