@@ -19,6 +19,17 @@ static enum log_read read_batch(struct log *log, struct log_batch *batch, struct
     return reader_next(((struct file_log *)log)->reader, batch, failure);
 }
 
+static void report_upgrade(const struct file_log *self, unsigned found)
+{
+    if (self->writer.segment.format < LOG_FORMAT_VERSION)
+        report(REPORT_WARNING, "%s stays in log format %u until there is space for a new segment",
+               self->disk->path, found);
+    else if (found && found < LOG_FORMAT_VERSION)
+        report(REPORT_NOTICE,
+               "upgraded %s from log format %u to %d, which earlier releases cannot open",
+               self->disk->path, found, LOG_FORMAT_VERSION);
+}
+
 static bool start(struct log *log, struct failure *failure)
 {
     struct file_log *self = (struct file_log *)log;
@@ -37,12 +48,15 @@ static bool start(struct log *log, struct failure *failure)
     watchdog_begin(self->watchdog, DISK_TASK_COMMIT);
     self->pool = pool_new(self->disk, survey, options->segment_bytes, failure);
 
-    bool good = self->pool && writer_init(&self->writer, self->disk, self->pool, survey,
-                                          options->segment_bytes, options->seed, failure);
+    bool good = self->pool &&
+                writer_init(&self->writer, self->disk, self->pool, survey, options->segment_bytes,
+                            LOG_FORMAT_VERSION, options->seed, failure) &&
+                writer_upgrade(&self->writer, failure);
 
     watchdog_end(self->watchdog, DISK_TASK_COMMIT);
     if (!good)
         return false;
+    report_upgrade(self, survey->last.format);
     self->committed = survey->last_batch;
     g_clear_pointer(&self->reader, reader_free);
     file_log_publish_tail(self);
@@ -142,6 +156,7 @@ static bool poll_status(struct log *log, struct log_status *status, struct failu
         .held_bytes = (pool.sealed + 1 + pool.spares) * size,
         .room_bytes = pool.spares * (size - SEGMENT_OVERHEAD_BYTES) + self->tail_room_bytes,
         .segment_bytes = size,
+        .format = self->tail_format,
         .full = pool.full,
         .stall = watchdog_sees_stall(self->watchdog) ? "the disk does not answer" : NULL};
     if (failed)

@@ -46,9 +46,11 @@ struct file_log {
     uint64_t committed;
     uint64_t tail_bytes;
     uint64_t tail_room_bytes;
+    unsigned tail_format;
     int64_t idle_at_us;        /* when to sync and vouch */
     int64_t unsynced_since_us; /* the first everysec commit that no sync covers yet, or NEVER_US */
     bool chores_pending;
+    bool upgrade_pending; /* the tail is in an older format, and space may have come free */
     bool stopping;
     bool failed;
     struct failure failure;

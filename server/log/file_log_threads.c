@@ -48,6 +48,7 @@ void file_log_publish_tail(struct file_log *self)
     if (self->writer.offset < self->tail_bytes)
         file_log_ask_for_chores(self);
     self->tail_bytes = self->writer.offset;
+    self->tail_format = self->writer.segment.format;
     self->tail_room_bytes = writer_room_bytes(&self->writer);
 }
 
@@ -157,6 +158,18 @@ static void commit_trim(struct file_log *self)
         begin_sync(self, segment, false);
 }
 
+static void commit_upgrade(struct file_log *self)
+{
+    struct failure failure;
+
+    self->upgrade_pending = false;
+    leave_for_disk(self, DISK_TASK_COMMIT);
+
+    bool good = writer_upgrade(&self->writer, &failure);
+
+    return_from_disk(self, DISK_TASK_COMMIT, good, &failure);
+}
+
 static bool is_syncing(const struct file_log *self)
 {
     return self->background.state != BACKGROUND_NONE;
@@ -182,6 +195,8 @@ static bool commit(struct file_log *self)
         commit_trim(self);
     else if (self->batch.data && (!is_syncing(self) || can_overtake_sync(self)))
         commit_batch(self);
+    else if (self->upgrade_pending && !is_syncing(self))
+        commit_upgrade(self);
     else
         return false;
     return true;
@@ -212,6 +227,10 @@ static enum chore do_chore(struct file_log *self)
     return_from_disk(self, DISK_TASK_CHORE, chore != CHORE_FAILED, &failure);
     if (chore == CHORE_FAILED)
         announce(self);
+    if (chore == CHORE_DONE && self->tail_format < LOG_FORMAT_VERSION) {
+        self->upgrade_pending = true;
+        pthread_cond_signal(&self->has_commit);
+    }
     return chore;
 }
 

@@ -29,7 +29,7 @@ uint64_t file_name_number(const char *prefix, const char *name)
 void segment_header_encode(char *out, const struct segment_header *header)
 {
     memcpy(out, magic, sizeof magic);
-    store_u64(out + 8, LOG_FORMAT_VERSION);
+    store_u64(out + 8, header->format);
     store_u64(out + 16, header->store_id);
     store_u64(out + 24, header->number);
     store_u64(out + 32, header->size);
@@ -43,13 +43,16 @@ enum header_state segment_header_decode(struct bytes file, struct segment_header
 
     if (file.size < SEGMENT_HEADER_BYTES)
         return HEADER_BAD;
+
+    uint64_t format = load_u64(in + 8);
+
     *header = (struct segment_header){load_u64(in + 16), load_u64(in + 24), load_u64(in + 32),
-                                      load_u64(in + 40)};
+                                      load_u64(in + 40), (unsigned)format};
     if (memcmp(in, magic, sizeof magic) != 0 || load_u64(in + 48) != XXH3_64bits(in, 48))
         return HEADER_BAD;
-    if (load_u64(in + 8) != LOG_FORMAT_VERSION)
+    if (format > LOG_FORMAT_VERSION)
         return HEADER_NEWER;
-    return header->size >= SEGMENT_MIN_BYTES && header->size <= SEGMENT_MAX_BYTES &&
+    return format > 0 && header->size >= SEGMENT_MIN_BYTES && header->size <= SEGMENT_MAX_BYTES &&
                    header->size % FRAME_ALIGNMENT == 0
                ? HEADER_GOOD
                : HEADER_BAD;
@@ -82,10 +85,12 @@ enum frame_state frame_decode(struct bytes file, const struct segment_header *se
     uint32_t kind = load_u32(in);
     struct bytes body = {in + FRAME_HEADER_BYTES, load_u32(in + 4)};
 
-    if (kind < FRAME_WHOLE || kind > FRAME_TRIM || offset + frame_bytes(body.size) > file.size ||
-        (kind >= FRAME_SEAL && body.size != FRAME_NUMBER_BYTES) ||
+    if (kind < FRAME_WHOLE || kind > FRAME_KIND_MAX ||
+        offset + frame_bytes(body.size) > file.size ||
         load_u64(in + 32) != sum(segment, offset, (struct bytes){in, 32}))
         return FRAME_BAD_HEADER;
     *frame = (struct frame){kind, load_u64(in + 8), load_u64(in + 16), body};
+    if (kind > FRAME_TRIM || (kind >= FRAME_SEAL && body.size != FRAME_NUMBER_BYTES))
+        return FRAME_NEWER;
     return load_u64(in + 24) == sum(segment, offset, body) ? FRAME_GOOD : FRAME_BAD_BODY;
 }

@@ -5,12 +5,13 @@
 #include "base/failure.h"
 
 enum {
-    LOG_FORMAT_VERSION = 1,
+    LOG_FORMAT_VERSION = 2, /* the newest; every one from 1 is read */
     SEGMENT_HEADER_BYTES = 56,
     SEGMENT_MIN_BYTES = 1024,
     SEGMENT_MAX_BYTES = 32 * 1024 * 1024,
     FRAME_HEADER_BYTES = 40,
     FRAME_ALIGNMENT = 8,
+    FRAME_KIND_MAX = 255,   /* in any format, so that a search need not sum every run of bytes */
     FRAME_NUMBER_BYTES = 8, /* the body of a seal or a trim */
 
     /* Each segment keeps room for its seal, and for the zeroes that follow the last frame. */
@@ -22,6 +23,7 @@ struct segment_header {
     uint64_t number; /* from 1 */
     uint64_t size;
     uint64_t salt;
+    unsigned format; /* no batch that begins in this segment has records of a newer one */
 };
 
 enum frame_kind {
@@ -83,7 +85,8 @@ void frame_encode_header(char *out, const struct segment_header *segment, uint64
 enum frame_state {
     FRAME_GOOD,
     FRAME_BAD_BODY, /* the header can still be believed */
-    FRAME_BAD_HEADER
+    FRAME_BAD_HEADER,
+    FRAME_NEWER /* its header is sound, and of a kind that this build does not know */
 };
 
 enum frame_state frame_decode(struct bytes file, const struct segment_header *segment,

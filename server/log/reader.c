@@ -78,6 +78,7 @@ static bool load_next(struct reader *reader, struct failure *failure)
     if (last->number && (header->store_id != last->store_id || header->size != last->size))
         return fail(failure, "%s/%s belongs to another store than the segment before it" REMEDY,
                     reader->disk->path, file_name_of(SEGMENT_PREFIX, number).text);
+    reader->survey.newest_format = MAX(reader->survey.newest_format, header->format);
     return true;
 }
 
@@ -116,6 +117,7 @@ static bool begin(struct reader *reader, struct failure *failure)
     if (!enter_next(reader, failure))
         return false;
     reader->survey.first_segment = reader->survey.last.number;
+    reader->survey.oldest_format = reader->survey.last.format;
     reader->survey.total_bytes = reader->numbers->len * reader->survey.last.size;
     return true;
 }
@@ -127,12 +129,15 @@ static bool check_rest_of_segment(struct reader *reader, struct failure *failure
     struct log_survey *survey = &reader->survey;
     size_t left = MIN(survey->last.size - survey->end_offset, sizeof zeroes);
     struct frame frame;
+    enum frame_state state;
 
     if (memcmp(reader->segment.bytes.data + survey->end_offset, zeroes, left) != 0)
         survey->torn_bytes = left;
     for (uint64_t offset = survey->end_offset;
-         segment_find_frame(&reader->segment, &offset, &frame) != FRAME_BAD_HEADER;
+         (state = segment_find_frame(&reader->segment, &offset, &frame)) != FRAME_BAD_HEADER;
          offset += FRAME_ALIGNMENT) {
+        if (state == FRAME_NEWER)
+            return segment_refuse_frame(reader->disk, survey->last.number, offset, failure);
         if (frame.synced > position_of(&survey->last, survey->end_offset))
             return fail_as_damaged(reader, "a checksum is wrong", failure);
         survey->torn_bytes =

@@ -2,7 +2,8 @@
  * Reads a log's batches in order, and decides how it ends. It changes nothing.
  *
  * A bad frame that no later frame vouches for is a torn tail: the log simply ends there. A bad
- * frame that was known to be on disk is damage, as is a segment that is missing.
+ * frame that was known to be on disk is damage, as is a segment that is missing. A segment or
+ * frame of a newer format is refused wherever it is.
  */
 #pragma once
 
@@ -17,6 +18,8 @@ struct log_survey {
     uint64_t vouched;           /* the position up to which the log is known to be on disk */
     uint64_t last_batch;
     uint64_t first_segment;
+    unsigned oldest_format; /* among the segments */
+    unsigned newest_format;
     GArray *sealed;       /* for each segment before the last, the newest batch with a part in it */
     bool empty_successor; /* an empty segment follows the last, which was never sealed */
     uint64_t read_bytes;

@@ -94,3 +94,12 @@ enum frame_state segment_find_frame(const struct segment *segment, uint64_t *off
     }
     return FRAME_BAD_HEADER;
 }
+
+bool segment_refuse_frame(const struct disk *disk, uint64_t number, uint64_t offset,
+                          struct failure *failure)
+{
+    return fail(failure,
+                "%s/%s has a frame from a newer version of delayq at offset %" PRIu64
+                "; use the delayq-server that wrote it",
+                disk->path, file_name_of(SEGMENT_PREFIX, number).text, offset);
+}

@@ -31,3 +31,7 @@ enum segment_load segment_load(struct segment *segment, struct disk *disk, uint6
 /* Moves `offset` to the first frame at or after it whose header is good. */
 enum frame_state segment_find_frame(const struct segment *segment, uint64_t *offset,
                                     struct frame *frame);
+
+/* The failure for a FRAME_NEWER. Returns false. */
+bool segment_refuse_frame(const struct disk *disk, uint64_t number, uint64_t offset,
+                          struct failure *failure);

@@ -151,9 +151,14 @@ void pool_want_spares(struct segment_pool *pool, uint64_t count)
     unlock(pool);
 }
 
+bool pool_add_spare(struct segment_pool *pool, struct failure *failure)
+{
+    return make_spare(pool, new_spare_number(pool), failure);
+}
+
 bool pool_ensure_spare(struct segment_pool *pool, struct failure *failure)
 {
-    return pool_status(pool).spares > 0 || make_spare(pool, new_spare_number(pool), failure);
+    return pool_status(pool).spares > 0 || pool_add_spare(pool, failure);
 }
 
 bool pool_take_spare(struct segment_pool *pool, struct file_name *name, struct failure *failure)
@@ -283,7 +288,7 @@ static enum chore retire_oldest(struct segment_pool *pool, uint64_t segment,
 static enum chore add_to_reserve(struct segment_pool *pool)
 {
     struct failure failure;
-    bool made = make_spare(pool, new_spare_number(pool), &failure);
+    bool made = pool_add_spare(pool, &failure);
 
     lock(pool);
     if (!made && !pool->warned_of_space && pool->spares->len < pool->wanted_spares) {

@@ -31,6 +31,9 @@ void pool_free(struct segment_pool *pool);
 struct pool_status pool_status(struct segment_pool *pool);
 void pool_want_spares(struct segment_pool *pool, uint64_t count);
 
+/* Makes one more spare. */
+bool pool_add_spare(struct segment_pool *pool, struct failure *failure);
+
 /* Makes a spare if there is none. */
 bool pool_ensure_spare(struct segment_pool *pool, struct failure *failure);
 

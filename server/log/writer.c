@@ -126,6 +126,7 @@ static bool roll(struct writer *writer, struct failure *failure)
     int file;
 
     next.number++;
+    next.format = writer->format;
     next.salt = random_next(&writer->random);
     if (!create_segment(writer, &next, &file, failure))
         return false;
@@ -138,9 +139,24 @@ static bool roll(struct writer *writer, struct failure *failure)
     return sealed;
 }
 
+bool writer_raise_format(struct writer *writer, unsigned format, struct failure *failure)
+{
+    writer->format = MAX(writer->format, format);
+    return writer->segment.format >= format || roll(writer, failure);
+}
+
 static bool make_room(struct writer *writer, struct failure *failure)
 {
     return writer_room_bytes(writer) > 0 || roll(writer, failure);
+}
+
+bool writer_upgrade(struct writer *writer, struct failure *failure)
+{
+    struct failure no_space;
+
+    if (writer->segment.format >= writer->format || !pool_add_spare(writer->pool, &no_space))
+        return true;
+    return roll(writer, failure);
 }
 
 bool writer_append(struct writer *writer, struct bytes batch, struct failure *failure)
@@ -245,19 +261,22 @@ static bool recover(struct writer *writer, const struct log_survey *survey, stru
 }
 
 bool writer_init(struct writer *writer, struct disk *disk, struct segment_pool *pool,
-                 const struct log_survey *survey, uint64_t segment_bytes, uint64_t seed,
-                 struct failure *failure)
+                 const struct log_survey *survey, uint64_t segment_bytes, unsigned format,
+                 uint64_t seed, struct failure *failure)
 {
     *writer = (struct writer){.disk = disk,
                               .pool = pool,
                               .random = {seed},
+                              .format = format,
                               .file = -1,
                               .vouched = survey->last_batch == 0};
     if (survey->last.number)
         return recover(writer, survey, failure);
 
-    struct segment_header first = {
-        .store_id = random_next(&writer->random), .number = 1, .size = segment_bytes};
+    struct segment_header first = {.store_id = random_next(&writer->random),
+                                   .number = 1,
+                                   .size = segment_bytes,
+                                   .format = format};
     int file;
 
     first.salt = random_next(&writer->random);

@@ -12,7 +12,8 @@ struct writer {
     struct segment_pool *pool;
     struct random random;
     struct segment_header segment;
-    int file; /* -1 if none is open */
+    unsigned format; /* of the segments that it begins */
+    int file;        /* -1 if none is open */
     uint64_t offset;
     uint64_t synced;       /* a position */
     uint64_t last_batch;   /* that is whole */
@@ -22,12 +23,22 @@ struct writer {
 
 /*
  * Goes on where the survey ended: cuts a torn tail and makes the rest durable. In an empty
- * directory, begins a log with segments of `segment_bytes`. Call writer_fini either way.
+ * directory, begins a log with segments of `segment_bytes`. New segments are in `format`.
+ * Call writer_fini either way.
  */
 bool writer_init(struct writer *writer, struct disk *disk, struct segment_pool *pool,
-                 const struct log_survey *survey, uint64_t segment_bytes, uint64_t seed,
-                 struct failure *failure);
+                 const struct log_survey *survey, uint64_t segment_bytes, unsigned format,
+                 uint64_t seed, struct failure *failure);
 void writer_fini(struct writer *writer);
+
+/* Begins a new segment, unless the current one is in this format or a newer one. */
+bool writer_raise_format(struct writer *writer, unsigned format, struct failure *failure);
+
+/*
+ * The same for the writer's own format, but only if the disk has space for one more segment: the
+ * rest of the current one is given up, and a full disk needs its reserve in order to get free.
+ */
+bool writer_upgrade(struct writer *writer, struct failure *failure);
 
 bool writer_append(struct writer *writer, struct bytes batch, struct failure *failure);
 bool writer_sync(struct writer *writer, struct failure *failure);

@@ -23,10 +23,10 @@ bool tool_backup(const char *directory, const char *target, struct failure *fail
     if (good) {
         struct copy copy;
 
-        good = copy_begin(&copy, disk, target, survey->last.size, failure);
+        good = copy_begin(&copy, disk, target, &survey->last, failure);
         for (; good && result == LOG_BATCH;
              result = good ? reader_next(reader, &batch, failure) : result) {
-            good = writer_append(&copy.writer, batch.body, failure);
+            good = copy_append(&copy, batch.body, survey->last.format, failure);
             progress_show("copying", survey->read_bytes, survey->total_bytes);
         }
         good = copy_end(&copy, good && result == LOG_END, failure);

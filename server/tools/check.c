@@ -11,7 +11,11 @@
 static void print_findings(const struct disk *disk, const struct log_survey *survey,
                            const struct store *store)
 {
-    printf("%s is sound, in format %d\n", disk->path, LOG_FORMAT_VERSION);
+    if (survey->oldest_format == survey->newest_format)
+        printf("%s is sound, in format %u\n", disk->path, survey->newest_format);
+    else
+        printf("%s is sound, in format %u, with older segments in format %u\n", disk->path,
+               survey->newest_format, survey->oldest_format);
     print_contents(store_core(store));
     printf("%" PRIu64 " bytes of log in %u segments, for about %" PRId64 " live bytes\n",
            survey->read_bytes, survey->sealed->len + 1, store_core(store)->live_bytes);

@@ -136,7 +136,7 @@ static bool remove_stale(const char *partial, struct failure *failure)
 }
 
 bool copy_begin(struct copy *copy, const struct disk *source, const char *target,
-                uint64_t segment_bytes, struct failure *failure)
+                const struct segment_header *model, struct failure *failure)
 {
     g_autoptr(GArray) none = g_array_new(false, false, sizeof(uint64_t));
     struct log_survey empty = {.sealed = none};
@@ -153,10 +153,17 @@ bool copy_begin(struct copy *copy, const struct disk *source, const char *target
     if (getentropy(&seed, sizeof seed) < 0)
         return fail(failure, "the kernel gives no random numbers");
     copy->disk = disk_open(partial, DISK_COPY, failure);
-    copy->pool = copy->disk ? pool_new(copy->disk, &empty, segment_bytes, failure) : NULL;
+    copy->pool = copy->disk ? pool_new(copy->disk, &empty, model->size, failure) : NULL;
     return copy->pool &&
            disk_check(copy->disk, mark_unfinished(copy->disk), "make", UNFINISHED_NAME, failure) &&
-           writer_init(&copy->writer, copy->disk, copy->pool, &empty, segment_bytes, seed, failure);
+           writer_init(&copy->writer, copy->disk, copy->pool, &empty, model->size, model->format,
+                       seed, failure);
+}
+
+bool copy_append(struct copy *copy, struct bytes batch, unsigned format, struct failure *failure)
+{
+    return writer_raise_format(&copy->writer, format, failure) &&
+           writer_append(&copy->writer, batch, failure);
 }
 
 static bool publish(const struct copy *copy, struct failure *failure)

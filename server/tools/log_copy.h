@@ -13,9 +13,15 @@ struct copy {
     struct writer writer;
 };
 
-/* Call copy_end either way. */
+/* Its segments have the size and format of `model`. Call copy_end either way. */
 bool copy_begin(struct copy *copy, const struct disk *source, const char *target,
-                uint64_t segment_bytes, struct failure *failure);
+                const struct segment_header *model, struct failure *failure);
+
+/*
+ * `format` is that of the segment that the batch was read from. A copy is no newer than it must be,
+ * so the release that wrote a log can open its backup.
+ */
+bool copy_append(struct copy *copy, struct bytes batch, unsigned format, struct failure *failure);
 
 /* Finishes the copy if all was `good`, and otherwise removes it. */
 bool copy_end(struct copy *copy, bool good, struct failure *failure);

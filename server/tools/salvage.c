@@ -15,8 +15,10 @@ struct salvage {
     struct disk *disk;
     struct store *store; /* replays what is saved, so that the copy is sure to open */
     struct copy copy;
-    struct segment segment;
     struct segment_header usual; /* gives the store's id and segment size */
+    struct segment segment;
+    uint64_t number; /* in the name of that segment */
+    unsigned format; /* its format, or the newest if its header is bad */
     struct buffer parts;
     bool in_parts;
     uint64_t last_saved;
@@ -75,7 +77,7 @@ static bool save_batch(struct salvage *salvage, uint64_t number, struct bytes bo
                   time_format(store_stamp(salvage->store)->now.wall).text);
     note_gap(salvage, number - 1, before, time_format(store_stamp(salvage->store)->now.wall).text);
     salvage->last_saved = number;
-    return writer_append(&salvage->copy.writer, body, failure);
+    return copy_append(&salvage->copy, body, salvage->format, failure);
 }
 
 static bool take_frame(struct salvage *salvage, const struct frame *frame, struct failure *failure)
@@ -122,6 +124,8 @@ static bool search_segment(struct salvage *salvage, struct failure *failure)
 
     for (uint64_t offset = expected;
          (state = segment_find_frame(&salvage->segment, &offset, &frame)) != FRAME_BAD_HEADER;) {
+        if (state == FRAME_NEWER)
+            return segment_refuse_frame(salvage->disk, salvage->number, offset, failure);
         salvage->last_known = MAX(salvage->last_known, frame.batch - (frame.kind <= FRAME_LAST));
         if (offset != expected || state != FRAME_GOOD)
             skip_damage(salvage);
@@ -163,6 +167,8 @@ static bool salvage_segment(struct salvage *salvage, uint64_t number, bool is_la
     if (result != SEGMENT_LOADED && is_last)
         note_loss(salvage, "perhaps the latest changes, as %s", problem.text);
     salvage->sealed = false;
+    salvage->number = number;
+    salvage->format = has_good_header(&salvage->segment) ? header->format : LOG_FORMAT_VERSION;
     return search_segment(salvage, failure);
 }
 
@@ -220,9 +226,10 @@ static void identify_store(struct salvage *salvage, const GArray *numbers)
 
 bool tool_salvage(const char *directory, const char *target, struct failure *failure)
 {
-    struct salvage salvage = {.disk = source_open(directory, DISK_READ_IDLE, failure),
-                              .usual = {.size = DEFAULT_SEGMENT_BYTES},
-                              .needed_segment = 1};
+    struct salvage salvage = {
+        .disk = source_open(directory, DISK_READ_IDLE, failure),
+        .usual = {.size = DEFAULT_SEGMENT_BYTES, .format = LOG_FORMAT_VERSION},
+        .needed_segment = 1};
 
     if (!salvage.disk)
         return false;
@@ -235,7 +242,7 @@ bool tool_salvage(const char *directory, const char *target, struct failure *fai
         identify_store(&salvage, numbers);
 
     /* A log keeps its segment size for good, and its reserve of space follows from that. */
-    bool good = copy_begin(&salvage.copy, salvage.disk, target, salvage.usual.size, failure) &&
+    bool good = copy_begin(&salvage.copy, salvage.disk, target, &salvage.usual, failure) &&
                 numbers && salvage_all(&salvage, numbers, failure);
 
     good = copy_end(&salvage.copy, good, failure);

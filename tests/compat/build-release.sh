@@ -25,5 +25,6 @@ if [[ ! -d $tree ]]; then
 fi
 
 # Nothing that was set for today's build applies to it.
-MAKEFLAGS='' make -s -C "$tree" -j"$(nproc)" BUILD=build CFLAGS=-O0 LTO= WERROR= SANITIZE= all "$@" >&2
+MAKEFLAGS='' make -s -C "$tree" -j"$(nproc)" BUILD=build CFLAGS=-O0 LTO= WERROR= SANITIZE= all "$@" |
+    { grep -vE '^  (CC|AR|LINK) ' || true; } >&2
 echo "$tree/build"

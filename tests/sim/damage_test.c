@@ -1,6 +1,6 @@
 /* A damaged log gives a correct start, or a refusal that names the file and changes nothing. */
 #include "base/codec.h"
-#include "log/segment.h"
+#include "log/reader.h"
 #include "support/check.h"
 #include "support/model.h"
 
@@ -123,6 +123,33 @@ static void a_newer_format_is_refused_as_such(void **state)
     assert_int_equal(specimen->refusals, 1);
 }
 
+/* Nothing vouches for it, so a reader that took it for a bad frame would cut it as torn. */
+static void an_unknown_frame_at_the_end_is_refused_as_newer(void **state)
+{
+    struct specimen *specimen = *state;
+    struct disk *disk = &specimen->machine.disk->disk;
+    struct reader *reader = reader_new(disk);
+    const struct log_survey *survey = reader_survey(reader);
+    struct log_batch batch;
+    struct failure failure;
+
+    while (reader_next(reader, &batch, &failure) == LOG_BATCH)
+        continue;
+
+    GByteArray *file =
+        fake_disk_file(specimen->machine.disk, name_of(specimen, specimen->segments->len - 1).text);
+
+    for (int kind = FRAME_TRIM + 1; kind <= FRAME_KIND_MAX; kind++) {
+        struct frame frame = {(enum frame_kind)kind, survey->last_batch, 0, bytes_of("")};
+
+        frame_encode_header((char *)file->data + survey->end_offset, &survey->last,
+                            survey->end_offset, &frame);
+        try_to_load(specimen, "a frame from a newer version of delayq");
+    }
+    assert_int_equal(specimen->refusals, FRAME_KIND_MAX - FRAME_TRIM);
+    reader_free(reader);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -130,6 +157,8 @@ int main(void)
         cmocka_unit_test_setup_teardown(a_file_may_be_cut_at_any_offset, set_up, tear_down),
         cmocka_unit_test_setup_teardown(any_file_may_be_missing, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_newer_format_is_refused_as_such, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(an_unknown_frame_at_the_end_is_refused_as_newer, set_up,
+                                        tear_down),
     };
 
     return RUN_TESTS(tests);

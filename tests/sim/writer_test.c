@@ -21,8 +21,8 @@ static void rig_init(struct rig *rig, uint64_t segment_bytes)
 
     rig->disk = fake_disk_new();
     rig->pool = pool_new(&rig->disk->disk, &empty, segment_bytes, &failure);
-    require(
-        writer_init(&rig->writer, &rig->disk->disk, rig->pool, &empty, segment_bytes, 1, &failure));
+    require(writer_init(&rig->writer, &rig->disk->disk, rig->pool, &empty, segment_bytes,
+                        LOG_FORMAT_VERSION, 1, &failure));
 }
 
 static void rig_fini(struct rig *rig)
