@@ -3,7 +3,7 @@
 set -u
 suites=(library executor url)
 objects=("${suites[@]/#/build/tests/e2e/}")
-earlier=$("$(dirname "$0")/build-release.sh" build/tests/{runner/run-cases,support.a} \
+earlier=$("$(dirname "$0")/build-release.sh" build/tests/runner/run-cases \
     "${objects[@]/%/_test.o}") || exit
 # shellcheck source=tests/support/harness.sh
 source "$(dirname "$0")/../support/harness.sh"
@@ -26,7 +26,7 @@ play() {
     "$scratch/tests/runner/run-cases" "$@" tests/cases/*.txt docs/recipes.md >"$scratch/played"
     grep -q '^ok ' "$scratch/played" && grep -q '^1\.\.' "$scratch/played" &&
         diff <(printf '%s\n' "${CORRECTED[@]}" | sort) \
-            <(sed -n 's/^not ok [^:]*: //p' "$scratch/played" | sort) && return
+            <(sed -n 's/^not ok [0-9]* - //p' "$scratch/played" | sort) && return
     grep -v '^ok ' "$scratch/played"
     false
 }
@@ -43,7 +43,8 @@ link_with() {
 
 run_suite() {
     local program=$scratch/tests/e2e/$2_test
-    link_with "$1" "$program" "$earlier/tests/e2e/$2_test.o" "$earlier/tests/support.a" && "$program"
+    link_with "$1" "$program" "$earlier/tests/e2e/$2_test.o" "$earlier/"{tests/support.a,server.a} &&
+        "$program"
 }
 
 run_example() {
