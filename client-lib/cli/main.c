@@ -1,5 +1,6 @@
 /* delayq: the command for operators and shell scripts. */
-#include "login.h"
+#include "base/hide_password.h"
+#include "subcommands/subcommand.h"
 
 #include <errno.h>
 #include <locale.h>
@@ -29,29 +30,6 @@ static const GOptionEntry json_options[] = {FLAG_OPTION("json", &json, "Print JS
 static const char exit_codes[] =
     "Exit status: 0 done, 1 refused or bad input, 2 bad usage, 3 the server cannot be\n"
     "reached, 4 no such job or the id is taken.\n";
-
-enum exit_code complain(enum exit_code code, const char *format, ...)
-{
-    va_list arguments;
-
-    va_start(arguments, format);
-
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
-
-    va_end(arguments);
-    fprintf(stderr, "delayq: %s\n", text);
-    return code;
-}
-
-enum exit_code complain_of(const delayq_client *client, delayq_status status)
-{
-    const char *error = delayq_error(client);
-    bool unreachable =
-        status == DELAYQ_E_CONNECTION || status == DELAYQ_E_UNKNOWN || status == DELAYQ_E_AUTH;
-
-    return complain(unreachable ? EXIT_UNREACHABLE : EXIT_REFUSED, "%s",
-                    error + (g_str_has_prefix(error, "ERR ") ? 4 : 0));
-}
 
 static enum exit_code print_usage(FILE *stream, enum exit_code code)
 {

@@ -1,0 +1,108 @@
+#include "output/format.h"
+
+#include <inttypes.h>
+
+static const struct {
+    const char *name;
+    int64_t ms;
+} units[] = {{"d", 86400000}, {"h", 3600000}, {"m", 60000}, {"s", 1000}, {"ms", 1}};
+
+char *format_text(delayq_bytes bytes, size_t most)
+{
+    GString *text = g_string_new("");
+    size_t at = 0;
+
+    for (; at < bytes.size && most > 0; most--) {
+        gunichar letter = g_utf8_get_char_validated(bytes.data + at, (gssize)(bytes.size - at));
+
+        if (g_unichar_validate(letter) && g_unichar_isprint(letter)) {
+            g_string_append_unichar(text, letter);
+            at += (size_t)g_unichar_to_utf8(letter, NULL);
+        } else if (bytes.data[at++] == '\n') {
+            g_string_append(text, "\\n");
+        } else {
+            g_string_append_printf(text, "\\x%02x", (unsigned char)bytes.data[at - 1]);
+        }
+    }
+    return g_string_free(g_string_append(text, at < bytes.size ? "..." : ""), false);
+}
+
+char *format_duration(int64_t ms, bool rough)
+{
+    GString *text = g_string_new(ms < 0 ? "-" : ms == 0 ? "0" : "");
+    size_t end = G_N_ELEMENTS(units);
+
+    ms = ABS(ms);
+    for (size_t i = 0; i < end; ms %= units[i++].ms) {
+        if (ms < units[i].ms)
+            continue;
+        g_string_append_printf(text, "%" PRId64 "%s", ms / units[i].ms, units[i].name);
+        if (rough)
+            end = MIN(end, i + (units[i].ms == 1000 ? 1 : 2));
+    }
+    return g_string_free(text, false);
+}
+
+/* By libc, since GTimeZone puts Ireland's winters two hours out. */
+static char *local_date(int64_t time_ms, bool in_full)
+{
+    struct tm parts;
+    char date[64];
+
+    if (!localtime_r(&(time_t){time_ms / 1000}, &parts) ||
+        !strftime(date, sizeof date, in_full ? "%a %F %T %Z" : "%F %T", &parts))
+        return g_strdup_printf("%" PRId64, time_ms);
+    return g_strdup(date);
+}
+
+char *format_time_as(int64_t time_ms, bool in_full)
+{
+    g_autofree char *date = local_date(time_ms, in_full);
+    int64_t ahead_ms = time_ms - g_get_real_time() / 1000;
+    g_autofree char *distance = format_duration(ABS(ahead_ms), true);
+
+    if (ABS(ahead_ms) < 1000)
+        return g_strdup_printf("%s (now)", date);
+    return g_strdup_printf(ahead_ms > 0 ? "%s (in %s)" : "%s (%s ago)", date, distance);
+}
+
+char *format_time(int64_t time_ms)
+{
+    return format_time_as(time_ms, false);
+}
+
+char *format_field(const delayq_reply *map, const char *name, size_t most)
+{
+    const delayq_reply *value = delayq_reply_field(map, name);
+    int64_t number = delayq_reply_number(value);
+
+    name += g_str_has_prefix(name, "next-") ? strlen("next-") : 0;
+    if (!delayq_reply_is_number(value))
+        return value ? format_text(delayq_reply_text(value), most) : g_strdup("-");
+    if (g_strv_contains(WORDS("due", "created", "at", "until", "slot", "last-success", "last-slot",
+                              "last-failure", "ready-at", "ended", "taken", "lease-until"),
+                        name))
+        return format_time(number);
+    if (g_strv_contains(WORDS("remaining", "lag", "lease", "backoff", "maxlate", "keep", "every"),
+                        name))
+        return format_duration(number, g_strv_contains(WORDS("remaining", "lag"), name));
+    if (g_strv_contains(WORDS("catchup", "stoponfail", "paused"), name))
+        return g_strdup(number ? "yes" : "no");
+    return number == -1 && strcmp(name, "attempts") == 0 ? g_strdup("unlimited")
+                                                         : g_strdup_printf("%" PRId64, number);
+}
+
+bool job_has_recovered(const delayq_reply *job)
+{
+    const char *now = delayq_reply_text(delayq_reply_field(job, "state")).data;
+    const delayq_reply *success = delayq_reply_field(job, "last-success");
+    bool done = g_strcmp0(now, "done") == 0;
+    int64_t failed_attempts =
+        delayq_reply_number(delayq_reply_field(job, "attempt")) - (g_strcmp0(now, "leased") == 0);
+
+    if (!delayq_reply_field(job, "runs"))
+        return done;
+    return success && (done || failed_attempts <= 0) &&
+           delayq_reply_number(success) >=
+               delayq_reply_number(delayq_reply_field(job, "last-failure"));
+}

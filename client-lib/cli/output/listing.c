@@ -1,0 +1,73 @@
+#include "output/listing.h"
+
+#include "output/format.h"
+#include "output/table.h"
+
+enum {
+    CELL_CHARACTERS = 40
+};
+
+struct listing listing_of(bool json, const char *const *columns)
+{
+    struct listing listing = {columns, g_ptr_array_new_with_free_func(g_free),
+                              json ? json_array() : NULL, 0};
+
+    for (; *columns; columns++)
+        g_ptr_array_add(listing.cells, g_ascii_strup(*columns, -1));
+    return listing;
+}
+
+static char *schedule_of(const delayq_reply *job)
+{
+    g_autofree char *every = format_field(job, "every", 0);
+    g_autofree char *cron = format_field(job, "cron", CELL_CHARACTERS);
+    const char *zone = delayq_reply_text(delayq_reply_field(job, "tz")).data;
+
+    zone = zone || !delayq_reply_field(job, "cron") ? zone : "UTC";
+    return delayq_reply_field(job, "every") ? g_strconcat("every ", every, NULL)
+                                            : g_strjoin(" ", cron, zone, NULL);
+}
+
+/* For a job that waits for a retry, the time of that is what a reader wants under DUE. */
+static char *cell_of(const delayq_reply *map, const char *column)
+{
+    if (strcmp(column, "schedule") == 0)
+        return schedule_of(map);
+    if (strcmp(column, "error") == 0 &&
+        g_strcmp0(delayq_reply_text(delayq_reply_field(map, "why")).data, "zone-missing") == 0)
+        return g_strdup("the server lacks its time zone");
+    if (strcmp(column, "error") == 0 && job_has_recovered(map))
+        return g_strdup("-");
+    if (strcmp(column, "due") == 0 && delayq_reply_number(delayq_reply_field(map, "remaining")) > 0)
+        column = "ready-at";
+    return format_field(map, column, CELL_CHARACTERS);
+}
+
+void listing_add(struct listing *listing, delayq_bytes name, const delayq_reply *map)
+{
+    listing->rows++;
+    if (listing->items) {
+        json_t *item = json_object();
+
+        json_put_bytes(item, listing->columns[0], name);
+        json_array_append_new(listing->items, json_put_map(item, map, true));
+        return;
+    }
+    g_ptr_array_add(listing->cells, format_text(name, SIZE_MAX));
+    for (const char *const *column = listing->columns + 1; *column; column++)
+        g_ptr_array_add(listing->cells, cell_of(map, *column));
+}
+
+enum exit_code listing_finish(struct listing *listing, const delayq_client *client,
+                              delayq_status status, const char *nothing)
+{
+    if (!status && listing->items)
+        json_write_line(json_incref(listing->items), stdout);
+    else if (!status && listing->rows > 0)
+        table_print(listing->cells, g_strv_length((char **)listing->columns));
+    else if (!status)
+        complain(EXIT_OK, "%s", nothing);
+    json_decref(listing->items);
+    g_ptr_array_unref(listing->cells);
+    return status ? complain_of(client, status) : EXIT_OK;
+}

@@ -1,0 +1,208 @@
+/* import: reads JSON Lines, and sends them in pipelines. */
+#include "base/json.h"
+#include "input/import_line.h"
+#include "input/utf16.h"
+#include "output/format.h"
+#include "output/progress.h"
+#include "subcommands/subcommand.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+enum {
+    BATCH_LINES = 1000,
+    BATCH_BYTES = 4 * 1024 * 1024,
+    MOST_COMPLAINTS = 100
+};
+
+/* A line that waits for its replies. One that is bad has none, and waits to be reported in order.
+ */
+struct entry {
+    int64_t number;
+    size_t indent;
+    struct import_line line;
+};
+
+struct import {
+    delayq_client *client;
+    GHashTable *occurrences;
+    struct entry entries[BATCH_LINES];
+    size_t count;
+    size_t bytes;
+    int64_t imported;
+    int64_t existing;
+    int64_t settings;
+    int64_t bad;
+    int64_t warnings;
+};
+
+static void add_commands(delayq_batch *batch, const struct import_line *line)
+{
+    for (size_t i = 0; !line->problem && i < line->commands->len; i++) {
+        const GPtrArray *command = line->commands->pdata[i];
+        g_autofree delayq_bytes *words = g_new(delayq_bytes, command->len);
+
+        for (size_t word = 0; word < command->len; word++)
+            words[word].data = g_bytes_get_data(command->pdata[word], &words[word].size);
+        delayq_batch_command(batch, command->len, words);
+    }
+}
+
+/* Counts a line by its replies, which start at `*index`, and moves past them. */
+static void count_line(struct import *import, const struct entry *entry, const delayq_batch *batch,
+                       size_t *index)
+{
+    const char *problem = entry->line.problem;
+    delayq_status status = DELAYQ_OK;
+
+    for (size_t i = 0; !entry->line.problem && i < entry->line.commands->len; i++, ++*index) {
+        status = delayq_batch_status(batch, *index);
+        if (status < DELAYQ_OK && status != DELAYQ_E_DEAD && status != DELAYQ_E_CONNECTION)
+            problem = delayq_reply_text(delayq_batch_reply(batch, *index)).data;
+    }
+    if (problem && ++import->bad <= MOST_COMPLAINTS) {
+        progress_end();
+        complain(EXIT_REFUSED, "line %" PRId64 ": %s%s", entry->number,
+                 problem + (g_str_has_prefix(problem, "ERR ") ? 4 : 0),
+                 import->bad == MOST_COMPLAINTS ? " (further bad lines are only counted)" : "");
+    }
+    if (problem)
+        return;
+    if (entry->line.warning && ++import->warnings <= MOST_COMPLAINTS) {
+        progress_end();
+        complain(EXIT_OK, "line %" PRId64 ": warning: %s", entry->number, entry->line.warning);
+    }
+    import->settings += status == DELAYQ_OK && !entry->line.is_job;
+    import->imported += status == DELAYQ_OK && entry->line.is_job;
+    import->existing += status == DELAYQ_NONE || status == DELAYQ_E_DEAD;
+}
+
+static delayq_status flush(struct import *import)
+{
+    delayq_batch *batch = delayq_batch_new(import->client);
+    size_t index = 0;
+
+    for (size_t i = 0; i < import->count; i++)
+        add_commands(batch, &import->entries[i].line);
+
+    delayq_status status = delayq_batch_run(batch);
+
+    for (size_t i = 0; i < import->count; i++) {
+        count_line(import, &import->entries[i], batch, &index);
+        import_line_fini(&import->entries[i].line);
+    }
+    import->count = import->bytes = 0;
+    delayq_batch_free(batch);
+    progress_show("importing", import->imported + import->existing);
+    return status;
+}
+
+/*
+ * After a line that leaves its JSON open, all up to the next object that is indented no deeper is
+ * more of the same. It makes one complaint, and no object inside it is taken for a job.
+ */
+static bool continue_entry(struct import *import, int64_t number, const char *text, size_t indent)
+{
+    struct entry *last = import->count ? &import->entries[import->count - 1] : NULL;
+
+    if (!last || !last->line.is_unfinished || (text[indent] == '{' && indent <= last->indent))
+        return false;
+    g_free(last->line.problem);
+    last->line.problem =
+        g_strdup_printf("the JSON goes on to line %" PRId64
+                        ", as if pretty-printed; give one object on each line, as \"jq -c .\" does",
+                        number);
+    return true;
+}
+
+static delayq_status read_lines(struct import *import, FILE *input)
+{
+    static const char byte_order_mark[] = "\xef\xbb\xbf";
+    delayq_status status = DELAYQ_OK;
+    char *buffer = NULL;
+    size_t capacity = 0;
+    ssize_t length;
+
+    for (int64_t number = 1; (length = getline(&buffer, &capacity, input)) >= 0; number++) {
+        const char *text =
+            buffer + (g_str_has_prefix(buffer, byte_order_mark) ? strlen(byte_order_mark) : 0);
+        size_t size = (size_t)(buffer + length - text);
+        size_t indent = strspn(text, JSON_SPACE);
+
+        if (indent == size || continue_entry(import, number, text, indent))
+            continue;
+        if (text[indent] == '[' && import->count + (size_t)(import->imported + import->existing +
+                                                            import->settings + import->bad) ==
+                                       0) {
+            complain(
+                EXIT_REFUSED,
+                "line %" PRId64
+                ": this is a JSON array; give one object on each line, as \"jq -c '.[]'\" does",
+                number);
+            import->bad++;
+            break;
+        }
+        if ((import->count == BATCH_LINES || import->bytes > BATCH_BYTES) &&
+            (status = flush(import)))
+            break;
+        import->entries[import->count++] =
+            (struct entry){number, indent, import_line_read(text, size, import->occurrences)};
+        import->bytes += size;
+    }
+    free(buffer);
+    return status ? status : flush(import);
+}
+
+static void summarise(const struct import *import, bool json)
+{
+    if (json)
+        json_write_line(json_pack("{sI sI sI sI}", "imported", (json_int_t)import->imported,
+                                  "existing", (json_int_t)import->existing, "settings",
+                                  (json_int_t)import->settings, "bad", (json_int_t)import->bad),
+                        stdout);
+    else
+        printf("imported %" PRId64 " job%s and %" PRId64 " line%s of settings; %" PRId64
+               " already there; %" PRId64 " bad line%s\n",
+               import->imported, import->imported == 1 ? "" : "s", import->settings,
+               import->settings == 1 ? "" : "s", import->existing, import->bad,
+               import->bad == 1 ? "" : "s");
+}
+
+static enum exit_code run_import(const struct invocation *invocation)
+{
+    const char *path = invocation->count ? invocation->operands[0] : "-";
+    FILE *input = strcmp(path, "-") == 0 ? stdin : fopen(path, "re");
+
+    if (!input)
+        return complain(EXIT_REFUSED, "cannot open %s: %s", path, strerror(errno));
+    input = utf16_as_utf8(input);
+
+    g_autoptr(GHashTable) occurrences =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    struct import import = {.client = invocation->client, .occurrences = occurrences};
+    delayq_status status = read_lines(&import, input);
+    bool unreadable = ferror(input);
+
+    fclose(input);
+    progress_end();
+    summarise(&import, invocation->json);
+    if (status)
+        return complain(complain_of(invocation->client, status),
+                        "the import is unfinished; it is safe to run again");
+    if (unreadable)
+        return complain(EXIT_REFUSED, "cannot read %s to its end", path);
+    return import.bad ? EXIT_REFUSED : EXIT_OK;
+}
+
+const struct subcommand import_command = {
+    .name = "import",
+    .operands = "[FILE]",
+    .summary = "Add jobs and queue settings from JSON Lines",
+    .details =
+        "A line is what export wrote, or a queue, a payload and options of 'delayq add':\n"
+        "  {\"queue\":\"mail\",\"payload\":\"hi\",\"delay\":\"5m\"}\n"
+        "A payload may also be a JSON object or array, which is kept as it is written.\n"
+        "A job whose id is taken is left alone. Bad lines are reported, and the rest imported.",
+    .most = 1,
+    .has_json = true,
+    .run = run_import};

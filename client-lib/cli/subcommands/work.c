@@ -1,0 +1,169 @@
+/* work: runs a command for each job. */
+#include "base/hide_password.h"
+#include "input/times.h"
+#include "subcommands/subcommand.h"
+#include "worker/child_process.h"
+#include "worker/log.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/resource.h>
+
+static int jobs = 1;
+static char *timeout_text;
+static char *lease_text;
+static gboolean fair;
+static gboolean share_login;
+
+static const GOptionEntry work_options[] = {
+    {"jobs", 'j', 0, G_OPTION_ARG_INT, &jobs, "Run this many at a time (default: 1)", "N"},
+    TEXT_OPTION("timeout", &timeout_text,
+                "Stop a command that runs this long, and fail the attempt", "DURATION"),
+    TEXT_OPTION("lease", &lease_text, "How soon jobs come again if this worker dies (default: 30s)",
+                "DURATION"),
+    FLAG_OPTION("fair", &fair, "Take from the queues in turn, not from the first that has a job"),
+    FLAG_OPTION("share-login", &share_login, "Leave the password in the command's DELAYQ_URL"),
+    {0},
+};
+
+struct task {
+    char **command;
+    int64_t timeout_ms;
+};
+
+static int handle(delayq_run *run, void *context)
+{
+    const struct task *task = context;
+
+    return child_run(run, task->command, task->timeout_ms);
+}
+
+static void tell_trouble(const char *message, void *context)
+{
+    (void)context;
+    log_line("%s", message);
+}
+
+static bool read_option(const char *name, const char *text, int64_t *ms)
+{
+    return !text || times_read_duration(text, ms) ||
+           complain(EXIT_OK,
+                    "%s needs a duration above zero with a unit, such as 30s, 1h30m or '5 minutes'",
+                    name);
+}
+
+static void await_end(delayq_executor *executor, const sigset_t *signals)
+{
+    int number;
+
+    sigwait(signals, &number);
+    delayq_executor_shutdown(executor);
+    for (bool told = false; !delayq_executor_await_termination(executor, 100); told = true) {
+        if (!told)
+            log_line("finishing the jobs that are running; a second signal stops them and "
+                     "hands them back");
+        if (sigtimedwait(signals, NULL, &(struct timespec){0}) > 0)
+            delayq_executor_shutdown_now(executor);
+    }
+}
+
+/* Fills in the signals that stop the worker, and blocks them so that they can be waited for. */
+static void prepare_process(sigset_t *signals)
+{
+    struct sigaction hang_up;
+    struct rlimit files;
+
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGCHLD, SIG_DFL);
+    sigemptyset(signals);
+    sigaddset(signals, SIGTERM);
+    sigaddset(signals, SIGINT);
+    if (sigaction(SIGHUP, NULL, &hang_up) == 0 && hang_up.sa_handler != SIG_IGN) /* by nohup */
+        sigaddset(signals, SIGHUP);
+    pthread_sigmask(SIG_BLOCK, signals, NULL);
+
+    /* A job holds three pipes, and ten descriptors while it is being started. */
+    getrlimit(RLIMIT_NOFILE, &files);
+    files.rlim_cur = MAX(files.rlim_cur, MIN(files.rlim_max, 64 + 10 * (rlim_t)jobs));
+    setrlimit(RLIMIT_NOFILE, &files);
+    log_start();
+}
+
+/* Without "--", or with nothing before it, the first word alone is a queue. */
+static int count_queues(const struct invocation *invocation)
+{
+    return MAX(invocation->before_dashes, 1);
+}
+
+static delayq_status start(const struct invocation *invocation, struct task *task,
+                           delayq_executor_options options, delayq_executor **executor)
+{
+    size_t count = (size_t)count_queues(invocation);
+    g_autofree delayq_bytes *queues = g_new(delayq_bytes, count);
+
+    for (size_t i = 0; i < count; i++)
+        queues[i] = delayq_str(invocation->operands[i]);
+    options.other_queues = queues + 1;
+    options.other_queue_count = count - 1;
+    options.fair = fair && count > 1;
+    options.threads = (size_t)jobs;
+    options.no_prefetch = true;
+    options.on_trouble = tell_trouble;
+    return delayq_executor_start(invocation->client, delayq_str(invocation->operands[0]), handle,
+                                 task, &options, executor);
+}
+
+static enum exit_code run_work(const struct invocation *invocation)
+{
+    struct task task = {invocation->operands + count_queues(invocation), 0};
+
+    if (!task.command[0] || (fair && invocation->before_dashes < 0))
+        return complain(EXIT_USAGE, "usage: delayq work [OPTION...] %s", work_command.operands);
+
+    g_autofree char *program = g_find_program_in_path(task.command[0]);
+    delayq_executor_options options = DELAYQ_EXECUTOR_OPTIONS_INIT;
+    delayq_executor *executor;
+    sigset_t signals;
+
+    if (!read_option("--timeout", timeout_text, &task.timeout_ms) ||
+        !read_option("--lease", lease_text, &options.lease_ms))
+        return EXIT_USAGE;
+    if (jobs < 1 || jobs > 10000)
+        return complain(EXIT_USAGE, "-j must be from 1 to 10000");
+    if (!program)
+        return complain(EXIT_USAGE,
+                        "there is no program '%s'. No shell is used; for one, write -- sh -c '...'",
+                        task.command[0]);
+    if (invocation->before_dashes < 0)
+        complain(EXIT_OK, "warning: there is no --, so '%s' is run as the command, and is no queue",
+                 task.command[0]);
+    if (!share_login && !login_withhold())
+        return complain(EXIT_REFUSED, "cannot keep the password out of DELAYQ_URL: %s",
+                        strerror(errno));
+    prepare_process(&signals);
+
+    delayq_status status = start(invocation, &task, options, &executor);
+
+    if (status)
+        return complain_of(invocation->client, status);
+    await_end(executor, &signals);
+    delayq_executor_free(executor);
+    log_drain();
+    return EXIT_OK;
+}
+
+const struct subcommand work_command = {
+    .name = "work",
+    .operands = "QUEUE... -- COMMAND [ARGUMENT...]",
+    .summary = "Run a command for each job, until stopped",
+    .details =
+        "The command gets the payload on standard input, and DELAYQ_QUEUE, DELAYQ_ID,\n"
+        "DELAYQ_ATTEMPT and DELAYQ_DUE (Unix milliseconds) in its environment. Exit 0\n"
+        "acknowledges the job, with standard output as its result. Anything else fails the\n"
+        "attempt, with the end of standard error. On SIGTERM or SIGINT, what runs is finished.\n"
+        "DELAYQ_URL reaches the command without its password; delayq itself still logs in.",
+    .least = 2,
+    .most = INT_MAX,
+    .outlasts_outages = true,
+    .options = work_options,
+    .run = run_work};

@@ -1,0 +1,287 @@
+/* The typed calls: one for each job and queue command. */
+#include "protocol/commands.h"
+#include "base/minmax.h"
+#include "blocking/client.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+static delayq_status call_for_number(delayq_client *client, struct request request, int64_t *number)
+{
+    delayq_reply *reply;
+    delayq_status status = client_call(client, request, &reply);
+
+    if (number)
+        *number = delayq_reply_number(reply);
+    delayq_reply_free(reply);
+    return status;
+}
+
+delayq_status delayq_command(delayq_client *client, size_t count, const delayq_bytes *words,
+                             delayq_reply **reply)
+{
+    return client_call(client, command_of_words(count, words), reply);
+}
+
+delayq_status delayq_enqueue(delayq_client *client, delayq_bytes queue, delayq_bytes payload,
+                             const delayq_job_options *options, delayq_id *id)
+{
+    delayq_reply *reply;
+    delayq_status status = client_call(client, command_enqueue(queue, payload, options), &reply);
+    delayq_bytes text = delayq_reply_text(reply);
+
+    if (id) {
+        *id = (delayq_id){.size = LEAST(text.size, sizeof id->data - 1)};
+        memcpy(id->data, text.data ? text.data : "", id->size);
+    }
+    delayq_reply_free(reply);
+    return status;
+}
+
+delayq_status delayq_load(delayq_client *client, delayq_bytes queue, const delayq_reply *job)
+{
+    struct request request = command_on_queue("JOBLOAD", SHAPE_TEXT, false, queue);
+
+    for (size_t i = 0; i < delayq_reply_count(job); i += 2) {
+        const delayq_reply *value = delayq_reply_item(job, i + 1);
+
+        if (!value)
+            continue;
+        request_add(&request, delayq_reply_text(delayq_reply_item(job, i)));
+        if (delayq_reply_is_number(value))
+            request_add_number(&request, NULL, delayq_reply_number(value), "");
+        else
+            request_add(&request, delayq_reply_text(value));
+    }
+    return client_call(client, request, NULL);
+}
+
+delayq_status delayq_cron_next(delayq_client *client, const char *cron, const char *zone,
+                               int64_t after_ms, int64_t *slots_ms, size_t capacity, size_t *count)
+{
+    struct request request =
+        command_on_job("CRONNEXT", SHAPE_LIST, true, delayq_str(cron), delayq_str("TZ"));
+    delayq_reply *reply;
+
+    request_add_text(&request, zone ? zone : "UTC");
+    request_add_option(&request, "AFTER", after_ms, "");
+    request_add_number(&request, "COUNT", (int64_t)capacity, "");
+
+    delayq_status status = client_call(client, request, &reply);
+    size_t found = LEAST(delayq_reply_count(reply), capacity);
+
+    for (size_t i = 0; slots_ms && i < found; i++)
+        slots_ms[i] = delayq_reply_number(delayq_reply_item(reply, i));
+    if (count)
+        *count = found;
+    delayq_reply_free(reply);
+    return status;
+}
+
+delayq_status delayq_take_many(delayq_client *client, delayq_bytes queue, int64_t timeout_ms,
+                               const delayq_take_options *options, delayq_delivery **deliveries,
+                               size_t capacity, size_t *count)
+{
+    struct request request = command_take(timeout_ms > 0, queue, options);
+    delayq_reply *reply;
+
+    request_add_number(&request, "COUNT", (int64_t)LEAST(capacity, TAKE_MAX_JOBS), "");
+
+    delayq_status status = timeout_ms > 0 ? client_call_waiting(client, request, timeout_ms, &reply)
+                                          : client_call(client, request, &reply);
+    size_t taken = LEAST(delayq_reply_count(reply), capacity);
+
+    for (size_t i = 0; deliveries && i < capacity; i++)
+        deliveries[i] = i < taken ? (delayq_delivery *)reply_detach((redisReply *)reply, i) : NULL;
+    if (count)
+        *count = taken;
+    delayq_reply_free(reply);
+    return status;
+}
+
+delayq_status delayq_take(delayq_client *client, delayq_bytes queue,
+                          const delayq_take_options *options, delayq_delivery **delivery)
+{
+    return delayq_poll_timed(client, queue, DELAYQ_FOREVER, options, delivery);
+}
+
+delayq_status delayq_poll(delayq_client *client, delayq_bytes queue,
+                          const delayq_take_options *options, delayq_delivery **delivery)
+{
+    return delayq_poll_timed(client, queue, 0, options, delivery);
+}
+
+delayq_status delayq_poll_timed(delayq_client *client, delayq_bytes queue, int64_t timeout_ms,
+                                const delayq_take_options *options, delayq_delivery **delivery)
+{
+    return delayq_take_many(client, queue, timeout_ms, options, delivery, 1, NULL);
+}
+
+delayq_status delayq_drain(delayq_client *client, delayq_bytes queue,
+                           const delayq_take_options *options, delayq_delivery **deliveries,
+                           size_t capacity, size_t *count)
+{
+    return delayq_take_many(client, queue, 0, options, deliveries, capacity, count);
+}
+
+delayq_status delayq_ack(delayq_client *client, delayq_bytes queue, delayq_bytes receipt,
+                         delayq_bytes result)
+{
+    return client_call(client, command_ack(queue, receipt, result), NULL);
+}
+
+delayq_status delayq_nack(delayq_client *client, delayq_bytes queue, delayq_bytes receipt,
+                          const delayq_nack_options *options)
+{
+    return client_call(client, command_nack(queue, receipt, options), NULL);
+}
+
+delayq_status delayq_extend(delayq_client *client, delayq_bytes queue, delayq_bytes receipt,
+                            int64_t lease_ms)
+{
+    return client_call(client, command_extend(queue, receipt, lease_ms), NULL);
+}
+
+delayq_status delayq_job(delayq_client *client, delayq_bytes queue, delayq_bytes id,
+                         delayq_reply **job)
+{
+    return client_call(client, command_on_job("JOB", SHAPE_LIST, true, queue, id), job);
+}
+
+delayq_status delayq_peek(delayq_client *client, delayq_bytes queue, delayq_reply **job)
+{
+    return client_call(client, command_on_queue("PEEK", SHAPE_LIST, true, queue), job);
+}
+
+static struct request list_request(const char *name, enum shape shape, delayq_bytes queue,
+                                   size_t count, bool payloads)
+{
+    struct request request = command_on_queue(name, shape, true, queue);
+
+    request_add_number(&request, "COUNT", (int64_t)LEAST(count, TAKE_MAX_JOBS), "");
+    if (!payloads)
+        request_add_text(&request, "NOPAYLOAD");
+    return request;
+}
+
+delayq_status delayq_peek_many(delayq_client *client, delayq_bytes queue, size_t count,
+                               bool payloads, delayq_reply **jobs)
+{
+    return client_call(client, list_request("PEEK", SHAPE_LIST, queue, count, payloads), jobs);
+}
+
+delayq_status delayq_jobs(delayq_client *client, delayq_bytes queue, const char *state,
+                          size_t count, bool payloads, uint64_t *cursor, delayq_reply **jobs)
+{
+    struct request request = list_request("JOBS", SHAPE_PAIR, queue, count, payloads);
+    delayq_reply *page;
+
+    request_add_number(&request, "CURSOR", cursor ? (int64_t)*cursor : 0, "");
+    if (state) {
+        request_add_text(&request, "STATE");
+        request_add_text(&request, state);
+    }
+
+    delayq_status status = client_call(client, request, &page);
+    delayq_bytes next = delayq_reply_text(delayq_reply_item(page, 0));
+
+    if (cursor && next.data)
+        *cursor = strtoull(next.data, NULL, 10);
+    if (jobs)
+        *jobs = page ? (delayq_reply *)reply_detach((redisReply *)page, 1) : NULL;
+    delayq_reply_free(page);
+    return status;
+}
+
+delayq_status delayq_size(delayq_client *client, delayq_bytes queue, int64_t *size)
+{
+    return call_for_number(client, command_on_queue("QLEN", SHAPE_NUMBER, true, queue), size);
+}
+
+delayq_status delayq_queue_stat(delayq_client *client, delayq_bytes queue, delayq_reply **stat)
+{
+    return client_call(client, command_on_queue("QSTAT", SHAPE_LIST, true, queue), stat);
+}
+
+delayq_status delayq_cancel(delayq_client *client, delayq_bytes queue, delayq_bytes id)
+{
+    return client_call(client, command_cancel(queue, id), NULL);
+}
+
+delayq_status delayq_retry(delayq_client *client, delayq_bytes queue, delayq_bytes id)
+{
+    return client_call(client, command_on_job("RETRY", SHAPE_YES_OR_NO, false, queue, id), NULL);
+}
+
+static delayq_status reschedule(delayq_client *client, delayq_bytes queue, delayq_bytes id,
+                                const char *token, int64_t value, const char *unit)
+{
+    struct request request = command_on_job("RESCHEDULE", SHAPE_YES_OR_NO, false, queue, id);
+
+    request_add_number(&request, token, value, unit);
+    return client_call(client, request, NULL);
+}
+
+delayq_status delayq_reschedule(delayq_client *client, delayq_bytes queue, delayq_bytes id,
+                                int64_t delay_ms)
+{
+    return reschedule(client, queue, id, "DELAY", GREATEST(delay_ms, 0), "ms");
+}
+
+delayq_status delayq_reschedule_at(delayq_client *client, delayq_bytes queue, delayq_bytes id,
+                                   int64_t at_ms)
+{
+    return reschedule(client, queue, id, "AT", at_ms, "");
+}
+
+delayq_status delayq_retry_all(delayq_client *client, delayq_bytes queue, int64_t *count)
+{
+    return call_for_number(client, command_on_queue("RETRYALL", SHAPE_NUMBER, false, queue), count);
+}
+
+delayq_status delayq_purge(delayq_client *client, delayq_bytes queue, const char *state,
+                           int64_t *count)
+{
+    return call_for_number(
+        client, command_on_job("PURGE", SHAPE_NUMBER, false, queue, delayq_str(state)), count);
+}
+
+delayq_status delayq_queue_delete(delayq_client *client, delayq_bytes queue, int64_t *count)
+{
+    return call_for_number(client, command_on_queue("QDEL", SHAPE_NUMBER, false, queue), count);
+}
+
+delayq_status delayq_pause(delayq_client *client, delayq_bytes queue)
+{
+    return client_call(client, command_on_queue("PAUSE", SHAPE_TEXT, true, queue), NULL);
+}
+
+delayq_status delayq_resume(delayq_client *client, delayq_bytes queue)
+{
+    return client_call(client, command_on_queue("RESUME", SHAPE_TEXT, true, queue), NULL);
+}
+
+delayq_status delayq_queue_set(delayq_client *client, delayq_bytes queue,
+                               const delayq_queue_options *given)
+{
+    struct request request = command_on_queue("QSET", SHAPE_TEXT, true, queue);
+    delayq_queue_options options;
+    char rate[64];
+
+    request_read_options(&request, &options, sizeof options, given);
+    request_add_option(&request, "LEASE", options.lease_ms, "ms");
+    request_add_option(&request, "ATTEMPTS", options.attempts, "");
+    request_add_option(&request, "BACKOFF", options.backoff_ms, "ms");
+    request_add_option(&request, "KEEP", options.keep_ms, "ms");
+    request_add_option(&request, "KEEPDEAD", options.keep_dead_ms, "ms");
+    request_add_option(&request, "MAXLEN", options.maxlen, "");
+    request_add_option(&request, "CONCURRENCY", options.concurrency, "");
+    if (options.rate) {
+        snprintf(rate, sizeof rate, "%" PRId64 "/%" PRId64 "ms", options.rate,
+                 options.rate_span_ms);
+        request_add_text(&request, "RATE");
+        request_add_text(&request, options.rate == DELAYQ_DEFAULT ? "DEFAULT" : rate);
+    }
+    return client_call(client, request, NULL);
+}

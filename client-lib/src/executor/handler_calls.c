@@ -1,0 +1,58 @@
+/* What a handler can do with its run. */
+#include "base/bytes.h"
+#include "base/clock.h"
+#include "executor/state.h"
+
+#include <stdlib.h>
+
+void run_free(delayq_run *run)
+{
+    delayq_delivery_free(run->delivery);
+    free((char *)run->result.data);
+    free((char *)run->error.data);
+    free(run);
+}
+
+const delayq_delivery *delayq_run_delivery(const delayq_run *run)
+{
+    return run->delivery;
+}
+
+static bool set_text(delayq_bytes *text, delayq_bytes value)
+{
+    free((char *)text->data);
+    *text = value.data ? bytes_copy(value) : NO_BYTES;
+    return text->data || !value.data;
+}
+
+bool delayq_run_set_result(delayq_run *run, delayq_bytes result)
+{
+    return set_text(&run->result, result);
+}
+
+bool delayq_run_set_error(delayq_run *run, delayq_bytes error)
+{
+    return set_text(&run->error, error);
+}
+
+void delayq_run_set_retry(delayq_run *run, int64_t delay_ms)
+{
+    run->retry_ms = delay_ms > LONGEST_MS ? DELAYQ_FOREVER : delay_ms > 0 ? delay_ms : DELAYQ_ZERO;
+}
+
+bool delayq_run_is_cancelled(const delayq_run *run)
+{
+    return run->cancelled;
+}
+
+bool delayq_run_sleep(delayq_run *run, int64_t duration_ms)
+{
+    delayq_executor *executor = run->executor;
+    int64_t deadline_ms = deadline_after(duration_ms);
+
+    pthread_mutex_lock(&executor->lock);
+    while (!run->cancelled && wait_until(&executor->has_changed, &executor->lock, deadline_ms))
+        continue;
+    pthread_mutex_unlock(&executor->lock);
+    return run->cancelled;
+}
