@@ -98,14 +98,14 @@ static bool read_flag(struct import_line *line, const char *name, const json_t *
 
 /* The server knows the options, and names any that is wrong. */
 static bool add_options(struct import_line *line, GPtrArray *command, json_t *object,
-                        bool bare_flags)
+                        const struct fields *fields, bool bare_flags)
 {
     const char *name;
     json_t *value;
 
     json_object_foreach(object, name, value)
     {
-        bool is_flag = g_strv_contains(WORDS("replace", "catchup", "stoponfail"), name);
+        bool is_flag = fields_kind(fields, name) == FIELD_FLAG;
         bool set = true;
 
         if (is_flag && !read_flag(line, name, value, &set))
@@ -127,20 +127,20 @@ static bool add_options(struct import_line *line, GPtrArray *command, json_t *ob
  * Data frames write 3 as 3.0. In a field that is text, the point may be meant, and past 2^53 digits
  * may have been lost.
  */
-static json_t *without_point(const char *name, json_t *value)
+static json_t *without_point(const struct fields *fields, const char *name, json_t *value)
 {
     double number = json_real_value(value);
     bool is_whole =
         json_is_real(value) && ABS(number) < 0x1p53 && number == (double)(int64_t)number;
 
-    if (is_whole &&
-        !g_strv_contains(WORDS("queue", "id", "payload", "next-payload", "result", "error"), name))
+    if (is_whole && fields_kind(fields, name) != FIELD_TEXT &&
+        !g_strv_contains(WORDS("queue", "payload", "next-payload", "result", "error"), name))
         return json_integer((json_int_t)number);
     return json_incref(value);
 }
 
 /* A copy with the names in lower case and the nulls left out. NULL if two names then clash. */
-static json_t *tidy(struct import_line *line, json_t *object)
+static json_t *tidy(struct import_line *line, json_t *object, const struct fields *fields)
 {
     g_autoptr(json_t) copy = json_object();
     const char *name;
@@ -155,13 +155,13 @@ static json_t *tidy(struct import_line *line, json_t *object)
             return NULL;
         }
         if (!json_is_null(value))
-            json_object_set_new(copy, lower, without_point(lower, value));
+            json_object_set_new(copy, lower, without_point(fields, lower, value));
     }
     return g_steal_pointer(&copy);
 }
 
 /* Only an export has "created", and its numbers are Unix milliseconds whatever they resemble. */
-static bool respell_times(struct import_line *line, json_t *object)
+static bool respell_times(struct import_line *line, json_t *object, const struct fields *fields)
 {
     bool trusts_numbers = json_object_get(object, "created");
     bool has_zone = json_object_get(object, "tz");
@@ -171,22 +171,23 @@ static bool respell_times(struct import_line *line, json_t *object)
     json_object_foreach(object, name, value)
     {
         bool is_number = json_is_integer(value);
+        enum field_kind kind = field_is_status_time(name) ? FIELD_TIME : fields_kind(fields, name);
 
-        if ((is_number ? trusts_numbers : !json_is_string(value)) || !times_apply_to(name))
+        if ((is_number ? trusts_numbers : !json_is_string(value)) || !times_apply_to(kind))
             continue;
 
         g_autofree char *given =
             is_number ? g_strdup_printf("%" JSON_INTEGER_FORMAT, json_integer_value(value))
                       : g_strdup(json_string_value(value));
         g_autofree char *problem = NULL;
-        g_autofree char *spelled = times_respell(name, given, &problem);
+        g_autofree char *spelled = times_respell(kind, given, &problem);
 
         if (problem)
             return refuse(line, name, problem);
         if (is_number || strlen(given) != json_string_length(value))
             continue;
 
-        g_autofree char *local = has_zone ? NULL : times_make_local(name, spelled);
+        g_autofree char *local = has_zone ? NULL : times_make_local(kind, spelled);
 
         if (local)
             warn(line, g_strdup_printf("\"%s\" has no zone, so it is read as %s; \"tz\" names one",
@@ -196,9 +197,9 @@ static bool respell_times(struct import_line *line, json_t *object)
     return true;
 }
 
-static void read_settings(struct import_line *line, json_t *object)
+static void read_settings(struct import_line *line, json_t *object, const struct fields *fields)
 {
-    g_autoptr(json_t) settings = tidy(line, json_object_get(object, "settings"));
+    g_autoptr(json_t) settings = tidy(line, json_object_get(object, "settings"), fields);
     g_autoptr(json_t) again = json_copy(object);
     json_t *paused = json_object_get(settings, "paused");
     bool set;
@@ -217,8 +218,8 @@ static void read_settings(struct import_line *line, json_t *object)
 
     GPtrArray *command = begin_command(line, "QSET");
 
-    if (respell_times(line, settings) && add_required(line, command, object, "queue"))
-        add_options(line, command, settings, true);
+    if (respell_times(line, settings, fields) && add_required(line, command, object, "queue"))
+        add_options(line, command, settings, fields, true);
 }
 
 /* The same line of the same file always gets the same id, so a second import finds it taken. */
@@ -247,7 +248,7 @@ static bool due_looks_like_seconds(const json_t *object)
 }
 
 /* An exported job has a state and a due time. One that a person wrote has ENQUEUE's options. */
-static void read_job(struct import_line *line, json_t *object, GHashTable *occurrences)
+static void read_job(struct import_line *line, json_t *object, const struct import_context *context)
 {
     bool exported = json_object_get(object, "state") || json_object_get(object, "due");
     GPtrArray *command = begin_command(line, exported ? "JOBLOAD" : "ENQUEUE");
@@ -260,8 +261,8 @@ static void read_job(struct import_line *line, json_t *object, GHashTable *occur
     /* A schedule must bring its own id, or editing its line would leave two. */
     if (!json_object_get(object, "id") && !json_object_get(object, "id" BASE64_SUFFIX) &&
         !json_object_get(object, "every") && !json_object_get(object, "cron"))
-        give_id(object, occurrences);
-    if (!respell_times(line, object))
+        give_id(object, context->occurrences);
+    if (!respell_times(line, object, &context->job_options))
         return;
     if (due_looks_like_seconds(object) && !json_object_get(object, "created")) {
         refuse(line, "due", "looks like seconds; give Unix milliseconds");
@@ -269,7 +270,7 @@ static void read_job(struct import_line *line, json_t *object, GHashTable *occur
     }
     if (add_required(line, command, object, "queue") &&
         (exported || add_required(line, command, object, "payload")))
-        add_options(line, command, object, !exported);
+        add_options(line, command, object, &context->job_options, !exported);
 }
 
 /* These are imported as they stand, since an export may hold them, but are seldom meant. */
@@ -298,13 +299,15 @@ static void refuse_syntax(struct import_line *line, const json_error_t *error)
         g_strdup_printf("not one JSON object in UTF-8, at column %d: %s", error->column, cause);
 }
 
-struct import_line import_line_read(const char *text, size_t size, GHashTable *occurrences)
+struct import_line import_line_read(const char *text, size_t size,
+                                    const struct import_context *context)
 {
     struct import_line line = {
         .commands = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref)};
     json_error_t error;
     g_autoptr(json_t) parsed = json_read_line(text, size, "payload", &error);
-    g_autoptr(json_t) object = json_is_object(parsed) ? tidy(&line, parsed) : NULL;
+    g_autoptr(json_t) object =
+        json_is_object(parsed) ? tidy(&line, parsed, &context->job_options) : NULL;
 
     warn_of_likely_mistakes(&line, object);
     if (!parsed) {
@@ -312,9 +315,9 @@ struct import_line import_line_read(const char *text, size_t size, GHashTable *o
     } else if (!json_is_object(parsed)) {
         line.problem = g_strdup("not a JSON object; write one job on each line, without [ and ]");
     } else if (json_object_get(object, "settings")) {
-        read_settings(&line, object);
+        read_settings(&line, object, &context->queue_settings);
     } else if (object) {
-        read_job(&line, object, occurrences);
+        read_job(&line, object, context);
     }
     return line;
 }
@@ -324,4 +327,21 @@ void import_line_fini(struct import_line *line)
     g_ptr_array_unref(line->commands);
     g_free(line->problem);
     g_free(line->warning);
+}
+
+delayq_status import_context_init(struct import_context *context, delayq_client *client)
+{
+    *context = (struct import_context){
+        .occurrences = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
+
+    delayq_status status = fields_fetch(&context->job_options, client, "ENQUEUE");
+
+    return status ? status : fields_fetch(&context->queue_settings, client, "QSET");
+}
+
+void import_context_fini(struct import_context *context)
+{
+    fields_fini(&context->job_options);
+    fields_fini(&context->queue_settings);
+    g_hash_table_unref(context->occurrences);
 }

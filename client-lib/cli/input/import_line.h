@@ -1,7 +1,7 @@
 /* Turns one line of an import into the commands that it stands for. */
 #pragma once
 
-#include "base/prelude.h"
+#include "base/fields.h"
 
 struct import_line {
     GPtrArray *commands; /* each a GPtrArray of GBytes */
@@ -11,6 +11,17 @@ struct import_line {
     char *warning;      /* may be NULL */
 };
 
-/* `occurrences` counts the lines so far that had no id, by their content. */
-struct import_line import_line_read(const char *text, size_t size, GHashTable *occurrences);
+/* What the lines of one import share. */
+struct import_context {
+    struct fields job_options;
+    struct fields queue_settings;
+    GHashTable *occurrences; /* counts the lines so far that had no id, by their content */
+};
+
+/* Asks the server for its options. It needs import_context_fini whatever the status. */
+delayq_status import_context_init(struct import_context *context, delayq_client *client);
+void import_context_fini(struct import_context *context);
+
+struct import_line import_line_read(const char *text, size_t size,
+                                    const struct import_context *context);
 void import_line_fini(struct import_line *line);

@@ -280,36 +280,18 @@ static char *respell_time(const char *given, char **problem)
     return spelled ? spelled : g_strdup(given);
 }
 
-static const struct kind {
-    const char *const *names;
-    char *(*respell)(const char *text, char **problem);
-} kinds[] = {
-    {WORDS("delay", "every", "lease", "backoff", "maxlate", "keep", "keepdead"), respell_duration},
-    {WORDS("at", "until", "due", "ready-at", "slot", "created", "ended", "last-success",
-           "last-failure"),
-     respell_time},
-    {WORDS("rate"), respell_rate},
-};
-
-static const struct kind *kind_of(const char *name)
+char *times_respell(enum field_kind kind, const char *text, char **problem)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
-        if (g_strv_contains(kinds[i].names, name))
-            return &kinds[i];
+    switch (kind) {
+    case FIELD_DURATION:
+        return respell_duration(text, problem);
+    case FIELD_TIME:
+        return respell_time(text, problem);
+    case FIELD_RATE:
+        return respell_rate(text, problem);
+    default:
+        return g_strdup(text);
     }
-    return NULL;
-}
-
-bool times_apply_to(const char *name)
-{
-    return kind_of(name) != NULL;
-}
-
-char *times_respell(const char *name, const char *text, char **problem)
-{
-    const struct kind *kind = kind_of(name);
-
-    return kind ? kind->respell(text, problem) : g_strdup(text);
 }
 
 /* From libc, since GTimeZone misreads zones whose winter time is the exception, as Ireland's is. */
@@ -335,11 +317,11 @@ static time_t local_instant(time_t on_the_clock)
     return instant;
 }
 
-char *times_make_local(const char *name, const char *spelled)
+char *times_make_local(enum field_kind kind, const char *spelled)
 {
     static GRegex *regex;
 
-    if (!times_apply_to(name) || kind_of(name)->respell != respell_time)
+    if (kind != FIELD_TIME)
         return NULL;
 
     g_autoptr(GMatchInfo) found = match(&regex, "^([-\\d]+T[:\\d]+)([.,]\\d+)?$", spelled);

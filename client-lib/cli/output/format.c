@@ -1,5 +1,7 @@
 #include "output/format.h"
 
+#include "base/fields.h"
+
 #include <inttypes.h>
 
 static const struct {
@@ -79,9 +81,7 @@ char *format_field(const delayq_reply *map, const char *name, size_t most)
     name += g_str_has_prefix(name, "next-") ? strlen("next-") : 0;
     if (!delayq_reply_is_number(value))
         return value ? format_text(delayq_reply_text(value), most) : g_strdup("-");
-    if (g_strv_contains(WORDS("due", "created", "at", "until", "slot", "last-success", "last-slot",
-                              "last-failure", "ready-at", "ended", "taken", "lease-until"),
-                        name))
+    if (field_is_status_time(name) || g_strv_contains(WORDS("at", "until"), name))
         return format_time(number);
     if (g_strv_contains(WORDS("remaining", "lag", "lease", "backoff", "maxlate", "keep", "every"),
                         name))

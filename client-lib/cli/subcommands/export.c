@@ -10,40 +10,72 @@
 
 #define PAGE_JOBS "1000"
 
-/* QSTAT shows the values in force, so one that equals the default is left out. */
-static const struct {
-    const char *name;
-    int64_t standard;
-    const char *unit;
-} settings[] = {{"lease", 30000, "ms"}, {"attempts", 25, ""}, {"backoff", 1000, "ms"},
-                {"keep", 0, "ms"},      {"maxlen", 0, ""},    {"concurrency", 0, ""},
-                {"keepdead", -1, "ms"}, {"rate", -1, ""},     {"paused", 0, ""}};
+/* What the server says of queue settings. */
+struct settings {
+    struct fields fields;
+    delayq_reply *defaults; /* the map of a queue that does not exist */
+};
 
-static json_t *settings_of(const delayq_reply *stat)
+static delayq_status settings_fetch(struct settings *settings, delayq_client *client)
+{
+    g_autofree char *unused_name = g_uuid_string_random();
+    delayq_status status = fields_fetch(&settings->fields, client, "QSET");
+
+    return status ? status
+                  : delayq_queue_stat(client, delayq_str(unused_name), &settings->defaults);
+}
+
+static bool is_same(const delayq_reply *a, const delayq_reply *b)
+{
+    delayq_bytes left = delayq_reply_text(a);
+    delayq_bytes right = delayq_reply_text(b);
+
+    return !a == !b && delayq_reply_number(a) == delayq_reply_number(b) &&
+           left.size == right.size &&
+           (left.size == 0 || memcmp(left.data, right.data, left.size) == 0);
+}
+
+/* In the form that QSET takes. */
+static void put_setting(json_t *object, const char *name, enum field_kind kind,
+                        const delayq_reply *value)
+{
+    int64_t number = delayq_reply_number(value);
+    g_autofree char *duration = format_duration(number, false);
+
+    if (kind == FIELD_NUMBER && number == DELAYQ_UNLIMITED)
+        json_put_bytes(object, name, delayq_str("unlimited"));
+    else if (kind == FIELD_DURATION && delayq_reply_is_number(value))
+        json_put_bytes(object, name, delayq_str(duration));
+    else
+        json_put_reply(object, name, value);
+}
+
+/* QSTAT shows the values in force, so one that equals the default is left out. */
+static json_t *settings_of(const struct settings *settings, const delayq_reply *stat)
 {
     json_t *object = json_object();
 
-    for (size_t i = 0; i < G_N_ELEMENTS(settings); i++) {
-        const delayq_reply *value = delayq_reply_field(stat, settings[i].name);
-        int64_t number = delayq_reply_number(value);
-        g_autofree char *text = format_duration(number, false);
+    for (size_t i = 0; i < delayq_reply_count(stat); i += 2) {
+        const char *name = delayq_reply_text(delayq_reply_item(stat, i)).data;
+        const delayq_reply *value = delayq_reply_item(stat, i + 1);
+        enum field_kind kind = name ? fields_kind(&settings->fields, name) : FIELD_UNKNOWN;
 
-        if (!value || number == settings[i].standard)
-            continue;
-        if (settings[i].unit[0] || number < 0)
-            json_put_bytes(object, settings[i].name, delayq_str(number < 0 ? "unlimited" : text));
-        else
-            json_put_reply(object, settings[i].name, value);
+        if (kind != FIELD_UNKNOWN && value &&
+            !is_same(value, delayq_reply_field(settings->defaults, name)))
+            put_setting(object, name, kind, value);
     }
+    if (delayq_reply_number(delayq_reply_field(stat, "paused")))
+        json_object_set_new(object, "paused", json_integer(1));
     return object;
 }
 
 /* They come before the jobs, since KEEP decides whether a finished job stays. */
-static delayq_status export_settings(delayq_client *client, delayq_bytes queue)
+static delayq_status export_settings(const struct settings *settings, delayq_client *client,
+                                     delayq_bytes queue)
 {
     g_autoptr(delayq_reply) stat = NULL;
     delayq_status status = delayq_queue_stat(client, queue, &stat);
-    g_autoptr(json_t) values = settings_of(stat);
+    g_autoptr(json_t) values = settings_of(settings, stat);
 
     if (json_object_size(values) > 0) {
         json_t *line = json_object();
@@ -153,10 +185,10 @@ static enum exit_code complain_of_spool(void)
                     g_get_tmp_dir(), g_strerror(errno));
 }
 
-static enum exit_code export_queue(struct spool *spool, delayq_client *client, delayq_bytes queue,
-                                   int64_t *count)
+static enum exit_code export_queue(struct spool *spool, const struct settings *settings,
+                                   delayq_client *client, delayq_bytes queue, int64_t *count)
 {
-    delayq_status status = export_settings(client, queue);
+    delayq_status status = export_settings(settings, client, queue);
 
     if (status || (status = spool_queue(spool, client, queue, *count)))
         return complain_of(client, status);
@@ -167,7 +199,8 @@ static enum exit_code export_queue(struct spool *spool, delayq_client *client, d
     return ferror(stdout) ? EXIT_REFUSED : EXIT_OK;
 }
 
-static enum exit_code run_export(const struct invocation *invocation)
+static enum exit_code export_queues(const struct invocation *invocation,
+                                    const struct settings *settings)
 {
     g_autoptr(delayq_reply) names = NULL;
     delayq_status status =
@@ -185,7 +218,7 @@ static enum exit_code run_export(const struct invocation *invocation)
     if (!spool.file)
         return complain_of_spool();
     for (size_t i = 0; !code && i < queues; i++)
-        code = export_queue(&spool, invocation->client,
+        code = export_queue(&spool, settings, invocation->client,
                             names ? delayq_reply_text(delayq_reply_item(names, i))
                                   : delayq_str(invocation->operands[i]),
                             &count);
@@ -197,6 +230,18 @@ static enum exit_code run_export(const struct invocation *invocation)
         return EXIT_REFUSED;
     return complain(invocation->count > 0 && count == 0 ? EXIT_NOTHING : EXIT_OK,
                     "exported %" PRId64 " job%s", count, count == 1 ? "" : "s");
+}
+
+static enum exit_code run_export(const struct invocation *invocation)
+{
+    struct settings settings = {0};
+    delayq_status status = settings_fetch(&settings, invocation->client);
+    enum exit_code code =
+        status ? complain_of(invocation->client, status) : export_queues(invocation, &settings);
+
+    fields_fini(&settings.fields);
+    delayq_reply_free(settings.defaults);
+    return code;
 }
 
 const struct subcommand export_command = {

@@ -25,7 +25,7 @@ struct entry {
 
 struct import {
     delayq_client *client;
-    GHashTable *occurrences;
+    struct import_context context;
     struct entry entries[BATCH_LINES];
     size_t count;
     size_t bytes;
@@ -146,7 +146,7 @@ static delayq_status read_lines(struct import *import, FILE *input)
             (status = flush(import)))
             break;
         import->entries[import->count++] =
-            (struct entry){number, indent, import_line_read(text, size, import->occurrences)};
+            (struct entry){number, indent, import_line_read(text, size, &import->context)};
         import->bytes += size;
     }
     free(buffer);
@@ -177,12 +177,14 @@ static enum exit_code run_import(const struct invocation *invocation)
         return complain(EXIT_REFUSED, "cannot open %s: %s", path, strerror(errno));
     input = utf16_as_utf8(input);
 
-    g_autoptr(GHashTable) occurrences =
-        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    struct import import = {.client = invocation->client, .occurrences = occurrences};
-    delayq_status status = read_lines(&import, input);
+    struct import import = {.client = invocation->client};
+    delayq_status status = import_context_init(&import.context, import.client);
+
+    status = status ? status : read_lines(&import, input);
+
     bool unreadable = ferror(input);
 
+    import_context_fini(&import.context);
     fclose(input);
     progress_end();
     summarise(&import, invocation->json);

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "base/errors.h"
+#include "base/option.h"
+#include "input/server_options.h"
 
 struct invocation {
     delayq_client *client;
@@ -9,6 +11,7 @@ struct invocation {
     int count;
     int before_dashes; /* how many operands stand before "--"; -1 if there is none */
     bool json;
+    const struct server_options *server_options;
 };
 
 struct subcommand {
@@ -21,18 +24,9 @@ struct subcommand {
     bool has_json;
     bool outlasts_outages; /* it starts even if the server is down */
     const GOptionEntry *options;
+    const char *options_from; /* a command of the server whose options it takes too, or NULL */
     enum exit_code (*run)(const struct invocation *invocation);
 };
 
 extern const struct subcommand add_command, ls_command, show_command, cancel_command, retry_command,
     queues_command, work_command, export_command, import_command;
-
-/* An option whose value is taken as bytes, whatever the locale. */
-#define TEXT_OPTION(name, place, help, value)                                                      \
-    {                                                                                              \
-        name, 0, 0, G_OPTION_ARG_FILENAME, place, help, value                                      \
-    }
-#define FLAG_OPTION(name, place, help)                                                             \
-    {                                                                                              \
-        name, 0, 0, G_OPTION_ARG_NONE, place, help, NULL                                           \
-    }

@@ -18,7 +18,7 @@ struct router {
     size_t replaced; /* how often a learned address has made way, and its number gone to another */
     size_t preferred;
     size_t turn;           /* the address to try when the preferred one fails */
-    unsigned char *owners; /* for each slot, its address plus one; NULL until the first MOVED */
+    unsigned char *owners; /* for each slot, its address's index plus one; NULL until a MOVED */
 };
 
 static inline struct router router_of(const struct endpoint *endpoint)

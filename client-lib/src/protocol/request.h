@@ -22,7 +22,7 @@ struct request {
     delayq_status status; /* DELAYQ_E_CONNECTION while it is still to be sent */
     bool was_sent;        /* and may have had its effect */
     bool in_flight;
-    size_t sent_on_to; /* the address, plus one, that its latest reply has named */
+    size_t sent_on_to; /* the index, plus one, of the address that its latest reply has named */
     redisReply *reply;
 };
 

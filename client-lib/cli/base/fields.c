@@ -1,0 +1,87 @@
+#include "base/fields.h"
+
+static const char *text_of(const delayq_reply *argument, const char *name)
+{
+    const char *text = delayq_reply_text(delayq_reply_field(argument, name)).data;
+
+    return text ? text : "";
+}
+
+/* The type says only "string" for most, so the name of the value tells the rest. */
+static enum field_kind kind_of(const delayq_reply *argument)
+{
+    static const struct {
+        const char *value_name;
+        enum field_kind kind;
+    } kinds[] = {{"n", FIELD_NUMBER},
+                 {"duration", FIELD_DURATION},
+                 {"time", FIELD_TIME},
+                 {"n/duration", FIELD_RATE}};
+    const char *type = text_of(argument, "type");
+    const char *name = text_of(argument, "name");
+    g_autofree char *first = g_strndup(name, strcspn(name, "|")); /* as in n|UNLIMITED */
+
+    if (strcmp(type, "pure-token") == 0)
+        return FIELD_FLAG;
+    for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
+        if (strcmp(first, kinds[i].value_name) == 0)
+            return kinds[i].kind;
+    }
+    return strcmp(type, "integer") == 0 ? FIELD_NUMBER : FIELD_TEXT;
+}
+
+static char *value_name_of(const delayq_reply *argument)
+{
+    const delayq_reply *choices = delayq_reply_field(argument, "arguments");
+    g_autoptr(GString) joined = g_string_new("");
+
+    for (size_t i = 0; i < delayq_reply_count(choices); i++)
+        g_string_append_printf(joined, "%s%s", i ? "|" : "",
+                               text_of(delayq_reply_item(choices, i), "name"));
+    return choices ? g_ascii_strdown(joined->str, -1)
+                   : g_ascii_strup(text_of(argument, "name"), -1);
+}
+
+delayq_status fields_fetch(struct fields *fields, delayq_client *client, const char *command)
+{
+    delayq_bytes words[] = {delayq_str("COMMAND"), delayq_str("DOCS"), delayq_str(command)};
+    g_autoptr(delayq_reply) docs = NULL;
+    delayq_status status = delayq_command(client, G_N_ELEMENTS(words), words, &docs);
+    const delayq_reply *arguments = delayq_reply_field(delayq_reply_item(docs, 1), "arguments");
+
+    *fields = (struct fields){g_new(struct field, delayq_reply_count(arguments)), 0};
+    for (size_t i = 0; i < delayq_reply_count(arguments); i++) {
+        const delayq_reply *argument = delayq_reply_item(arguments, i);
+        const char *token = text_of(argument, "token");
+
+        if (token[0])
+            fields->items[fields->count++] = (struct field){
+                g_ascii_strdown(token, -1), value_name_of(argument), kind_of(argument)};
+    }
+    return status;
+}
+
+void fields_fini(struct fields *fields)
+{
+    for (size_t i = 0; i < fields->count; i++) {
+        g_free(fields->items[i].name);
+        g_free(fields->items[i].value_name);
+    }
+    g_free(fields->items);
+}
+
+enum field_kind fields_kind(const struct fields *fields, const char *name)
+{
+    for (size_t i = 0; i < fields->count; i++) {
+        if (strcmp(fields->items[i].name, name) == 0)
+            return fields->items[i].kind;
+    }
+    return FIELD_UNKNOWN;
+}
+
+bool field_is_status_time(const char *name)
+{
+    return g_strv_contains(WORDS("due", "created", "slot", "last-slot", "last-success",
+                                 "last-failure", "ready-at", "ended", "taken", "lease-until"),
+                           name);
+}
