@@ -17,6 +17,8 @@ static const char usage[] =
     "       delayq-server check DIR         verify a data directory, and say what it holds\n"
     "       delayq-server backup DIR NEW    copy one, even while a server runs on it\n"
     "       delayq-server salvage DIR NEW   copy what can be saved of a damaged one\n"
+    "       delayq-server upgrade [FILE] [--name value ...]\n"
+    "                                       raise a cluster's tables, once all nodes are upgraded\n"
     "\n"
     "A delayed-job server that speaks the Redis protocol. FILE holds one \"name value\"\n"
     "on each line, and flags override it.\n"
@@ -51,18 +53,23 @@ static bool serve_log(struct settings *settings, struct log *log, const char *pl
     return served && closed;
 }
 
+static struct postgres_options postgres_options_of(const struct settings *settings)
+{
+    return (struct postgres_options){.conninfo = settings->postgres,
+                                     .require_sync = settings->postgres_require_sync,
+                                     .shard = settings->shard.index,
+                                     .shards = settings->shard.count,
+                                     .host = settings_announced_host(settings),
+                                     .port = settings_announced_port(settings),
+                                     .timeout_us = settings->failover_timeout_us,
+                                     .segment_bytes = (uint64_t)settings->segment_bytes,
+                                     .seed = fresh_seed(),
+                                     .uptime_us = system_clock_uptime_us};
+}
+
 static bool serve_from_postgres(struct settings *settings, struct failure *failure)
 {
-    struct postgres_options options = {.conninfo = settings->postgres,
-                                       .require_sync = settings->postgres_require_sync,
-                                       .shard = settings->shard.index,
-                                       .shards = settings->shard.count,
-                                       .host = settings_announced_host(settings),
-                                       .port = settings_announced_port(settings),
-                                       .timeout_us = settings->failover_timeout_us,
-                                       .segment_bytes = (uint64_t)settings->segment_bytes,
-                                       .seed = fresh_seed(),
-                                       .uptime_us = system_clock_uptime_us};
+    struct postgres_options options = postgres_options_of(settings);
     g_autofree char *place = NULL;
     struct log *log = postgres_log_new(&options, &place, failure);
 
@@ -126,6 +133,36 @@ static bool configure_and_serve(int count, char **arguments, struct failure *fai
     return good;
 }
 
+static bool upgrade_tables(const struct settings *settings, struct failure *failure)
+{
+    struct postgres_options options = postgres_options_of(settings);
+    struct postgres_upgrade versions;
+
+    if (!settings->postgres[0])
+        return fail(failure, "postgres is not set; give upgrade the nodes' own FILE or flags. A "
+                             "data directory needs no command: a server upgrades it by itself");
+    if (!postgres_log_upgrade(&options, &versions, failure))
+        return false;
+    if (versions.before == versions.after)
+        printf("The tables have version %d already.\n", versions.after);
+    else
+        printf("Raised the tables from version %d to %d.\n", versions.before, versions.after);
+    return true;
+}
+
+static bool run_upgrade(int count, char **arguments, struct failure *failure)
+{
+    struct settings settings;
+
+    settings_init(&settings);
+
+    bool good =
+        settings_load(&settings, count, arguments, failure) && upgrade_tables(&settings, failure);
+
+    settings_fini(&settings);
+    return good;
+}
+
 static bool run_check(const char *typed, struct failure *failure)
 {
     g_autofree char *path = path_expand(typed, failure);
@@ -146,6 +183,8 @@ static bool run(int count, char **arguments, struct failure *failure)
 {
     const char *first = count > 0 ? arguments[0] : "";
 
+    if (strcmp(first, "upgrade") == 0)
+        return run_upgrade(count - 1, arguments + 1, failure);
     if (strcmp(first, "check") == 0)
         return count == 2 ? run_check(arguments[1], failure)
                           : fail(failure, "usage: delayq-server check DIR");

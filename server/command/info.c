@@ -71,6 +71,7 @@ static void write_persistence(struct buffer *text, const struct service *service
         put_number(text, "loading_loaded_bytes", (int64_t)log->read_bytes);
     }
     put_number(text, "aof_enabled", 1);
+    put_number(text, "log_format", node_is_shared(service) ? service->cluster.format : log->format);
     put_number(text, "log_bytes", (int64_t)log->used_bytes);
     put_number(text, "log_disk_bytes", (int64_t)log->held_bytes);
     put_number(text, "log_live_bytes", store_core(store)->live_bytes);

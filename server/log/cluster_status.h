@@ -13,6 +13,7 @@ struct cluster_status {
     int64_t informed_until_us; /* after this, the peers are not to be believed */
     int64_t current_at_us;     /* a standby has read all that was committed by then */
     uint64_t epoch;            /* goes up with each leader */
+    unsigned format;           /* of records, as the tables allow; 0 until they have been read */
     uint64_t read_batch;
     uint64_t newest_batch;
 

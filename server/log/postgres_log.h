@@ -24,3 +24,13 @@ struct postgres_options {
 /* Connects only at the first read. `place` gets a description without the password, to be freed. */
 struct log *postgres_log_new(const struct postgres_options *options, char **place,
                              struct failure *failure);
+
+/* The version of the tables. */
+struct postgres_upgrade {
+    int before;
+    int after;
+};
+
+/* Raises the tables to this release's version, unless an older node is listed. Blocks. */
+bool postgres_log_upgrade(const struct postgres_options *options, struct postgres_upgrade *versions,
+                          struct failure *failure);

@@ -399,8 +399,8 @@ test("another number of shards, or newer tables, are refused", async () => {
   await Node.start(database, "--shard", "1/2");
   assert.match(await refusal("--shard", "1/3"), /holds 2 shards, and this node was told of 3/);
   assert.match(await refusal(), /holds 2 shards/);
-  await database.sql("UPDATE delayq_store SET version = 2");
-  assert.match(await refusal("--shard", "0/2"), /version 2/);
+  await database.sql("UPDATE delayq_store SET version = 3");
+  assert.match(await refusal("--shard", "0/2"), /version 3/);
 });
 
 test("the password is never shown, however it is mistyped", async () => {

@@ -17,8 +17,6 @@ enum {
     "SET lock_timeout = '500ms'; SET client_min_messages = warning; SET jit = off; "               \
     "SET enable_seqscan = off; SET enable_bitmapscan = off; "
 
-const struct parameter no_parameters[] = {{0}};
-
 static const char *value_in(const PQconninfoOption *options, const char *keyword)
 {
     while (strcmp(options->keyword, keyword) != 0)
@@ -299,20 +297,4 @@ PGresult *database_run_checked(struct database *database, const char *sql,
     }
     *check = g_steal_pointer(&checked);
     return g_steal_pointer(&result);
-}
-
-struct bytes result_bytes(const PGresult *result, int row, int column)
-{
-    return (struct bytes){PQgetvalue(result, row, column),
-                          (size_t)PQgetlength(result, row, column)};
-}
-
-int64_t result_number(const PGresult *result, int row, int column)
-{
-    struct bytes bytes = result_bytes(result, row, column);
-    uint64_t number = 0;
-
-    for (size_t i = 0; i < bytes.size; i++)
-        number = number << 8 | (unsigned char)bytes.data[i];
-    return (int64_t)number;
 }

@@ -10,6 +10,7 @@
 #include <inttypes.h>
 
 #define LOOP_POLL_US MILLISECONDS(10)
+#define VERSION_POLL_US MILLISECONDS(500)
 
 enum {
     HEARTBEATS_PER_TIMEOUT = 6,
@@ -31,7 +32,8 @@ enum {
 #define IF_AT_END " AND last_batch = $7 AND last_hash = $8"
 
 /* Its commit also waits until all that came before it is replicated. */
-static const char heartbeat[] = RENEW IF_MINE IF_SAFE " RETURNING last_batch, last_hash";
+static const char heartbeat[] =
+    RENEW IF_MINE IF_SAFE " RETURNING last_batch, last_hash, " STORED_VERSION;
 
 static const char append_batch[] =
     "WITH fence AS (" RENEW ", last_batch = $7 + 1, last_hash = $9" IF_MINE IF_SAFE IF_AT_END
@@ -39,8 +41,7 @@ static const char append_batch[] =
     " INSERT INTO delayq_batches (shard, number, previous_hash, hash, body)"
     " SELECT shard, last_batch, $8, $9, $10 FROM fence RETURNING true";
 
-/* The maintenance thread deletes the rows later. A statement that was given up on may yet arrive,
- * late. */
+/* The rows are deleted later. A statement that was given up on may yet arrive, late. */
 static const char trim_batches[] =
     RENEW ", first_batch = greatest(first_batch, $9)" IF_MINE IF_SAFE IF_AT_END " RETURNING true";
 
@@ -215,14 +216,21 @@ static void send_heartbeat(struct log_thread *thread)
 
     uint64_t number = (uint64_t)result_number(row, 0, 0);
     uint64_t hash = (uint64_t)result_number(row, 0, 1);
+    unsigned version = (unsigned)result_number(row, 0, 2);
 
     if (shared->batch.data && number == thread->last_batch + 1 &&
         hash == batch_hash(thread->last_hash, shared->batch))
         note_commit(thread, hash);
-    if (number != thread->last_batch || hash != thread->last_hash) {
+
+    /* If the database has lost an upgrade, the next batch may be in a format that it must not get.
+     */
+    if (number != thread->last_batch || hash != thread->last_hash ||
+        version < shared->cluster.format) {
         handle_rewind(thread);
         return;
     }
+    log_thread_note_version(thread, version);
+    thread->version_read_at_us = shared_now_us(shared);
     if (!shared->cluster.leads) {
         shared->cluster.leads = true;
         shared->cluster.clock_offset_us = thread->clock_offset_us;
@@ -271,6 +279,14 @@ static void send_trim(struct log_thread *thread)
     finish_renewal(thread, renewal);
 }
 
+/* Only a heartbeat reads the version, so while it can be raised a busy leader sends them too. */
+static int64_t until_version_is_due_us(const struct log_thread *thread)
+{
+    return thread->shared->cluster.format < TABLES_VERSION
+               ? thread->version_read_at_us + VERSION_POLL_US - shared_now_us(thread->shared)
+               : NEVER_US;
+}
+
 void leader_step(struct log_thread *thread)
 {
     struct shared_state *shared = thread->shared;
@@ -281,10 +297,12 @@ void leader_step(struct log_thread *thread)
                       shared_now_us(shared);
     bool is_idle = !shared->batch.data && shared->trim_before == shared->trimmed;
 
+    rest_us = MIN(is_idle ? rest_us : NEVER_US, until_version_is_due_us(thread));
+
     /* A node whose loop is stuck serves nobody, so this thread must not send heartbeats for it. */
-    if (shared->renewal_unseen)
+    if (is_idle && shared->renewal_unseen)
         rest_us = MAX(rest_us, LOOP_POLL_US);
-    if (thread->in_doubt || (is_idle && rest_us <= 0))
+    if (thread->in_doubt || rest_us <= 0)
         send_heartbeat(thread);
     else if (shared->trim_before != shared->trimmed)
         send_trim(thread);

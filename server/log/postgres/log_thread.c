@@ -74,6 +74,22 @@ void log_thread_note_success(struct log_thread *thread)
     shared_announce(thread->shared);
 }
 
+void log_thread_note_version(struct log_thread *thread, unsigned version)
+{
+    struct shared_state *shared = thread->shared;
+
+    if (version == shared->cluster.format)
+        return;
+    if (version < TABLES_VERSION)
+        report(REPORT_NOTICE,
+               "the tables have version %u. Once every node runs this release, 'delayq-server "
+               "upgrade' with the nodes' settings raises them to %d",
+               version, TABLES_VERSION);
+    else if (shared->cluster.format)
+        report(REPORT_NOTICE, "the tables have been raised to version %u", version);
+    shared->cluster.format = version;
+}
+
 void log_thread_start_over(struct log_thread *thread, const char *cause)
 {
     struct shared_state *shared = thread->shared;

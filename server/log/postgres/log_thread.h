@@ -3,6 +3,7 @@
 
 #include "base/random.h"
 #include "log/postgres/shared_state.h"
+#include "log/postgres/version.h"
 
 struct log_thread {
     struct shared_state *shared;
@@ -19,6 +20,7 @@ struct log_thread {
     bool in_doubt; /* of what the database has committed, or has replicated */
     bool has_news; /* for the loop */
     int64_t renewed_at_us;
+    int64_t version_read_at_us;
     int64_t granted_timeout_us;
     int64_t settings_loaded_at; /* by the database, as of the latest commit */
 
@@ -50,6 +52,9 @@ void log_thread_note_trouble(struct log_thread *thread);
 
 /* Reports that the trouble is over, if there was any. Called with the lock. */
 void log_thread_note_success(struct log_thread *thread);
+
+/* Takes in the version of the tables. Called with the lock. */
+void log_thread_note_version(struct log_thread *thread, unsigned version);
 
 /* Has the loop throw its store away, and follows from the start of the log. */
 void log_thread_start_over(struct log_thread *thread, const char *cause);

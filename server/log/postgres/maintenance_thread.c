@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/report.h"
 #include "log/postgres/shared_state.h"
+#include "log/postgres/version.h"
 
 #define ROUND_US MILLISECONDS(250)
 
@@ -89,7 +90,7 @@ static void announce_self(struct maintenance *maintenance, uint64_t last_batch)
     g_autoptr(PGresult) clash =
         run(maintenance, sign_in,
             PARAMETERS(TEXT(options->host), NUMBER(options->port), NUMBER(options->shard),
-                       NUMBER(last_batch), NUMBER(PRESENCE_US), NUMBER(options->seed)));
+                       NUMBER(last_batch), NUMBER(PRESENCE_US), NUMBER(node_token(options->seed))));
 
     if (clash && result_number(clash, 0, 0) && ++maintenance->clashes == CLASHES_BEFORE_WARNING)
         report(REPORT_WARNING,

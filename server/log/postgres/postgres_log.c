@@ -157,6 +157,7 @@ static bool poll_status(struct log *log, struct log_status *status, struct failu
                                   .held_bytes = shared->sizes.total_bytes + shared->unread_bytes,
                                   .room_bytes = BATCH_MAX_BYTES,
                                   .segment_bytes = shared->options.segment_bytes,
+                                  .format = shared->cluster.format,
                                   .full = true,
                                   .stall = stall_of(shared)};
     if (failed)

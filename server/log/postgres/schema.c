@@ -1,44 +1,39 @@
 #include "log/postgres/schema.h"
 
-enum {
-    TABLES_VERSION = 1
-};
-
-/* The lock keeps nodes that start together from colliding. */
-static const char create_tables[] = "SELECT pg_advisory_xact_lock(hashtext('delayq'));"
-                                    "CREATE TABLE IF NOT EXISTS delayq_store ("
-                                    "  one boolean PRIMARY KEY DEFAULT true CHECK (one),"
-                                    "  version integer NOT NULL,"
-                                    "  shards integer NOT NULL);"
-                                    "CREATE TABLE IF NOT EXISTS delayq_shards ("
-                                    "  shard integer PRIMARY KEY,"
-                                    "  store_id bigint NOT NULL,"
-                                    "  epoch bigint NOT NULL DEFAULT 0,"
-                                    "  leader bigint NOT NULL DEFAULT 0,"
-                                    "  host text,"
-                                    "  port integer,"
-                                    "  expires timestamptz NOT NULL DEFAULT clock_timestamp(),"
-                                    "  heartbeat timestamptz NOT NULL DEFAULT clock_timestamp(),"
-                                    "  uptime_us bigint NOT NULL DEFAULT 0,"
-                                    "  first_batch bigint NOT NULL DEFAULT 1,"
-                                    "  last_batch bigint NOT NULL DEFAULT 0,"
-                                    "  last_hash bigint NOT NULL) WITH (fillfactor = 10);"
-                                    "CREATE TABLE IF NOT EXISTS delayq_batches ("
-                                    "  shard integer NOT NULL,"
-                                    "  number bigint NOT NULL,"
-                                    "  previous_hash bigint NOT NULL,"
-                                    "  hash bigint NOT NULL,"
-                                    "  body bytea NOT NULL,"
-                                    "  PRIMARY KEY (shard, number));"
-                                    "ALTER TABLE delayq_batches ALTER body SET STORAGE EXTERNAL;"
-                                    "CREATE TABLE IF NOT EXISTS delayq_nodes ("
-                                    "  host text NOT NULL,"
-                                    "  port integer NOT NULL,"
-                                    "  shard integer NOT NULL,"
-                                    "  last_batch bigint NOT NULL,"
-                                    "  expires timestamptz NOT NULL,"
-                                    "  token bigint NOT NULL,"
-                                    "  PRIMARY KEY (host, port))";
+static const char create_tables[] =
+    LOCK_SCHEMA "CREATE TABLE IF NOT EXISTS delayq_store ("
+                "  one boolean PRIMARY KEY DEFAULT true CHECK (one),"
+                "  version integer NOT NULL,"
+                "  shards integer NOT NULL);"
+                "CREATE TABLE IF NOT EXISTS delayq_shards ("
+                "  shard integer PRIMARY KEY,"
+                "  store_id bigint NOT NULL,"
+                "  epoch bigint NOT NULL DEFAULT 0,"
+                "  leader bigint NOT NULL DEFAULT 0,"
+                "  host text,"
+                "  port integer,"
+                "  expires timestamptz NOT NULL DEFAULT clock_timestamp(),"
+                "  heartbeat timestamptz NOT NULL DEFAULT clock_timestamp(),"
+                "  uptime_us bigint NOT NULL DEFAULT 0,"
+                "  first_batch bigint NOT NULL DEFAULT 1,"
+                "  last_batch bigint NOT NULL DEFAULT 0,"
+                "  last_hash bigint NOT NULL) WITH (fillfactor = 10);"
+                "CREATE TABLE IF NOT EXISTS delayq_batches ("
+                "  shard integer NOT NULL,"
+                "  number bigint NOT NULL,"
+                "  previous_hash bigint NOT NULL,"
+                "  hash bigint NOT NULL,"
+                "  body bytea NOT NULL,"
+                "  PRIMARY KEY (shard, number));"
+                "ALTER TABLE delayq_batches ALTER body SET STORAGE EXTERNAL;"
+                "CREATE TABLE IF NOT EXISTS delayq_nodes ("
+                "  host text NOT NULL,"
+                "  port integer NOT NULL,"
+                "  shard integer NOT NULL,"
+                "  last_batch bigint NOT NULL,"
+                "  expires timestamptz NOT NULL,"
+                "  token bigint NOT NULL,"
+                "  PRIMARY KEY (host, port))";
 
 static const char survey_database[] = "SELECT to_regclass('delayq_store') IS NOT NULL, " REPLICATES
                                       ", current_setting('fsync') = 'on'";
@@ -89,13 +84,10 @@ static bool is_safe(struct database *database, const PGresult *survey)
 
 static bool agrees(struct database *database, const PGresult *store)
 {
-    int version = (int)result_number(store, 0, 0);
     int shards = (int)result_number(store, 0, 1);
 
-    if (version != TABLES_VERSION)
-        return fail(&database->failure,
-                    "its tables have version %d, and this delayq knows %d; use a newer delayq",
-                    version, TABLES_VERSION);
+    if (!version_is_known(result_number(store, 0, 0), &database->failure))
+        return false;
     return shards == database->options->shards ||
            fail(&database->failure,
                 "it holds %d shard%s, and this node was told of %d. Set shard to I/%d; the number "
@@ -117,7 +109,8 @@ enum schema_state schema_prepare(struct database *database, uint64_t store_id)
 
     if (store && PQntuples(store) == 0) {
         g_clear_pointer(&store, PQclear);
-        if (succeeds(database, add_store,
+        if (succeeds(database, LOCK_SCHEMA ADD_CLAIM_TRIGGER, NULL) &&
+            succeeds(database, add_store,
                      PARAMETERS(NUMBER(TABLES_VERSION), NUMBER(options->shards))))
             store = run(database, read_store, no_parameters);
     }
@@ -127,4 +120,22 @@ enum schema_state schema_prepare(struct database *database, uint64_t store_id)
         !succeeds(database, add_shard, PARAMETERS(NUMBER(options->shard), NUMBER(store_id))))
         return judge_failure(database);
     return SCHEMA_READY;
+}
+
+bool schema_read_version(struct database *database, int *version)
+{
+    g_autoptr(PGresult) survey = run(database, survey_database, no_parameters);
+
+    if (!survey || !is_safe(database, survey))
+        return false;
+
+    bool has_tables = result_number(survey, 0, 0);
+    g_autoptr(PGresult) store = has_tables ? run(database, read_store, no_parameters) : NULL;
+
+    if (has_tables && !store)
+        return false;
+    if (!store || PQntuples(store) == 0)
+        return fail(&database->failure, "it has no tables of delayq; give the nodes' own settings");
+    *version = (int)result_number(store, 0, 0);
+    return version_is_known(*version, &database->failure);
 }

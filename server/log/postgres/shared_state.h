@@ -23,6 +23,7 @@ enum page_column {
     PAGE_LAST_BATCH,
     PAGE_LAST_HASH,
     PAGE_REPLICATES,
+    PAGE_VERSION,
     PAGE_NUMBER,
     PAGE_PREVIOUS_HASH,
     PAGE_HASH,

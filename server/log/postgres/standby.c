@@ -17,7 +17,8 @@ static const char fetch_page[] =
     "SELECT store_id, epoch, leader,"
     " (extract(epoch FROM expires - clock_timestamp()) * 1000000)::bigint, uptime_us,"
     " (extract(epoch FROM clock_timestamp() - heartbeat) * 1000000)::bigint,"
-    " first_batch, last_batch, last_hash, " REPLICATES ", number, previous_hash, hash, body"
+    " first_batch, last_batch, last_hash, " REPLICATES ", " STORED_VERSION ","
+    " number, previous_hash, hash, body"
     " FROM delayq_shards s LEFT JOIN LATERAL ("
     "  SELECT *, sum(length(body)) OVER (ORDER BY number) - length(body) AS bytes_before"
     "  FROM delayq_batches WHERE shard = $1 AND number >= greatest($2, s.first_batch)"
@@ -106,6 +107,7 @@ static void hand_over(struct log_thread *thread, PGresult **rows, int64_t curren
                            (field(page, PAGE_LAST_BATCH) - thread->last_batch);
     if (cluster->epoch != field(page, PAGE_EPOCH))
         shared_note_new_leader(shared);
+    log_thread_note_version(thread, (unsigned)field(page, PAGE_VERSION));
     cluster->epoch = field(page, PAGE_EPOCH);
     cluster->newest_batch = field(page, PAGE_LAST_BATCH);
     cluster->clock_source = field(page, PAGE_STORE_ID);
@@ -122,7 +124,7 @@ static bool claim(struct log_thread *thread, uint64_t epoch, bool is_overdue)
 {
     const struct postgres_options *options = &thread->shared->options;
 
-    thread->token = random_next(&thread->random) | 1;
+    thread->token = leader_token(random_next(&thread->random));
 
     g_autoptr(PGresult) claimed = log_thread_ask(
         thread, claim_shard,
@@ -143,15 +145,20 @@ static void win(struct log_thread *thread, const PGresult *page, int64_t now_us)
                               MAX((int64_t)field(page, PAGE_SILENCE_US), 0) - now_us;
 }
 
+static void stop(struct log_thread *thread, const struct failure *cause)
+{
+    shared_lock(thread->shared);
+    shared_fail(thread->shared, cause->text);
+    shared_unlock(thread->shared);
+}
+
 static void stop_as_damaged(struct log_thread *thread)
 {
     struct failure damage;
 
     fail(&damage, "batch %" PRIu64 " of shard %d is missing or damaged; restore the database",
          thread->last_batch + 1, thread->shared->options.shard);
-    shared_lock(thread->shared);
-    shared_fail(thread->shared, damage.text);
-    shared_unlock(thread->shared);
+    stop(thread, &damage);
 }
 
 static void rest(struct shared_state *shared)
@@ -229,6 +236,8 @@ void standby_step(struct log_thread *thread)
     if (PQntuples(page) == 0) {
         fail(&thread->database.failure, "the shard's row in delayq_shards is gone");
         log_thread_note_trouble(thread);
+    } else if (!version_is_known((int64_t)field(page, PAGE_VERSION), &thread->database.failure)) {
+        stop(thread, &thread->database.failure);
     } else if (break_before(thread, page)) {
         log_thread_start_over(thread, break_before(thread, page));
     } else if (check_batches(thread, page)) {
