@@ -4,16 +4,15 @@ import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
 import { test } from "node:test";
 import { faultsIn } from "./history.js";
-import { Database, Node, dial, until } from "./rig.js";
+import { anyNode, produce, work } from "./load.js";
+import { Database, Node, until } from "./rig.js";
 
 const FAULTS = Number(process.env.FAULTS ?? 7);
 const SEED = Number(process.env.FAULT_SEED ?? 1 + Math.floor(Math.random() * 1e9));
 const TIMEOUT_MS = 1000;
-const LEASE_MS = 1500;
 
 let state = SEED;
 const seeded = () => (state = (state * 48271) % 2147483647) / 2147483647;
-const now = () => performance.now();
 
 test("the check finds each kind of fault", () => {
   const job = { id: "a", sentAt: 1, delay: 100, confirmed: true };
@@ -28,53 +27,6 @@ test("the check finds each kind of fault", () => {
   assert.match(kinds({ ...first, ackSentAt: 111, ackedAt: 112 }, second), /back after/);
   assert.equal(kinds({ ...first, receipt: "2" }, second, { ...first, id: "b" }), "receipt repeated,never added");
 });
-
-/** Sends a command to one node after another, once each time. Undefined if it got no proper reply. */
-function wanderer(nodes) {
-  let redis;
-  const call = async (...words) => {
-    try {
-      redis ??= await dial(nodes[Math.floor(Math.random() * nodes.length)].port, 4 * TIMEOUT_MS);
-      return await redis.call(...words);
-    } catch (error) {
-      assert.doesNotMatch(error.message, /^(ERR|FULL|OOM)/);
-      call.close();
-      await sleep(20);
-    }
-  };
-  call.close = () => (redis = redis?.disconnect());
-  return call;
-}
-
-async function produce(call, history) {
-  while (history.producing) {
-    const job = { id: `${history.jobs.length}`, delay: Math.floor(Math.random() ** 2 * 4000), sentAt: now() };
-    history.jobs.push(job);
-    const reply = await call("ENQUEUE", "q", "x".repeat(200), "ID", job.id, "DELAY", `${job.delay}ms`, "ATTEMPTS", "UNLIMITED", "BACKOFF", "1ms");
-    job.confirmed = reply === job.id;
-    await sleep(Math.random() * 10);
-  }
-  call.close();
-}
-
-// Some jobs are dropped and some refused. An answer that gets no reply is sent again.
-async function work(call, history) {
-  while (history.working) {
-    const askedAt = now();
-    const job = await call("BTAKE", "q", "TIMEOUT", "200ms", "LEASE", `${LEASE_MS}ms`);
-    if (!job) continue;
-    const delivery = { id: job[1], receipt: job[3], attempt: job[4], askedAt, gotAt: now(), lease: LEASE_MS };
-    const luck = Math.random();
-    history.deliveries.push(delivery);
-    if (luck < 0.03) continue;
-    const verb = luck < 0.1 ? "NACK" : "ACK";
-    let reply;
-    delivery[verb === "ACK" ? "ackSentAt" : "nackSentAt"] = now();
-    while (history.working && (reply = await call(verb, "q", delivery.receipt)) === undefined);
-    if (verb === "ACK" && reply === 1) delivery.ackedAt = now();
-  }
-  call.close();
-}
 
 // Each lasts for up to two and a half timeouts, so that some end in a takeover and some do not.
 const faults = {
@@ -100,8 +52,8 @@ test(`${FAULTS} random faults lose nothing, and bring nothing back, early or twi
   console.log(`note: FAULT_SEED=${SEED}`);
 
   const nodes = await Promise.all([1, 2, 3].map(() => Node.start(database, "--failover-timeout", `${TIMEOUT_MS}ms`)));
-  const producers = [1, 2, 3, 4].map(() => produce(wanderer(nodes), history));
-  const workers = [1, 2, 3, 4, 5, 6].map(() => work(wanderer(nodes), history));
+  const producers = [1, 2, 3, 4].map(() => produce(anyNode(nodes), history));
+  const workers = [1, 2, 3, 4, 5, 6].map(() => work(anyNode(nodes), history));
   const leader = () => until("a node leads", () => Promise.any(nodes.map(async (node) => (await node.call("DBSIZE"), node))));
   const confirmed = () => history.jobs.filter((job) => job.confirmed).length;
 

@@ -121,8 +121,11 @@ export class Node {
   static all = new Set();
   log = "";
 
+  static program = `${BUILD}/delayq-server`;
+  program = this.constructor.program;
+
   static async spawn(database, ...flags) {
-    const node = new Node();
+    const node = new this();
     const [port, httpPort, ...ways] = await freePorts(4);
     Object.assign(node, { port, site: `http://127.0.0.1:${httpPort}`, wire: new Wire(ways, database.ports) });
     node.words = ["--port", port, "--http-port", httpPort, "--segment-size", "64kb", "--postgres", `${database.conninfo} port=${ways}`, ...flags];
@@ -131,7 +134,7 @@ export class Node {
   }
 
   static async start(database, ...flags) {
-    const node = await Node.spawn(database, ...flags);
+    const node = await this.spawn(database, ...flags);
     await node.says(": ready, ");
     return node;
   }
@@ -149,7 +152,7 @@ export class Node {
   }
 
   restart() {
-    this.process = spawn(`${BUILD}/delayq-server`, this.words);
+    this.process = spawn(this.program, this.words);
     this.process.stderr.on("data", (text) => (this.log += text));
     this.exit = once(this.process, "close").then(([code, signal]) => {
       if (signal && signal !== "SIGKILL" && signal !== "SIGTERM") this.log += `crashed with ${signal}\n`;
