@@ -59,6 +59,41 @@ static inline void encode_bytes(struct buffer *out, struct bytes bytes)
     buffer_append(out, bytes.data, bytes.size);
 }
 
+/* For a text whose length is known only once it is written: begin, write it, and end. */
+struct length_mark {
+    size_t start;
+    size_t width; /* left for the length */
+};
+
+static inline size_t unsigned_width(uint64_t value)
+{
+    return (size_t)(70 - __builtin_clzll(value | 1)) / 7;
+}
+
+static inline struct length_mark encode_length_begin(struct buffer *out, size_t expected)
+{
+    struct length_mark mark = {out->size, unsigned_width(expected)};
+
+    buffer_reserve(out, mark.width);
+    out->size += mark.width;
+    return mark;
+}
+
+/* A length that is shorter than expected is padded, and a longer one moves the text. */
+static inline void encode_length_end(struct buffer *out, struct length_mark mark)
+{
+    size_t length = out->size - mark.start - mark.width;
+    size_t width = MAX(unsigned_width(length), mark.width);
+
+    if (width > mark.width) {
+        buffer_reserve(out, width - mark.width);
+        memmove(out->data + mark.start + width, out->data + mark.start + mark.width, length);
+        out->size += width - mark.width;
+    }
+    for (size_t i = 0; i < width; i++, length >>= 7)
+        out->data[mark.start + i] = (char)((length & 0x7f) | (i + 1 < width ? 0x80 : 0));
+}
+
 /* A read that runs off the end or out of range sets `bad` and gives a harmless value. */
 struct decoder {
     struct bytes rest;

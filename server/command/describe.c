@@ -195,8 +195,11 @@ static size_t put_args(struct reply *reply, const struct arg *args)
 
     size_t mark = reply_mark(reply);
 
-    for (; args[count].type; count++)
-        write_arg(reply, &args[count]);
+    for (; args[count].type; count++) {
+        struct arg arg = arg_resolve(&args[count]);
+
+        write_arg(reply, &arg);
+    }
     reply_close_list(reply, mark, count);
     return 1;
 }

@@ -1,174 +1,204 @@
 #include "command/job_load.h"
 
 #include "command/job_map.h"
+#include "core/job_fields.h"
 
+/* The fields of a map that are worked out from the stored ones, and so are not in their tables. */
 enum {
     ID,
     STATE,
     PAYLOAD,
     DUE,
     CLOCK,
-    ATTEMPT,
-    PRIORITY,
     CREATED,
-    ERROR,
-    RESULT,
     WHY,
-    LEASE, /* these five are in the order of enum option */
-    ATTEMPTS,
-    BACKOFF,
-    KEEP,
-    MAXLATE,
-    EVERY,
-    FROM,
-    CRON,
-    TZ,
-    AT,
-    CATCHUP,
-    TIMES,
-    UNTIL,
-    STOPONFAIL,
-    SLOT,
-    LAST_SLOT,
-    RUNS,
-    FAILURES,
-    MISSED,
-    LAST_SUCCESS,
-    LAST_FAILURE,
     READY_AT,
     ENDED
 };
 
-#define SCHEDULE (BIT(EVERY) | BIT(CRON))
-#define TIME_FIELD(token, needed)                                                                  \
-    {                                                                                              \
-        token, "time", ARG_TIME, ARG_AS_SHOWN, .needs = (needed)                                   \
-    }
-#define DURATION_FIELD(token, more)                                                                \
-    {                                                                                              \
-        token, "ms", ARG_DURATION, .flags = ARG_AS_SHOWN | (more)                                  \
-    }
-#define COUNT_FIELD(token)                                                                         \
-    {                                                                                              \
-        token, "n", ARG_INTEGER, .most = TALLY_MAX, .needs = SCHEDULE                              \
-    }
-#define TEXT_FIELD(token)                                                                          \
-    {                                                                                              \
-        token, "text", .type = ARG_TEXT                                                            \
-    }
-
-const struct arg job_load_fields[] = {
-    [ID] = {"id", "id", .type = ARG_ID},
-    [STATE] = {"state", "state", ARG_CHOICE, .choices = CHOICES(STATE_NAMES)},
-    [PAYLOAD] = TEXT_FIELD("payload"),
-    [DUE] = TIME_FIELD("due", 0),
-    [CLOCK] = {"clock", "clock", ARG_CHOICE, .choices = CHOICES(CLOCK_NAMES)},
-    [ATTEMPT] = {"attempt", "n", ARG_INTEGER, .most = UINT32_MAX},
-    [PRIORITY] = {"priority", "n", ARG_INTEGER, .least = -PRIORITY_MAX, .most = PRIORITY_MAX},
-    [CREATED] = TIME_FIELD("created", 0),
-    [ERROR] = TEXT_FIELD("error"),
-    [RESULT] = TEXT_FIELD("result"),
-    [WHY] = TEXT_FIELD("why"),
-    [LEASE] = DURATION_FIELD("lease", ARG_POSITIVE),
-    [ATTEMPTS] = {"attempts", "n", ARG_ATTEMPTS, ARG_AS_SHOWN, .least = 1, .most = ATTEMPTS_MAX},
-    [BACKOFF] = DURATION_FIELD("backoff", 0),
-    [KEEP] = DURATION_FIELD("keep", 0),
-    [MAXLATE] = DURATION_FIELD("maxlate", ARG_POSITIVE),
-    [EVERY] = DURATION_FIELD("every", ARG_POSITIVE),
-    [FROM] = {"from", "from", ARG_CHOICE, .choices = CHOICES(FROM_NAMES), .needs = BIT(EVERY)},
-    [CRON] = {"cron", "expression", ARG_TEXT, .excludes = BIT(EVERY)},
-    [TZ] = {"tz", "zone", ARG_TEXT, .needs = SCHEDULE},
-    [AT] = TIME_FIELD("at", SCHEDULE),
-    [CATCHUP] = {"catchup", "flag", ARG_INTEGER, .most = 1},
-    [TIMES] = {"times", "n", ARG_INTEGER, .least = 1, .most = TALLY_MAX, .needs = SCHEDULE},
-    [UNTIL] = TIME_FIELD("until", SCHEDULE),
-    [STOPONFAIL] = {"stoponfail", "flag", ARG_INTEGER, .most = 1},
-    [SLOT] = TIME_FIELD("slot", SCHEDULE),
-    [LAST_SLOT] = TIME_FIELD("last-slot", SCHEDULE),
-    [RUNS] = COUNT_FIELD("runs"),
-    [FAILURES] = COUNT_FIELD("failures"),
-    [MISSED] = COUNT_FIELD("missed"),
-    [LAST_SUCCESS] = TIME_FIELD("last-success", SCHEDULE),
-    [LAST_FAILURE] = TIME_FIELD("last-failure", SCHEDULE),
-    [READY_AT] = TIME_FIELD("ready-at", 0),
-    [ENDED] = TIME_FIELD("ended", 0),
+const struct arg job_load_args[] = {
+    [ID] = {"id", .type = ARG_ID},
+    [STATE] = {"state", .type = ARG_CHOICE, .choices = CHOICES(STATE_NAMES)},
+    [PAYLOAD] = {"payload", .type = ARG_TEXT},
+    [DUE] = {"due", .type = ARG_TIME, .flags = ARG_AS_SHOWN},
+    [CLOCK] = {"clock", .type = ARG_CHOICE, .choices = CHOICES(CLOCK_NAMES)},
+    [CREATED] = {"created", .type = ARG_TIME, .flags = ARG_AS_SHOWN},
+    [WHY] = {"why", .type = ARG_TEXT},
+    [READY_AT] = {"ready-at", .type = ARG_TIME, .flags = ARG_AS_SHOWN},
+    [ENDED] = {"ended", .type = ARG_TIME, .flags = ARG_AS_SHOWN},
 
     /* These follow from the rest, or belong to the server that made the map. */
-    TEXT_FIELD("queue"),
-    TEXT_FIELD("remaining"),
-    TEXT_FIELD("sequence"),
-    TEXT_FIELD("taken"),
-    TEXT_FIELD("lease-until"),
-    TEXT_FIELD("worker"),
+    {"queue", .type = ARG_TEXT},
+    {"remaining", .type = ARG_TEXT},
+    {"sequence", .type = ARG_TEXT},
+    {"taken", .type = ARG_TEXT},
+    {"lease-until", .type = ARG_TEXT},
+    {"worker", .type = ARG_TEXT},
     {0},
 };
 
-static bool is_of_replacement(struct bytes field)
+enum part {
+    PART_OPTIONS,
+    PART_STATUS,
+    PART_NOTES,
+    PART_SCHEDULE,
+    PART_TALLY,
+    PARTS
+};
+
+static const struct field *const tables[PARTS] = {option_fields, status_fields, notes_fields,
+                                                  schedule_fields, tally_fields};
+
+/* A map that has been read. Its instants are on the wall clock. */
+struct reading {
+    struct args args;
+    uint64_t given[PARTS]; /* a bit for each row */
+    struct options options;
+    struct status status;
+    struct notes notes;
+    struct schedule schedule;
+};
+
+#define SCHEDULE (BIT(SCHEDULE_EVERY) | BIT(SCHEDULE_CRON))
+
+static bool refuse_as_local(struct call *call, const char *name)
 {
-    return field.size > strlen(REPLACEMENT_PREFIX) &&
-           g_ascii_strncasecmp(field.data, REPLACEMENT_PREFIX, strlen(REPLACEMENT_PREFIX)) == 0;
+    return refuse(call, "%s has no offset; add one, such as Z", name);
+}
+
+static bool read_field(struct call *call, struct reading *reading, enum part part,
+                       const struct field *field, struct bytes text)
+{
+    void *bases[PARTS] = {&reading->options, &reading->status, &reading->notes, &reading->schedule,
+                          &reading->status.tally};
+    uint64_t bit = BIT(field - tables[part]);
+    struct value value;
+
+    if (reading->given[part] & bit)
+        return refuse(call, "%s is given twice", field->name);
+    reading->given[part] |= bit;
+    if (!args_read_shown(field, text, &value, &call->failure))
+        return false;
+    if (field->kind == FIELD_TEXT)
+        field_set_text(field, bases[part], text);
+    else if (field->kind == FIELD_INSTANT)
+        field_set_instant(field, bases[part], (struct instant){value.number, WALL});
+    else
+        field_set_number(field, bases[part], value.number);
+    return !value.local || refuse_as_local(call, field->name);
+}
+
+static const struct field *find_field(struct bytes name, enum part *part)
+{
+    for (*part = 0; *part < PARTS; (*part)++) {
+        const struct field *field = field_named(tables[*part], name);
+
+        if (field)
+            return field;
+    }
+    return NULL;
+}
+
+static bool is_of_replacement(struct bytes name)
+{
+    return name.size > strlen(REPLACEMENT_PREFIX) &&
+           g_ascii_strncasecmp(name.data, REPLACEMENT_PREFIX, strlen(REPLACEMENT_PREFIX)) == 0;
 }
 
 /* Reads either the job's own fields, or its id and those of its replacement. */
-static bool parse_fields(struct call *call, bool replacement, struct args *fields)
+static bool read_map(struct call *call, bool replacement, struct reading *reading)
 {
     const struct request *request = &call->request;
     struct bytes words[2 * ARGS_MAX];
     size_t count = 0;
 
+    *reading = (struct reading){.args.listed = call->args.listed,
+                                .options = NO_OPTIONS,
+                                .status = status_due_at((struct instant){NEVER_US, WALL}),
+                                .schedule = NO_SCHEDULE};
     for (size_t i = 1; i + 1 < request->count; i += 2) {
-        struct bytes field = request->words[i];
+        struct bytes name = request->words[i];
+        enum part part;
 
-        if (is_of_replacement(field) != replacement && !bytes_is_word(field, "id"))
+        if (is_of_replacement(name) != replacement && !bytes_is_word(name, "id"))
+            continue;
+        name = bytes_after(name, is_of_replacement(name) ? strlen(REPLACEMENT_PREFIX) : 0);
+
+        const struct field *field = find_field(name, &part);
+
+        if (field && !read_field(call, reading, part, field, request->words[i + 1]))
+            return false;
+        if (field)
             continue;
         if (count == G_N_ELEMENTS(words))
             return refuse(call, "there are more fields than a job has");
-        words[count++] =
-            is_of_replacement(field) ? bytes_after(field, strlen(REPLACEMENT_PREFIX)) : field;
+        words[count++] = name;
         words[count++] = request->words[i + 1];
     }
-    fields->listed = call->args.listed;
-    return args_parse(fields, job_load_fields, count, words, &call->failure);
+    return args_parse(&reading->args, job_load_args, count, words, &call->failure);
 }
 
-static bool check_fields(struct call *call, const struct args *fields)
+static bool has_more_than_an_id(const struct reading *reading)
 {
-    for (size_t i = 0; job_load_fields[i].type; i++) {
-        if (args_has(fields, i) && fields->values[i].local)
-            return refuse(call, "%s has no offset; add one, such as Z", job_load_fields[i].token);
+    uint64_t given = reading->args.given & ~BIT(ID);
+
+    for (enum part part = 0; part < PARTS; part++)
+        given |= reading->given[part];
+    return given != 0;
+}
+
+/* The first field that only a periodic job can have, or NULL. A flag that is 0 says nothing. */
+static const struct field *periodic_field(const struct reading *reading)
+{
+    for (const struct field *field = schedule_fields; field->kind; field++) {
+        if (!field_is_absent(field, &reading->schedule))
+            return field;
     }
-    if (!args_has(fields, PAYLOAD))
-        return refuse(call, "JOBLOAD needs the field payload");
-    if (!args_has(fields, ID))
-        return refuse(call, "JOBLOAD needs the field id");
-    if (args_number(fields, CREATED, 0) < FIRST_WALL_US ||
-        args_number(fields, CREATED, 0) > LAST_WALL_US)
-        return refuse(call, "created must be within the years 1 to 9999");
-    if (args_number(fields, CATCHUP, 0) &&
-        (!(fields->given & SCHEDULE) || args_number(fields, FROM, FROM_DUE) != FROM_DUE))
+    return reading->given[PART_TALLY] ? &tally_fields[__builtin_ctzll(reading->given[PART_TALLY])]
+                                      : NULL;
+}
+
+static bool check_schedule(struct call *call, const struct reading *reading)
+{
+    const struct schedule *schedule = &reading->schedule;
+    uint64_t given = reading->given[PART_SCHEDULE];
+
+    if ((given & SCHEDULE) == SCHEDULE)
+        return refuse(call, "every and cron cannot be given together");
+    if (given & BIT(SCHEDULE_FROM) && !schedule->every_us)
+        return refuse(call, "from needs every");
+    if (schedule->catchup && (!(given & SCHEDULE) || !schedule_has_slots(schedule)))
         return refuse(call, "catchup needs a schedule with slots");
-    if (args_number(fields, STOPONFAIL, 0) && !(fields->given & SCHEDULE))
-        return refuse(call, "stoponfail needs every or cron");
+    return given & SCHEDULE || !periodic_field(reading) ||
+           refuse(call, "%s needs every or cron", periodic_field(reading)->name);
+}
+
+static bool check_args(struct call *call, const struct args *args)
+{
+    for (size_t i = 0; job_load_args[i].type; i++) {
+        if (args_has(args, i) && args->values[i].local)
+            return refuse_as_local(call, job_load_args[i].token);
+    }
+    if (!args_has(args, PAYLOAD))
+        return refuse(call, "JOBLOAD needs the field payload");
+    if (!args_has(args, ID))
+        return refuse(call, "JOBLOAD needs the field id");
+    if (args_number(args, CREATED, 0) < FIRST_WALL_US ||
+        args_number(args, CREATED, 0) > LAST_WALL_US)
+        return refuse(call, "created must be within the years 1 to 9999");
     return true;
 }
 
-static bool load_schedule(struct call *call, const struct args *fields)
+static bool load_schedule(struct call *call, struct reading *reading)
 {
-    struct schedule schedule = {.every_us = args_number(fields, EVERY, 0),
-                                .from = (enum period_from)args_number(fields, FROM, FROM_DUE),
-                                .cron_text = args_text(fields, CRON),
-                                .at = {args_number(fields, AT, NEVER_US)},
-                                .until = {args_number(fields, UNTIL, NEVER_US)},
-                                .times = args_number(fields, TIMES, 0),
-                                .catchup = args_number(fields, CATCHUP, 0),
-                                .stoponfail = args_number(fields, STOPONFAIL, 0)};
+    struct schedule *fields = &reading->schedule;
 
-    if (!(fields->given & SCHEDULE))
+    if (!(reading->given[PART_SCHEDULE] & SCHEDULE))
         return true;
-    if (args_has(fields, TZ) &&
-        !(schedule.zone = zone_find(call->core->zones, args_text(fields, TZ), &call->failure)))
+    if (fields->zone_name.data &&
+        !(fields->zone = zone_find(call->core->zones, fields->zone_name, &call->failure)))
         return false;
-    call->spec.schedule = schedule_new(&schedule, &call->failure);
+    call->spec.schedule = schedule_new(fields, &call->failure);
     return call->spec.schedule != NULL;
 }
 
@@ -177,92 +207,84 @@ static struct instant instant_at(int64_t wall_us, enum clock clock, struct now n
     return (struct instant){instant_on((struct instant){wall_us, WALL}, clock, now), clock};
 }
 
-static struct instant load_due(const struct args *fields, const struct schedule *schedule,
+static struct instant load_due(const struct args *args, const struct schedule *schedule,
                                struct now now)
 {
     enum clock clock =
-        (enum clock)args_number(fields, CLOCK, schedule ? schedule_slot_clock(schedule) : ELAPSED);
-    struct instant due =
-        instant_at(args_number(fields, DUE, args_number(fields, AT, now.wall.us)), clock, now);
+        (enum clock)args_number(args, CLOCK, schedule ? schedule_slot_clock(schedule) : ELAPSED);
+    int64_t start_us = schedule && schedule->at.us != NEVER_US ? schedule->at.us : now.wall.us;
+    struct instant due = instant_at(args_number(args, DUE, start_us), clock, now);
 
-    return schedule && !args_has(fields, DUE) ? schedule_first_due(schedule, due, now) : due;
+    return schedule && !args_has(args, DUE) ? schedule_first_due(schedule, due, now) : due;
 }
 
-static void load_tally(const struct args *fields, const struct schedule *schedule,
-                       struct status *status, struct now now)
+static void load_slot(const struct schedule *schedule, struct status *status, struct now now)
 {
-    int64_t slot_us = args_number(fields, SLOT, instant_on(status->due, WALL, now));
+    struct instant slot = status->tally.slot.us != NEVER_US ? status->tally.slot : status->due;
 
-    status->tally = (struct tally){.slot = instant_at(slot_us, schedule_slot_clock(schedule), now),
-                                   .last_slot = {args_number(fields, LAST_SLOT, NEVER_US)},
-                                   .runs = args_number(fields, RUNS, 0),
-                                   .failures = args_number(fields, FAILURES, 0),
-                                   .missed = args_number(fields, MISSED, 0),
-                                   .last_success = {args_number(fields, LAST_SUCCESS, NEVER_US)},
-                                   .last_failure = {args_number(fields, LAST_FAILURE, NEVER_US)}};
+    status->tally.slot =
+        instant_at(instant_on(slot, WALL, now), schedule_slot_clock(schedule), now);
 }
 
-static void load_state(const struct args *fields, struct status *status, struct now now)
+static void load_state(const struct args *args, struct status *status, struct now now)
 {
-    enum job_state state = (enum job_state)args_number(fields, STATE, JOB_DELAYED);
+    enum job_state state = (enum job_state)args_number(args, STATE, JOB_DELAYED);
     int64_t due_us = instant_on(status->due, WALL, now);
-    int64_t ready_us = args_number(fields, READY_AT, due_us);
+    int64_t ready_us = args_number(args, READY_AT, due_us);
 
     /* Only merged slots are ready from before their due time, and that has passed. */
-    if (due_us > now.wall.us && args_number(fields, ATTEMPT, 0) == 0)
+    if (due_us > now.wall.us && status->attempt == 0)
         ready_us = MAX(ready_us, due_us);
-
-    status->attempt = (uint32_t)args_number(fields, ATTEMPT, 0);
     if (status->attempt > 0 || state_has_ended(state))
         status->shown_due.us = due_us;
     if (state_has_ended(state)) {
         status->state = state;
         status->timer =
-            instant_at(MIN(args_number(fields, ENDED, NEVER_US), now.wall.us), ELAPSED, now);
+            instant_at(MIN(args_number(args, ENDED, NEVER_US), now.wall.us), ELAPSED, now);
     } else if (state == JOB_LEASED) {
         status->timer = instant_at(MIN(due_us, now.wall.us), status->due.clock, now);
     } else {
         /* A wait beyond the due time is a retry's or a snooze's, and counts elapsed time. */
         status->timer = instant_at(ready_us, ready_us > due_us ? ELAPSED : status->due.clock, now);
-        status->backoff = bytes_is_word(args_text(fields, WHY), "backoff");
+        status->backoff = bytes_is_word(args_text(args, WHY), "backoff");
     }
 }
 
-static bool load(struct call *call, const struct args *fields)
+static bool load(struct call *call, struct reading *reading)
 {
+    const struct args *args = &reading->args;
     struct job_spec *spec = &call->spec;
     struct now now = call->core->now;
 
-    if (!check_fields(call, fields) || !load_schedule(call, fields))
+    if (!check_schedule(call, reading) || !check_args(call, args) || !load_schedule(call, reading))
         return false;
-    spec->id = args_text(fields, ID);
-    spec->payload = args_text(fields, PAYLOAD);
-    spec->created_ms = floor_ms(args_number(fields, CREATED, now.wall.us));
-    spec->options.priority = args_number(fields, PRIORITY, 0);
-    for (enum option option = 0; option < OPTIONS; option++)
-        spec->options.values[option] = args_number(fields, LEASE + option, UNSET);
-    spec->notes = (struct notes){.error = error_cut(args_text(fields, ERROR)),
-                                 .result = args_text(fields, RESULT)};
-    spec->status = status_due_at(load_due(fields, spec->schedule, now));
+    spec->id = args_text(args, ID);
+    spec->payload = args_text(args, PAYLOAD);
+    spec->created_ms = floor_ms(args_number(args, CREATED, now.wall.us));
+    spec->options = reading->options;
+    spec->notes = reading->notes;
+    spec->notes.error = error_cut(spec->notes.error);
+    spec->status = reading->status;
+    spec->status.due = load_due(args, spec->schedule, now);
     if (spec->status.due.us == NEVER_US)
         return refuse(call, "cron never matches from now on");
     if (spec->schedule)
-        load_tally(fields, spec->schedule, &spec->status, now);
-    load_state(fields, &spec->status, now);
+        load_slot(spec->schedule, &spec->status, now);
+    load_state(args, &spec->status, now);
     return true;
 }
 
 bool job_load_check(struct call *call)
 {
-    struct args own;
-    struct args next;
+    struct reading own;
+    struct reading next;
 
     if (call->request.count % 2 == 0)
         return refuse(
             call, "ERR wrong number of arguments for 'jobload' command: each field needs a value");
 
     /* Loading ends the delivery that a replacement was waiting for. */
-    return (parse_fields(call, false, &own) && parse_fields(call, true, &next) &&
-            load(call, next.given & ~BIT(ID) ? &next : &own)) ||
+    return (read_map(call, false, &own) && read_map(call, true, &next) &&
+            load(call, has_more_than_an_id(&next) ? &next : &own)) ||
            refuse_as_error(call);
 }

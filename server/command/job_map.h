@@ -8,15 +8,10 @@
 #define REPLACEMENT_PREFIX "next-"
 
 #define STATE_NAMES "delayed", "ready", "leased", "dead", "done", "expired"
-#define FROM_NAMES "due", "take", "ack"
 #define CLOCK_NAMES "elapsed", "wall"
 
 const char *state_name(enum job_state state);
 const char *total_name(enum total total);
-
-/* The name of an option in a job's or queue's map, and its value there. */
-const char *option_name(enum option option);
-int64_t option_shown(enum option option, int64_t value);
 
 struct map_style {
     bool payload;

@@ -1,5 +1,4 @@
 /* Commands that change jobs and queues by hand. */
-#include "base/duration.h"
 #include "command/job_map.h"
 #include "command/times.h"
 #include "core/change.h"
@@ -100,7 +99,7 @@ static bool store_settings(struct call *call, struct queue_settings *settings)
 
     if (memcmp(settings, &present, sizeof present) == 0)
         return reply_ok(call);
-    if (!limits_accept_settings(call, &usage))
+    if (!limits_accept_settings(call, settings, &usage))
         return false;
     change_settings(limits_open_queue(call), settings);
     return reply_ok(call);
@@ -132,85 +131,36 @@ static bool run_resume(struct call *call)
     return set_paused(call, UNSET);
 }
 
-/* Each option's index is one more than that of its setting, but RATE makes two settings. */
-enum {
-    QSET_RATE = 1 + QUEUE_RATE,
-    QSET_KEEPDEAD
-};
+#define SETTING_ARG(word, ...)                                                                     \
+    {#word, .type = ARG_FIELD, .flags = ARG_RESETTABLE, .field = &setting_fields[QUEUE_##word]},
 
-static const struct arg qset_args[] = {
-    QUEUE_ARG,
-    {"LEASE", "duration", ARG_DURATION, .flags = ARG_RESETTABLE | ARG_POSITIVE},
-    {"ATTEMPTS", "n|UNLIMITED", ARG_ATTEMPTS, ARG_RESETTABLE, .least = 1, .most = ATTEMPTS_MAX},
-    {"BACKOFF", "duration", ARG_DURATION, .flags = ARG_RESETTABLE},
-    {"KEEP", "duration", ARG_DURATION, .flags = ARG_RESETTABLE},
-    {"MAXLEN", "n", ARG_INTEGER, ARG_RESETTABLE, .least = 1, .most = TALLY_MAX / 10},
-    {"CONCURRENCY", "n", ARG_INTEGER, ARG_RESETTABLE, .least = 1, .most = TALLY_MAX / 10},
-    [QSET_RATE] = {"RATE", "n/duration", .type = ARG_TEXT},
-    [QSET_KEEPDEAD] = {"KEEPDEAD", "duration", ARG_DURATION, .flags = ARG_RESETTABLE},
-    {0},
-};
+static const struct arg qset_args[] = {QUEUE_ARG, INHERITED_OPTIONS(SETTING_ARG)
+                                                      QUEUE_OPTIONS(SETTING_ARG){0}};
 
-static bool read_rate(struct bytes text, int64_t *rate, int64_t *span_us, struct failure *failure)
+static struct queue_settings with_arguments(const struct call *call, struct queue_settings settings)
 {
-    const char *slash = memchr(text.data, '/', text.size);
-
-    *rate = *span_us = UNSET;
-    if (bytes_is_word(text, "DEFAULT"))
-        return true;
-
-    struct bytes count = {text.data, slash ? (size_t)(slash - text.data) : 0};
-
-    if (!bytes_to_integer(bytes_trim(count), rate) || *rate < 1 || *rate > RATE_MAX)
-        return fail(failure,
-                    "must be a count from 1 to %d and a duration, such as 100/1m, not '%s'",
-                    RATE_MAX, printable(text).text);
-
-    /* 100/s is 100/1s. */
-    struct bytes span = bytes_trim(bytes_after(text, count.size + 1));
-    g_autofree char *one = g_strconcat("1", printable(span).text, NULL);
-
-    if (!duration_parse(span.size > 0 && g_ascii_isalpha(span.data[0]) ? bytes_of(one) : span,
-                        span_us, failure))
-        return false;
-    return *span_us > 0 || fail(failure, "needs a duration above zero");
-}
-
-static bool read_settings(struct call *call, struct queue_settings *settings)
-{
-    const struct args *args = &call->args;
-    int64_t *values = settings->values;
-
-    if (call->request.count == 1)
-        return refuse(call, "ERR wrong number of arguments for 'qset' command");
-    for (size_t i = 0; i < QUEUE_RATE; i++)
-        values[i] = args_number(args, 1 + i, values[i]);
-    values[QUEUE_KEEPDEAD] = args_number(args, QSET_KEEPDEAD, values[QUEUE_KEEPDEAD]);
-    return !args_has(args, QSET_RATE) ||
-           read_rate(args_text(args, QSET_RATE), &values[QUEUE_RATE], &values[QUEUE_RATE_SPAN],
-                     &call->failure) ||
-           fail_within(&call->failure, "ERR RATE ");
+    args_store(&call->args, qset_args, ~BIT(0), &settings);
+    return settings;
 }
 
 static bool check_qset(struct call *call)
 {
-    struct queue_settings settings = present_settings(call);
-
-    return read_settings(call, &settings);
+    return call->request.count > 1 ||
+           refuse(call, "ERR wrong number of arguments for 'qset' command");
 }
 
 static bool foresee_qset(struct forecast *forecast, struct call *call)
 {
-    struct queue_settings settings = forecast_settings(forecast, call);
+    struct queue_settings settings = with_arguments(call, forecast_settings(forecast, call));
 
-    return read_settings(call, &settings) && forecast_set_settings(forecast, call, &settings);
+    return forecast_set_settings(forecast, call, &settings);
 }
 
 static bool run_qset(struct call *call)
 {
-    struct queue_settings settings = present_settings(call);
+    struct queue_settings settings = with_arguments(call, present_settings(call));
 
-    return read_settings(call, &settings) && store_settings(call, &settings);
+    return store_settings(call, &settings);
 }
 
 #define SWEEPS (COMMAND_WRITES | COMMAND_NOT_IN_MULTI)

@@ -1,6 +1,7 @@
 /* ENQUEUE, CRONNEXT and JOBLOAD. */
 #include "command/job_load.h"
 #include "command/times.h"
+#include "core/job_fields.h"
 #include "request/forecast.h"
 #include "request/limits.h"
 
@@ -12,23 +13,23 @@ enum {
     ID,
     REPLACE,
     TZ,
-    PRIORITY,
-    LEASE, /* these five are in the order of enum option */
-    ATTEMPTS,
-    BACKOFF,
-    KEEP,
-    MAXLATE,
-    EVERY,
+    PRIORITY, /* and the other options */
+    EVERY = PRIORITY + 1 + OPTIONS,
     FROM,
     CRON,
     CATCHUP,
     TIMES,
     UNTIL,
-    STOPONFAIL
+    STOPONFAIL,
+    END
 };
 
 #define SCHEDULE (BIT(EVERY) | BIT(CRON))
+#define OPTION_ARG(word, ...) {#word, .type = ARG_FIELD, .field = &option_fields[OPTION_##word]},
+#define SCHEDULE_ARG(word, ...)                                                                    \
+    [word] = {#word, .type = ARG_FIELD, .field = &schedule_fields[SCHEDULE_##word], __VA_ARGS__}
 
+/* clang-format off */
 static const struct arg enqueue_args[] = {
     [QUEUE] = QUEUE_ARG,
     [PAYLOAD] = {.name = "payload", .type = ARG_TEXT},
@@ -37,36 +38,29 @@ static const struct arg enqueue_args[] = {
     [ID] = {"ID", "id", .type = ARG_ID},
     [REPLACE] = {"REPLACE", .type = ARG_FLAG, .needs = BIT(ID)},
     [TZ] = {"TZ", "zone", .type = ARG_TEXT},
-    [PRIORITY] = {"PRIORITY", "n", ARG_INTEGER, .least = -PRIORITY_MAX, .most = PRIORITY_MAX},
-    [LEASE] = {"LEASE", "duration", ARG_DURATION, .flags = ARG_POSITIVE},
-    [ATTEMPTS] = {"ATTEMPTS", "n|UNLIMITED", ARG_ATTEMPTS, .least = 1, .most = ATTEMPTS_MAX},
-    [BACKOFF] = {"BACKOFF", "duration", .type = ARG_DURATION},
-    [KEEP] = {"KEEP", "duration", .type = ARG_DURATION},
-    [MAXLATE] = {"MAXLATE", "duration", ARG_DURATION, .flags = ARG_POSITIVE},
-    [EVERY] = {"EVERY", "duration", ARG_DURATION, ARG_POSITIVE, .needs = BIT(ID)},
-    [FROM] = {"FROM", "from", ARG_CHOICE, .choices = CHOICES("DUE", "TAKE", "ACK"),
-              .needs = BIT(EVERY)},
-    [CRON] = {"CRON", "expression", ARG_TEXT, .needs = BIT(ID), .excludes = BIT(EVERY)},
-    [CATCHUP] = {"CATCHUP", .type = ARG_FLAG, .needs = SCHEDULE},
-    [TIMES] = {"TIMES", "n", ARG_INTEGER, .least = 1, .most = TALLY_MAX, .needs = SCHEDULE},
-    [UNTIL] = {"UNTIL", "time", ARG_TIME, .needs = SCHEDULE},
-    [STOPONFAIL] = {"STOPONFAIL", .type = ARG_FLAG, .needs = SCHEDULE},
+    [PRIORITY] = OPTION_ARG(PRIORITY, )
+    INHERITED_OPTIONS(OPTION_ARG)
+    JOB_OPTIONS(OPTION_ARG)
+    SCHEDULE_ARG(EVERY, .needs = BIT(ID)),
+    SCHEDULE_ARG(FROM, .needs = BIT(EVERY)),
+    SCHEDULE_ARG(CRON, .name = "expression", .needs = BIT(ID), .excludes = BIT(EVERY)),
+    SCHEDULE_ARG(CATCHUP, .needs = SCHEDULE),
+    SCHEDULE_ARG(TIMES, .needs = SCHEDULE),
+    SCHEDULE_ARG(UNTIL, .needs = SCHEDULE),
+    SCHEDULE_ARG(STOPONFAIL, .needs = SCHEDULE),
     {0},
 };
+/* clang-format on */
+
+G_STATIC_ASSERT((size_t)END <= ARGS_MAX);
 
 static bool make_schedule(struct call *call, const struct zone *zone, struct instant *due)
 {
-    const struct args *args = &call->args;
-    struct schedule fields = {.every_us = args_number(args, EVERY, 0),
-                              .from = (enum period_from)args_number(args, FROM, FROM_DUE),
-                              .cron_text = args_text(args, CRON),
-                              .zone = zone,
-                              .at = {args_number(args, AT, NEVER_US)},
-                              .until = {args_number(args, UNTIL, NEVER_US)},
-                              .times = args_number(args, TIMES, 0),
-                              .catchup = args_has(args, CATCHUP),
-                              .stoponfail = args_has(args, STOPONFAIL)};
+    struct schedule fields = NO_SCHEDULE;
 
+    args_store(&call->args, enqueue_args, BITS(EVERY, END), &fields);
+    fields.zone = zone;
+    fields.at.us = args_number(&call->args, AT, NEVER_US);
     if (fields.catchup && !schedule_has_slots(&fields))
         return refuse(
             call, "ERR CATCHUP needs a schedule with slots, which FROM TAKE and FROM ACK have not");
@@ -94,9 +88,8 @@ static bool check_enqueue(struct call *call)
     spec->id = args_text(args, ID);
     spec->payload = args_text(args, PAYLOAD);
     spec->created_ms = floor_ms(call->core->now.wall.us);
-    spec->options.priority = args_number(args, PRIORITY, 0);
-    for (enum option option = 0; option < OPTIONS; option++)
-        spec->options.values[option] = args_number(args, LEASE + option, UNSET);
+    spec->options = NO_OPTIONS;
+    args_store(args, enqueue_args, BITS(PRIORITY, EVERY), &spec->options);
     spec->status = status_due_at(due);
     spec->notes = NO_NOTES;
     return true;

@@ -108,8 +108,9 @@ static void handle(struct queue *queue, const struct event *event)
         change_remove(job_of(event->node));
         break;
     case EVENT_REOPENING:
-        rate_window_forget(&queue->deliveries,
-                           (struct elapsed){event->at.us - queue_setting(queue, QUEUE_RATE_SPAN)});
+        rate_window_forget(
+            &queue->deliveries,
+            (struct elapsed){event->at.us - rate_span_us(queue_setting(queue, QUEUE_RATE))});
         break;
     }
 }

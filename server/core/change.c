@@ -1,5 +1,7 @@
 #include "core/change.h"
 
+#include "core/format1.h"
+#include "core/format2.h"
 #include "core/periodic_index.h"
 #include "core/state_heaps.h"
 #include "core/waiter.h"
@@ -167,9 +169,14 @@ void change_apply(struct queue *queue, const struct record *record)
         apply_to_job(queue, record->type, record->job);
 }
 
+static void log_record(struct core *core, const struct record *record)
+{
+    (core->format >= 2 ? format2_encode : format1_encode)(&core->records, record);
+}
+
 static void log_job(struct queue *queue, enum record_type type, struct job_spec *spec)
 {
-    record_encode(&queue->core->records, &(struct record){type, queue->name, .job = spec});
+    log_record(queue->core, &(struct record){type, queue->name, .job = spec});
 }
 
 static void log_name(const struct job *job, enum record_type type)
@@ -183,8 +190,7 @@ static void log_name(const struct job *job, enum record_type type)
 
 static void log_settings(struct queue *queue, struct queue_settings *settings)
 {
-    record_encode(&queue->core->records,
-                  &(struct record){RECORD_QUEUE, queue->name, .settings = settings});
+    log_record(queue->core, &(struct record){RECORD_QUEUE, queue->name, .settings = settings});
 }
 
 struct job *change_job(struct queue *queue, struct job *old, struct job_spec *spec)
@@ -233,8 +239,7 @@ void change_sweep(struct queue *queue, enum sweep_kind kind, unsigned states)
 {
     struct sweep sweep = {kind, states, queue->core->now};
 
-    record_encode(&queue->core->records,
-                  &(struct record){RECORD_SWEEP, queue->name, .sweep = &sweep});
+    log_record(queue->core, &(struct record){RECORD_SWEEP, queue->name, .sweep = &sweep});
     apply_sweep(queue, &sweep);
 }
 

@@ -37,6 +37,7 @@ struct core {
 
     /* The owner keeps these up to date. */
     struct buffer records;
+    unsigned format;       /* that they are written in */
     uint64_t batch;        /* the number that `records` will be logged under */
     uint64_t committed;    /* the newest batch whose deliveries have been sent */
     size_t batch_limit;    /* no new work starts once `records` is this long */

@@ -17,7 +17,9 @@ static void start_after(struct job_spec *spec, struct wall last_slot, struct now
 {
     struct status *status = &spec->status;
 
-    if (last_slot.us != NEVER_US && schedule_has_slots(spec->schedule)) {
+    /* Without slots, only an AT can name a run that has been delivered. */
+    if (last_slot.us != NEVER_US &&
+        (schedule_has_slots(spec->schedule) || spec->schedule->at.us != NEVER_US)) {
         /* A slot is named by its millisecond. */
         status->due = (struct instant){MILLISECONDS(floor_ms(last_slot.us)) + 999, WALL};
         *status = status_due_at(schedule_next_slot(spec->schedule, status, now));

@@ -9,10 +9,10 @@ enum {
     JOB_OVERHEAD_BYTES = 40,
 
     /* The most that the parts of a full record take, besides their texts. */
-    PLAIN_RECORD_BYTES = 36,
-    OPTIONS_RECORD_BYTES = 36,
-    STATUS_RECORD_BYTES = 80,
-    SCHEDULE_RECORD_BYTES = 160,
+    PLAIN_RECORD_BYTES = 38,
+    OPTIONS_RECORD_BYTES = 3 + 9 * OPTIONS,
+    STATUS_RECORD_BYTES = 96,
+    SCHEDULE_RECORD_BYTES = 192,
 
     SCHEDULE_MEMORY_BYTES = 256
 };
@@ -116,14 +116,6 @@ struct job_extra *job_extend(struct job *job)
     return extra;
 }
 
-/* Whether the job's header can hold all of it. */
-static bool is_plain(const struct status *status)
-{
-    return state_is_waiting(status->state) && instant_equal(status->due, status->timer) &&
-           status->shown_due.us == NEVER_US && status->attempt == 0 && status->lapses == 0 &&
-           !status->lapsed && !status->backoff && status->lease.length_us == 0;
-}
-
 static void set_note(struct bytes *note, struct bytes text)
 {
     if (!text.data)
@@ -134,7 +126,7 @@ static void set_note(struct bytes *note, struct bytes text)
 
 void job_set_status(struct job *job, const struct status *status, struct notes notes)
 {
-    if (job->has_extra || !is_plain(status) || notes.error.data || notes.result.data) {
+    if (job->has_extra || !status_is_plain(status) || notes.error.data || notes.result.data) {
         struct job_extra *extra = job_extend(job);
 
         extra->status = *status;
@@ -179,8 +171,7 @@ int64_t job_option(const struct job *job, enum option option)
     const struct profile *profile = job_profile(job);
     int64_t own = profile->options.values[option];
 
-    return own != UNSET || option >= QUEUE_WIDE_OPTIONS ? own
-                                                        : queue_option(profile->queue, option);
+    return own != UNSET || option >= OPTIONS_INHERITED ? own : queue_option(profile->queue, option);
 }
 
 struct bytes job_error(const struct job *job)

@@ -5,14 +5,9 @@
 enum {
     /* Its tree node, its index, and the first few entries of its heaps. */
     QUEUE_OVERHEAD_BYTES = 320,
-    SETTINGS_RECORD_BYTES = 80,
+    SETTINGS_RECORD_BYTES = 8 + 11 * QUEUE_SETTINGS,
     CACHE_LINE_BYTES = 64
 };
-
-static const int64_t defaults[QUEUE_WIDE_OPTIONS] = {[OPTION_LEASE] = SECONDS(30),
-                                                     [OPTION_ATTEMPTS] = 25,
-                                                     [OPTION_BACKOFF] = SECONDS(1),
-                                                     [OPTION_KEEP] = 0};
 
 static uint64_t hash_name(struct bytes name, uint64_t key)
 {
@@ -153,15 +148,6 @@ void queue_review(struct queue *queue)
         g_queue_push_head_link(&core->idle, &queue->idle_link);
 }
 
-struct queue_settings queue_no_settings(void)
-{
-    struct queue_settings settings;
-
-    for (size_t i = 0; i < QUEUE_SETTINGS; i++)
-        settings.values[i] = UNSET;
-    return settings;
-}
-
 void queue_set_settings(struct queue *queue, const struct queue_settings *settings)
 {
     struct core *core = queue->core;
@@ -179,14 +165,9 @@ void queue_set_settings(struct queue *queue, const struct queue_settings *settin
     queue_expect(queue, instant_of(core->now.elapsed));
 }
 
-int64_t queue_settings_option(const struct queue_settings *settings, enum option option)
-{
-    return settings->values[option] != UNSET ? settings->values[option] : defaults[option];
-}
-
 int64_t queue_option(const struct queue *queue, enum option option)
 {
-    return queue ? queue_settings_option(&queue->settings, option) : defaults[option];
+    return queue ? queue_settings_option(&queue->settings, option) : option_fields[option].fallback;
 }
 
 struct job *queue_find_job(const struct queue *queue, struct bytes id)

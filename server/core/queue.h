@@ -6,21 +6,6 @@
 
 #define QUEUE_IDLE_US HOURS(1)
 
-/* The first QUEUE_WIDE_OPTIONS are the options of the same number. */
-enum queue_setting {
-    QUEUE_MAXLEN = QUEUE_WIDE_OPTIONS,
-    QUEUE_CONCURRENCY,
-    QUEUE_RATE,
-    QUEUE_RATE_SPAN,
-    QUEUE_KEEPDEAD,
-    QUEUE_PAUSED,
-    QUEUE_SETTINGS
-};
-
-struct queue_settings {
-    int64_t values[QUEUE_SETTINGS]; /* UNSET for the default */
-};
-
 enum sweep_kind {
     SWEEP_NONE,
     SWEEP_PURGE,
@@ -109,12 +94,10 @@ void queue_set_kept(struct queue *queue, bool kept);
 /* Call when a queue gains or loses its last job, setting or waiter. */
 void queue_review(struct queue *queue);
 
-struct queue_settings queue_no_settings(void);
 void queue_set_settings(struct queue *queue, const struct queue_settings *settings);
 
 /* The value in force. The queue may be NULL. */
 int64_t queue_option(const struct queue *queue, enum option option);
-int64_t queue_settings_option(const struct queue_settings *settings, enum option option);
 
 struct job *queue_find_job(const struct queue *queue, struct bytes id);
 

@@ -1,4 +1,4 @@
-/* An exact sliding window: the times of a queue's recent deliveries. All zeroes is an empty one. */
+/* Rate limits, and the exact sliding window that enforces one. */
 #pragma once
 
 #include "base/clock.h"
@@ -6,9 +6,27 @@
 #include <stddef.h>
 
 enum {
-    RATE_MAX = 100000
+    RATE_MAX = 100000,
+    RATE_COUNT_BITS = 17
 };
 
+/* A limit of so many deliveries in a span of whole milliseconds, as one number. */
+static inline int64_t rate_of(int64_t count, int64_t span_us)
+{
+    return span_us / 1000 << RATE_COUNT_BITS | count;
+}
+
+static inline int64_t rate_count(int64_t rate)
+{
+    return rate & ((1 << RATE_COUNT_BITS) - 1);
+}
+
+static inline int64_t rate_span_us(int64_t rate)
+{
+    return MILLISECONDS(rate >> RATE_COUNT_BITS);
+}
+
+/* The times of recent deliveries. All zeroes is an empty one. */
 struct rate_window {
     struct elapsed *times; /* a ring, oldest first */
     uint32_t first;

@@ -1,4 +1,4 @@
-/* Records: the effects that the log holds, and their bytes. See docs/log-format.md. */
+/* Records: the effects that the log holds. docs/log-format.md describes their bytes. */
 #pragma once
 
 #include "base/codec.h"
@@ -32,8 +32,8 @@ struct record_space {
     struct sweep sweep;
 };
 
-void record_encode(struct buffer *out, const struct record *record);
-
-/* Texts stay in the decoder's bytes. Release `space->job.schedule` afterwards, either way. */
-bool record_decode(struct decoder *in, struct zones *zones, struct record *record,
-                   struct record_space *space, struct failure *failure);
+/* Whether the record holds a whole job. */
+static inline bool record_is_full(enum record_type type)
+{
+    return type == RECORD_JOB || type == RECORD_REPLACEMENT;
+}

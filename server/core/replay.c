@@ -2,6 +2,7 @@
 
 #include "core/catch_up.h"
 #include "core/change.h"
+#include "core/format1.h"
 #include "core/state_heaps.h"
 
 #define RECONNECT_US SECONDS(30)
@@ -19,29 +20,48 @@ static void replay_sweep(struct queue *queue, const struct record *record)
     queue->core->now = now;
 }
 
-bool replay_records(struct core *core, struct bytes records, struct failure *failure)
+static enum decoding decode(struct decoder *in, struct zones *zones, struct record *record,
+                            struct record_space *space, struct failure *failure)
+{
+    if ((uint8_t)in->rest.data[0] >= FORMAT2_FIRST_HEAD)
+        return format2_decode(in, zones, record, space, failure);
+    return format1_decode(in, zones, record, space, failure) ? DECODED : DECODED_BAD;
+}
+
+/* `queue` is that of the record before, or NULL. Returns this one's. */
+static struct queue *replay_record(struct core *core, struct queue *queue,
+                                   const struct record *record)
+{
+    if (!queue || !bytes_equal(queue->name, record->queue))
+        queue = queue_open(core, record->queue);
+    queue->current_at = core->now.elapsed;
+    if (record->type == RECORD_SWEEP)
+        replay_sweep(queue, record);
+    else
+        change_apply(queue, record);
+    return queue;
+}
+
+enum decoding replay_records(struct core *core, struct bytes records, struct failure *failure)
 {
     struct decoder in = {records, false};
     struct queue *queue = NULL;
-    bool good = true;
 
-    while (good && in.rest.size > 0) {
+    while (in.rest.size > 0) {
         struct record record;
         struct record_space space;
 
-        good = record_decode(&in, core->zones, &record, &space, failure);
-        if (good) {
-            if (!queue || !bytes_equal(queue->name, record.queue))
-                queue = queue_open(core, record.queue);
-            queue->current_at = core->now.elapsed;
-            if (record.type == RECORD_SWEEP)
-                replay_sweep(queue, &record);
-            else
-                change_apply(queue, &record);
-        }
+        space.job.schedule = NULL;
+
+        enum decoding decoding = decode(&in, core->zones, &record, &space, failure);
+
+        if (decoding == DECODED)
+            queue = replay_record(core, queue, &record);
         schedule_release(space.job.schedule);
+        if (decoding > DECODED_SKIPPED)
+            return decoding;
     }
-    return good;
+    return DECODED;
 }
 
 static gboolean extend_leases(void *name, void *value, void *unused)

@@ -16,6 +16,7 @@ struct schedule *schedule_new(const struct schedule *fields, struct failure *fai
 
     *schedule = *fields;
     schedule->cron = cron;
+    schedule->zone_name = fields->zone ? bytes_of(zone_name(fields->zone)) : NO_BYTES;
     schedule->cron_text = cron ? bytes_copy(fields->cron_text) : NO_BYTES;
     return schedule;
 }

@@ -17,6 +17,7 @@ struct schedule {
     enum period_from from;
     struct bytes cron_text;
     const struct zone *zone; /* NULL if none was given */
+    struct bytes zone_name;  /* schedule_new takes it from the zone */
     struct wall at;          /* the AT that it was declared with, or NEVER_US */
     struct wall until;       /* or NEVER_US */
     int64_t times;           /* 0: no limit */
@@ -24,6 +25,9 @@ struct schedule {
     bool stoponfail;
     struct cron *cron; /* made from the text by schedule_new */
 };
+
+/* Every field is absent. */
+#define NO_SCHEDULE ((struct schedule){.at = {NEVER_US}, .until = {NEVER_US}})
 
 /* NULL if the cron expression is bad. */
 struct schedule *schedule_new(const struct schedule *fields, struct failure *failure);

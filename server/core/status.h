@@ -1,12 +1,7 @@
 /* The plain values that describe a job: what it was given, and where it stands. */
 #pragma once
 
-#include "base/bytes.h"
-#include "base/clock.h"
-
-#define UNSET (-1)
-#define UNLIMITED INT32_MAX
-#define TALLY_MAX 1000000000000000000 /* for TIMES, and for counts that are loaded */
+#include "core/options.h"
 
 /* No stored time lies further from zero, so that sums of a few never overflow. */
 #define TIME_BOUND_US ((int64_t)1 << 60)
@@ -14,8 +9,7 @@
 enum {
     NAME_MAX_BYTES = 255,
     ERROR_MAX_BYTES = 4096,
-    PRIORITY_MAX = 1000,
-    ATTEMPTS_MAX = 65535
+    TEXT_MAX_BYTES = 1 << 30 /* of a payload or a result, whatever max-payload says */
 };
 
 enum job_state {
@@ -37,23 +31,6 @@ static inline bool state_has_ended(enum job_state state)
 {
     return state >= JOB_DEAD;
 }
-
-enum option {
-    OPTION_LEASE,
-    OPTION_ATTEMPTS,
-    OPTION_BACKOFF,
-    OPTION_KEEP,
-    QUEUE_WIDE_OPTIONS, /* a queue has a value for those above */
-    OPTION_MAXLATE = QUEUE_WIDE_OPTIONS,
-    OPTIONS
-};
-
-struct options {
-    int64_t values[OPTIONS]; /* durations in microseconds; UNSET where the job gave none */
-    int64_t priority;
-};
-
-#define NO_OPTIONS ((struct options){{UNSET, UNSET, UNSET, UNSET, UNSET}, 0})
 
 /* A run's latest delivery. All zeroes before the first. */
 struct lease {
@@ -97,6 +74,14 @@ static inline struct status status_due_at(struct instant due)
                                      .last_slot = {NEVER_US},
                                      .last_success = {NEVER_US},
                                      .last_failure = {NEVER_US}}};
+}
+
+/* Whether its state and its timer are all that there is to it, but for the tally. */
+static inline bool status_is_plain(const struct status *status)
+{
+    return state_is_waiting(status->state) && instant_equal(status->due, status->timer) &&
+           status->shown_due.us == NEVER_US && status->attempt == 0 && status->lapses == 0 &&
+           !status->lapsed && !status->backoff && status->lease.length_us == 0;
 }
 
 /* Whether the run has been delivered, though it may have been handed back since. */

@@ -10,10 +10,11 @@ struct instant take_reopens_at(const struct queue *queue)
 {
     int64_t rate = queue_setting(queue, QUEUE_RATE);
 
-    if (rate == UNSET || queue->deliveries.count < rate)
+    if (rate == UNSET || queue->deliveries.count < rate_count(rate))
         return (struct instant){NEVER_US, ELAPSED};
-    return instant_after(instant_of(rate_window_latest(&queue->deliveries, (size_t)rate)),
-                         queue_setting(queue, QUEUE_RATE_SPAN));
+    return instant_after(
+        instant_of(rate_window_latest(&queue->deliveries, (size_t)rate_count(rate))),
+        rate_span_us(queue_setting(queue, QUEUE_RATE)));
 }
 
 enum hold take_hold(const struct queue *queue)
@@ -56,8 +57,9 @@ static void note_delivery(struct queue *queue)
     queue->current_at = core->now.elapsed;
     if (queue_setting(queue, QUEUE_RATE) == UNSET)
         return;
-    rate_window_forget(&queue->deliveries, (struct elapsed){core->now.elapsed.us -
-                                                            queue_setting(queue, QUEUE_RATE_SPAN)});
+    rate_window_forget(
+        &queue->deliveries,
+        (struct elapsed){core->now.elapsed.us - rate_span_us(queue_setting(queue, QUEUE_RATE))});
     rate_window_add(&queue->deliveries, core->now.elapsed);
     queue_expect(queue, take_reopens_at(queue));
 }

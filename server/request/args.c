@@ -2,6 +2,7 @@
 
 #include "base/duration.h"
 #include "base/timestamp.h"
+#include "core/rate.h"
 #include "core/status.h"
 #include "core/token.h"
 
@@ -82,6 +83,31 @@ static bool read_time(const struct arg *arg, struct value *value, struct failure
     return true;
 }
 
+static bool read_rate(const struct arg *arg, struct value *value, struct failure *failure)
+{
+    struct bytes text = value->text;
+    const char *slash = memchr(text.data, '/', text.size);
+    struct bytes digits = {text.data, slash ? (size_t)(slash - text.data) : 0};
+    int64_t count;
+    int64_t span_us;
+
+    (void)arg;
+    if (!bytes_to_integer(bytes_trim(digits), &count) || count < 1 || count > RATE_MAX)
+        return fail(failure,
+                    "must be a count from 1 to %d and a duration, such as 100/1m, not '%s'",
+                    RATE_MAX, printable(text).text);
+
+    /* 100/s is 100/1s. */
+    struct bytes span = bytes_trim(bytes_after(text, digits.size + 1));
+    g_autofree char *one = g_strconcat("1", printable(span).text, NULL);
+
+    if (!duration_parse(span.size > 0 && g_ascii_isalpha(span.data[0]) ? bytes_of(one) : span,
+                        &span_us, failure))
+        return false;
+    value->number = rate_of(count, MAX(span_us, 0));
+    return span_us > 0 || fail(failure, "needs a duration above zero");
+}
+
 static bool read_choice(const struct arg *arg, struct value *value, struct failure *failure)
 {
     for (value->number = 0; arg->choices[value->number]; value->number++) {
@@ -99,14 +125,67 @@ static const char *label(const struct arg *arg)
     return arg->token ? arg->token : arg->name;
 }
 
-static bool read_value(struct args *args, const struct arg *table, size_t index, struct bytes text,
-                       struct failure *failure)
+static bool read_as(const struct arg *arg, struct value *value, struct failure *failure)
 {
     static reader_fn *const readers[] = {
         [ARG_QUEUE] = read_name,        [ARG_ID] = read_name,
         [ARG_RECEIPT] = read_receipt,   [ARG_INTEGER] = read_integer,
         [ARG_ATTEMPTS] = read_attempts, [ARG_DURATION] = read_duration,
-        [ARG_TIME] = read_time,         [ARG_CHOICE] = read_choice};
+        [ARG_TIME] = read_time,         [ARG_RATE] = read_rate,
+        [ARG_CHOICE] = read_choice};
+
+    if (!readers[arg->type] ||
+        (arg->flags & ARG_RESETTABLE && bytes_is_word(value->text, "DEFAULT")))
+        return true;
+    return readers[arg->type](arg, value, failure) || fail_within(failure, "%s ", label(arg));
+}
+
+struct arg arg_resolve(const struct arg *arg)
+{
+    static const struct {
+        enum arg_type type;
+        const char *name;
+    } kinds[] = {[FIELD_FLAG] = {ARG_FLAG, NULL},
+                 [FIELD_INTEGER] = {ARG_INTEGER, "n"},
+                 [FIELD_COUNTER] = {ARG_INTEGER, "n"},
+                 [FIELD_ATTEMPTS] = {ARG_ATTEMPTS, "n|UNLIMITED"},
+                 [FIELD_CHOICE] = {ARG_CHOICE, NULL},
+                 [FIELD_RATE] = {ARG_RATE, "n/duration"},
+                 [FIELD_DURATION] = {ARG_DURATION, "duration"},
+                 [FIELD_TIME] = {ARG_TIME, "time"},
+                 [FIELD_INSTANT] = {ARG_TIME, "time"},
+                 [FIELD_TEXT] = {ARG_TEXT, "text"}};
+    const struct field *field = arg->field;
+    struct arg resolved = *arg;
+
+    if (!field)
+        return resolved;
+    resolved.type = kinds[field->kind].type;
+    if (!arg->name)
+        resolved.name = field->choices ? field->name : kinds[field->kind].name;
+    resolved.flags |= field->kind == FIELD_DURATION && field->least > 0 ? ARG_POSITIVE : 0;
+    resolved.least = field->least;
+    resolved.most = field->most;
+    resolved.choices = field->choices;
+    return resolved;
+}
+
+bool args_read_shown(const struct field *field, struct bytes text, struct value *value,
+                     struct failure *failure)
+{
+    struct arg arg = arg_resolve(&(struct arg){field->name, .flags = ARG_AS_SHOWN, .field = field});
+
+    if (field->kind == FIELD_FLAG) {
+        arg.type = ARG_INTEGER;
+        arg.most = 1;
+    }
+    *value = (struct value){text, UNSET, false};
+    return read_as(&arg, value, failure);
+}
+
+static bool read_value(struct args *args, const struct arg *table, size_t index, struct bytes text,
+                       struct failure *failure)
+{
     const struct arg *arg = &table[index];
     struct value *value = &args->values[index];
 
@@ -114,9 +193,17 @@ static bool read_value(struct args *args, const struct arg *table, size_t index,
     *value = (struct value){text, UNSET, false};
     if (arg->flags & (ARG_REPEATED | ARG_LISTED))
         g_array_append_val(args->listed, text);
-    if (!readers[arg->type] || (arg->flags & ARG_RESETTABLE && bytes_is_word(text, "DEFAULT")))
-        return true;
-    return readers[arg->type](arg, value, failure) || fail_within(failure, "%s ", label(arg));
+    if (!arg->field)
+        return read_as(arg, value, failure);
+
+    struct arg resolved = arg_resolve(arg);
+
+    return read_as(&resolved, value, failure);
+}
+
+static bool is_flag(const struct arg *arg)
+{
+    return arg->field ? arg->field->kind == FIELD_FLAG : arg->type == ARG_FLAG;
 }
 
 /* The index of the option with this token, or else of the end of the table. */
@@ -193,7 +280,7 @@ static bool read_options(struct args *args, const struct arg *table, size_t firs
             return fail_as_unknown(table, words[at], failure);
         if (args_has(args, index) && !(arg->flags & ARG_REPEATED))
             return fail(failure, "%s is given twice", arg->token);
-        if (arg->type != ARG_FLAG && ++at == count)
+        if (!is_flag(arg) && ++at == count)
             return fail(failure, "%s needs a value", arg->token);
         if (!read_value(args, table, index, words[at], failure))
             return false;
@@ -218,6 +305,19 @@ bool args_parse(struct args *args, const struct arg *table, size_t count, const 
                  !table[find_option(table, index, words[at])].type);
     }
     return read_options(args, table, index, count - at, words + at, failure);
+}
+
+void args_store(const struct args *args, const struct arg *table, uint64_t which, void *base)
+{
+    for (uint64_t rest = args->given & which; rest; rest &= rest - 1) {
+        const struct field *field = table[__builtin_ctzll(rest)].field;
+        const struct value *value = &args->values[__builtin_ctzll(rest)];
+
+        if (field->kind == FIELD_TEXT)
+            field_set_text(field, base, value->text);
+        else
+            field_set_number(field, base, field->kind == FIELD_FLAG ? 1 : value->number);
+    }
 }
 
 size_t args_least(const struct arg *table, bool *more)

@@ -5,11 +5,10 @@
 #pragma once
 
 #include "base/failure.h"
+#include "core/field.h"
 #include "resp/parser.h"
 
 #include <glib.h>
-
-#define BIT(index) ((uint64_t)1 << (index))
 
 enum {
     ARGS_MAX = 48
@@ -26,7 +25,9 @@ enum arg_type {
     ARG_ATTEMPTS, /* an integer, or UNLIMITED */
     ARG_DURATION,
     ARG_TIME,
-    ARG_CHOICE
+    ARG_RATE,
+    ARG_CHOICE,
+    ARG_FIELD /* all that its field says */
 };
 
 enum arg_flag {
@@ -41,7 +42,7 @@ enum arg_flag {
 
 struct arg {
     const char *token; /* NULL for one that is known by its position */
-    const char *name;  /* of its value, for help */
+    const char *name;  /* of its value, for help; a field has one by its kind */
     enum arg_type type;
     unsigned flags;
     int64_t least;
@@ -49,6 +50,7 @@ struct arg {
     const char *const *choices;
     uint64_t needs;    /* one of these, as bits of their indexes */
     uint64_t excludes; /* all of these */
+    const struct field *field;
 };
 
 #define QUEUE_ARG                                                                                  \
@@ -63,6 +65,9 @@ struct arg {
     {                                                                                              \
         .name = "receipt", .type = ARG_RECEIPT                                                     \
     }
+
+/* The bits of the indexes from `first` up to but not including `end`. */
+#define BITS(first, end) (BIT(end) - BIT(first))
 
 struct value {
     struct bytes text;
@@ -79,6 +84,16 @@ struct args {
 /* `listed` must be set. The failure lacks its "ERR". */
 bool args_parse(struct args *args, const struct arg *table, size_t count, const struct bytes *words,
                 struct failure *failure);
+
+/* The argument, with what its field says of it filled in. */
+struct arg arg_resolve(const struct arg *arg);
+
+/* Reads a field's value as a map shows it. */
+bool args_read_shown(const struct field *field, struct bytes text, struct value *value,
+                     struct failure *failure);
+
+/* Sets the fields of those arguments among `which`, a set of bits, that were given. */
+void args_store(const struct args *args, const struct arg *table, uint64_t which, void *base);
 
 /* How many words a request needs at least, and whether it may have more. */
 size_t args_least(const struct arg *table, bool *more);

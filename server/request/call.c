@@ -4,7 +4,7 @@
 
 /* The most that a record holds besides its queue's name and what the request brought. */
 enum {
-    RECORD_BYTES = 160 + NAME_MAX_BYTES,
+    RECORD_BYTES = 224 + NAME_MAX_BYTES,
     ADDING_RECORD_BYTES = 64
 };
 
@@ -40,6 +40,12 @@ bool refuse_as_disk_full(struct call *call)
 {
     return refuse(
         call, "FULL there is no room on the disk; take, answer or remove jobs, or free some space");
+}
+
+bool refuse_as_format_1(struct call *call)
+{
+    return refuse(call, "ERR this needs log format 2, and the store is in format 1; upgrade every "
+                        "node, then run 'delayq-server upgrade' with a node's settings");
 }
 
 bool reply_ok(struct call *call)

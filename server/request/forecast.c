@@ -363,7 +363,7 @@ bool forecast_set_settings(struct forecast *forecast, struct call *call,
 
     if (memcmp(settings, &queue->settings, sizeof *settings) == 0)
         return true;
-    if (!limits_accept_settings(call, &usage))
+    if (!limits_accept_settings(call, settings, &usage))
         return false;
     keep_usage(forecast, queue, call, &usage);
     queue->settings = *settings;

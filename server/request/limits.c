@@ -1,5 +1,7 @@
 #include "request/limits.h"
 
+#include "core/job_fields.h"
+
 #include <inttypes.h>
 
 enum {
@@ -48,8 +50,11 @@ static void take_place(const struct call *call, struct usage *usage)
     usage->queue_exists = usage->holds_place = true;
 }
 
-bool limits_accept_settings(struct call *call, struct usage *usage)
+bool limits_accept_settings(struct call *call, const struct queue_settings *settings,
+                            struct usage *usage)
 {
+    if (call->core->format < 2 && fields_need_format_2(setting_fields, settings))
+        return refuse_as_format_1(call);
     if (!call->approved &&
         (!has_place(call, usage) ||
          (!usage->queue_exists &&
@@ -106,6 +111,8 @@ bool limits_accept_job(struct call *call, enum enqueue_plan plan, const struct j
         return refuse(call,
                       "DEAD job '%s' is dead; RETRY runs it again, and REPLACE defines it anew",
                       printable(call->spec.id).text);
+    if (call->core->format < 2 && job_needs_format_2(&call->spec))
+        return refuse_as_format_1(call);
     if (!has_a_start(call, plan, old))
         return false;
 

@@ -32,7 +32,8 @@ bool limits_accept_job(struct call *call, enum enqueue_plan plan, const struct j
                        int64_t freed_bytes, struct usage *usage);
 
 /* The same for storing the queue's settings. */
-bool limits_accept_settings(struct call *call, struct usage *usage);
+bool limits_accept_settings(struct call *call, const struct queue_settings *settings,
+                            struct usage *usage);
 
 /* Whether maxmemory leaves room for this many more queues. */
 bool limits_accept_queues(struct call *call, size_t count);

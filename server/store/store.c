@@ -27,6 +27,7 @@ struct store {
     int64_t last_commit_us; /* how long the latest batch took */
     struct histogram commit_times;
     bool loading;
+    bool met_newer_format;
     bool needs_stamp; /* a batch must be written even if there are no records */
     bool simulated;   /* time is the test clock's, and does not pass while a batch is committed */
     int64_t asked_bytes;  /* the most room that a command has waited for in this turn */
@@ -88,7 +89,11 @@ bool store_replay(struct store *store, const struct log_batch *batch, struct fai
         core->now = store->stamp.now;
         core->last_serial = store->stamp.last_serial;
         forget_idle_queues(core);
-        if (replay_records(core, records, failure))
+
+        enum decoding decoding = replay_records(core, records, failure);
+
+        store->met_newer_format |= decoding == DECODED_NEWER;
+        if (decoding == DECODED)
             return true;
     }
     return fail_within(failure, "cannot load batch %" PRIu64 " in %s: ", batch->number,
@@ -200,6 +205,7 @@ bool store_poll(struct store *store, struct failure *failure)
         buffer_clear(&store->sealed, 2 * BATCH_CAP_BYTES);
     }
     store->core->committed = store->simulated ? UINT64_MAX : store_committed(store);
+    store->core->format = MAX(store->space.log.format, 1);
     store->compaction.stuck = false;
     set_limits(store);
     return true;
@@ -299,6 +305,11 @@ uint64_t store_committed(const struct store *store)
 struct core *store_core(const struct store *store)
 {
     return store->core;
+}
+
+bool store_met_newer_format(const struct store *store)
+{
+    return store->met_newer_format;
 }
 
 bool store_is_loading(const struct store *store)

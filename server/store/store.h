@@ -40,6 +40,9 @@ void store_free(struct store *store);
 /* Replays one batch, from anywhere. The store needs no log for this. */
 bool store_replay(struct store *store, const struct log_batch *batch, struct failure *failure);
 
+/* Whether a batch was refused since a newer version wrote it, and not for damage. */
+bool store_met_newer_format(const struct store *store);
+
 /*
  * Replays a slice of the log. LOG_BATCH means that there is more. After LOG_RESET the store is
  * loading again with a new core, so the old one must have no waiter left.

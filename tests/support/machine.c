@@ -3,6 +3,7 @@
 #include "base/report.h"
 #include "base/words.h"
 #include "command/table.h"
+#include "core/job_fields.h"
 #include "core/queue.h"
 #include "request/background.h"
 #include "request/dispatch.h"
@@ -188,35 +189,41 @@ static uint64_t mix_bytes(uint64_t sum, struct bytes bytes)
     mix_bytes(sum, (struct bytes){(const char *)(const int64_t[]){__VA_ARGS__},                    \
                                   sizeof((const int64_t[]){__VA_ARGS__})})
 
-/* Being ready is not logged, and a restart makes leases longer. */
-static uint64_t mix_status(uint64_t sum, const struct status *status, bool periodic)
+static uint64_t mix_fields(uint64_t sum, const struct field *table, const void *base)
 {
-    const struct tally *tally = &status->tally;
+    for (const struct field *field = table; field->kind; field++) {
+        if (field_is_absent(field, base))
+            continue;
+        sum = MIX(sum, field->tag);
+        if (field->kind == FIELD_TEXT)
+            sum = mix_bytes(sum, field_text(field, base));
+        else if (field->kind == FIELD_INSTANT)
+            sum = MIX(sum, field_instant(field, base).us, field_instant(field, base).clock);
+        else
+            sum = MIX(sum, field_number(field, base));
+    }
+    return sum;
+}
 
-    sum =
-        MIX(sum, MAX(status->state, JOB_READY), status->state == JOB_LEASED ? 0 : status->timer.us,
-            status->timer.clock, status->due.us, status->due.clock, status->shown_due.us,
-            status->attempt, status->lapses, status->lapsed, status->backoff,
-            (int64_t)status->lease.receipt, status->lease.taken.wall.us, status->lease.length_us);
-    return periodic ? MIX(sum, tally->slot.us, tally->runs, tally->failures, tally->missed,
-                          tally->last_success.us, tally->last_failure.us)
-                    : sum;
+/* Being ready is not logged, and a restart makes leases longer. */
+static uint64_t mix_status(uint64_t sum, struct status status)
+{
+    status.state = MAX(status.state, JOB_READY);
+    sum = MIX(sum, status.state == JOB_LEASED ? 0 : status.timer.us, status.timer.clock);
+    return mix_fields(sum, status_fields, &status);
 }
 
 static uint64_t job_fingerprint(const struct job *job)
 {
     struct job_spec spec = job_spec(job);
-    const struct schedule *schedule = spec.schedule;
     uint64_t sum = mix_bytes(MIX(0, (int64_t)spec.serial, spec.created_ms), job_queue(job)->name);
 
     sum = mix_bytes(mix_bytes(sum, spec.id), spec.payload);
-    sum = mix_bytes(mix_bytes(sum, spec.notes.error), spec.notes.result);
-    sum = mix_bytes(sum, (struct bytes){(const char *)&spec.options, sizeof spec.options});
-    sum = mix_status(sum, &spec.status, schedule);
-    if (schedule)
-        sum = MIX(mix_bytes(sum, schedule->cron_text), schedule->every_us, schedule->from,
-                  schedule->at.us, schedule->until.us, schedule->times, schedule->catchup,
-                  schedule->stoponfail, (intptr_t)schedule->zone);
+    sum = mix_fields(mix_fields(sum, notes_fields, &spec.notes), option_fields, &spec.options);
+    sum = mix_status(sum, spec.status);
+    if (spec.schedule)
+        sum = mix_fields(mix_fields(sum, schedule_fields, spec.schedule), tally_fields,
+                         &spec.status.tally);
     return sum + (job_replacement(job) ? 3 * job_fingerprint(job_replacement(job)) : 0);
 }
 
@@ -236,9 +243,7 @@ uint64_t machine_fingerprint(const struct machine *machine)
         for (uint64_t cursor = 0; (cursor = table_scan(&queue->jobs, cursor, add_job, &sum));)
             continue;
         if (queue->configured)
-            sum +=
-                mix_bytes(mix_bytes(0, queue->name),
-                          (struct bytes){(const char *)&queue->settings, sizeof queue->settings});
+            sum += mix_fields(mix_bytes(0, queue->name), setting_fields, &queue->settings);
     }
     return sum;
 }

@@ -1,6 +1,7 @@
 /* The manual names all that the tables hold. */
 #include "command/job_load.h"
 #include "command/table.h"
+#include "core/job_fields.h"
 #include "support/check.h"
 
 static char *read_page(const char *path)
@@ -38,12 +39,20 @@ static void check_commands(const char *page, const struct command *commands)
 static void every_command_and_option_is_in_the_manual(void **state)
 {
     g_autofree char *page = read_page("docs/commands.md");
+    const struct field *tables[] = {option_fields, setting_fields, status_fields,
+                                    notes_fields,  tally_fields,   schedule_fields};
 
     (void)state;
     for (const struct command_family *family = all_commands.families; family->group; family++)
         check_commands(page, family->commands);
-    for (const struct arg *field = job_load_fields; field->type; field++)
+    for (const struct arg *field = job_load_args; field->type; field++)
         assert_matches(page, "`", field->token, NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
+        for (const struct field *field = tables[i]; field->kind; field++) {
+            if (field->name)
+                assert_matches(page, "`", field->name, NULL);
+        }
+    }
 }
 
 static void every_setting_is_in_the_manual(void **state)

@@ -1,5 +1,5 @@
 /* The stored directory, which tests/cases/format.txt opens, must use all that the format has. */
-#include "core/record.h"
+#include "core/format1.h"
 #include "log/reader.h"
 #include "store/timeline.h"
 #include "support/check.h"
@@ -42,14 +42,14 @@ static void the_stored_directory_has_every_type_of_record(void **state)
            stamp_decode(&batch.body, &stamp)) {
         for (struct decoder in = {batch.body, false}; in.rest.size > 0;) {
             struct record record;
-            struct record_space space;
+            struct record_space space = {0};
 
-            require(record_decode(&in, zones, &record, &space, &failure));
+            require(format1_decode(&in, zones, &record, &space, &failure));
             types |= 1U << record.type;
             schedule_release(space.job.schedule);
         }
     }
-    assert_int_equal(types, (1U << RECORD_TYPES) - 2);
+    assert_int_equal(types, (2U << RECORD_SWEEP) - 2);
     zones_free(zones);
     reader_free(reader);
     disk->methods->free(disk);

@@ -1,0 +1,194 @@
+#include "core/format2.h"
+
+#include "core/job_fields.h"
+#include "core/tagged.h"
+
+#include <inttypes.h>
+
+/* A record starts with its head: twice its type, plus these. */
+enum {
+    HEAD_MAY_SKIP = 1,
+    HEAD_BASE = FORMAT2_FIRST_HEAD - 2 * RECORD_JOB
+};
+
+/* About what a record holds besides its texts, to tell how wide its length will be. */
+enum {
+    USUAL_BYTES = 32
+};
+
+const struct field sweep_fields[] = {
+    {NULL, 96, MEMBER(sweep, kind), FIELD_INTEGER, .least = SWEEP_PURGE, .most = SWEEP_DELETE},
+    {NULL, 97, MEMBER(sweep, states), FIELD_INTEGER, .most = ALL_STATES},
+    {NULL, 98, MEMBER(sweep, at.elapsed), FIELD_INTEGER, .least = -TIME_BOUND_US,
+     .most = TIME_BOUND_US},
+    {NULL, 99, MEMBER(sweep, at.wall), FIELD_INTEGER, .least = -TIME_BOUND_US,
+     .most = TIME_BOUND_US},
+    {0},
+};
+
+static bool has_status(enum record_type type)
+{
+    return record_is_full(type) || type == RECORD_STATUS;
+}
+
+/* Being ready is not stored, nor a due time that is the timer. */
+static void encode_status(struct buffer *out, struct status status)
+{
+    if (state_is_waiting(status.state))
+        status.state = JOB_DELAYED;
+    if (instant_equal(status.due, status.timer))
+        status.due.us = NEVER_US;
+    tagged_encode(out, status_fields, &status);
+}
+
+static void encode_job(struct buffer *out, enum record_type type, const struct job_spec *job)
+{
+    encode_unsigned(out, job->serial);
+    encode_bytes(out, job->id);
+    if (!has_status(type))
+        return;
+    if (record_is_full(type)) {
+        encode_signed(out, job->created_ms);
+        encode_bytes(out, job->payload);
+    }
+    encode_instant(out, job->status.timer);
+    if (!status_is_plain(&job->status))
+        encode_status(out, job->status);
+    tagged_encode(out, notes_fields, &job->notes);
+    if (job->schedule)
+        tagged_encode(out, tally_fields, &job->status.tally);
+    if (record_is_full(type) && !options_equal(&job->options, &NO_OPTIONS))
+        tagged_encode(out, option_fields, &job->options);
+    if (record_is_full(type) && job->schedule)
+        tagged_encode(out, schedule_fields, job->schedule);
+}
+
+void format2_encode(struct buffer *out, const struct record *record)
+{
+    size_t expected = USUAL_BYTES + (record_is_full(record->type) ? record->job->payload.size : 0);
+
+    encode_unsigned(out, HEAD_BASE + 2 * record->type);
+
+    struct length_mark mark = encode_length_begin(out, expected);
+
+    encode_bytes(out, record->queue);
+    if (record->type == RECORD_QUEUE)
+        tagged_encode(out, setting_fields, record->settings);
+    else if (record->type == RECORD_SWEEP)
+        tagged_encode(out, sweep_fields, record->sweep);
+    else
+        encode_job(out, record->type, record->job);
+    encode_length_end(out, mark);
+}
+
+/* What is read of one record. */
+struct reading {
+    struct decoder in;
+    uint64_t unknown_tag;
+    struct schedule schedule;
+    bool has_schedule;
+};
+
+static void decode_part(struct reading *reading, const struct field *table, void *base)
+{
+    reading->unknown_tag =
+        tagged_decode(&reading->in, &(struct tagged_part){table, base, false}, 1);
+}
+
+static void decode_job_fields(struct reading *reading, enum record_type type, struct job_spec *job)
+{
+    struct tagged_part parts[] = {{status_fields, &job->status, false},
+                                  {notes_fields, &job->notes, false},
+                                  {tally_fields, &job->status.tally, false},
+                                  {option_fields, &job->options, false},
+                                  {schedule_fields, &reading->schedule, false}};
+    const struct tagged_part *schedule = &parts[G_N_ELEMENTS(parts) - 1];
+
+    reading->schedule = NO_SCHEDULE;
+    job->status.tally.slot.us = NEVER_US;
+    reading->unknown_tag = tagged_decode(&reading->in, parts, G_N_ELEMENTS(parts));
+    reading->has_schedule = schedule->found && record_is_full(type);
+    reading->in.bad |= !state_is_waiting(job->status.state) && job->status.timer.clock == WALL;
+}
+
+static void decode_job(struct reading *reading, enum record_type type, struct job_spec *job)
+{
+    struct decoder *in = &reading->in;
+
+    job->serial = decode_unsigned(in, UINT64_MAX);
+    job->id = decode_bytes(in, NAME_MAX_BYTES);
+    in->bad |= job->serial == 0;
+    if (record_is_full(type)) {
+        job->created_ms = decode_signed(in, FIRST_WALL_US / 1000, LAST_WALL_US / 1000);
+        job->payload = decode_bytes(in, TEXT_MAX_BYTES);
+    }
+    job->status = status_due_at(has_status(type) ? decode_instant(in) : (struct instant){0});
+    job->options = NO_OPTIONS;
+    job->notes = NO_NOTES;
+    if (in->rest.size > 0)
+        decode_job_fields(reading, type, job);
+}
+
+static void decode_body(struct reading *reading, struct record *record, struct record_space *space)
+{
+    struct decoder *in = &reading->in;
+
+    record->queue = decode_bytes(in, NAME_MAX_BYTES);
+    in->bad |= record->queue.size == 0;
+    if (record->type == RECORD_QUEUE) {
+        space->settings = queue_no_settings();
+        decode_part(reading, setting_fields, record->settings = &space->settings);
+    } else if (record->type == RECORD_SWEEP) {
+        space->sweep = (struct sweep){0};
+        decode_part(reading, sweep_fields, record->sweep = &space->sweep);
+        in->bad |= space->sweep.kind == SWEEP_NONE ||
+                   (space->sweep.kind == SWEEP_RETRY && space->sweep.states != 1U << JOB_DEAD);
+    } else {
+        decode_job(reading, record->type, record->job = &space->job);
+    }
+}
+
+static bool make_schedule(struct schedule *fields, struct zones *zones, struct job_spec *job,
+                          struct failure *failure)
+{
+    if (!fields->every_us && (fields->from != FROM_DUE || !fields->cron_text.data))
+        return fail(failure, "a schedule is malformed");
+    if (fields->zone_name.size > 0)
+        fields->zone = zone_find_stored(zones, fields->zone_name);
+    job->schedule = schedule_new(fields, failure);
+    return job->schedule != NULL;
+}
+
+static enum decoding refuse_as_newer(struct failure *failure, const char *what, uint64_t number)
+{
+    fail(failure, "%s %" PRIu64 " was written by a newer version of delayq", what, number);
+    return DECODED_NEWER;
+}
+
+enum decoding format2_decode(struct decoder *in, struct zones *zones, struct record *record,
+                             struct record_space *space, struct failure *failure)
+{
+    uint64_t head = decode_unsigned(in, UINT32_MAX);
+    uint64_t type = (head - HEAD_BASE) / 2;
+    struct reading reading;
+
+    reading.in.rest = decode_bytes(in, SIZE_MAX);
+    reading.in.bad = in->bad || head < FORMAT2_FIRST_HEAD;
+    reading.unknown_tag = 0;
+    reading.has_schedule = false;
+    if (!reading.in.bad && type >= RECORD_TYPES)
+        return head & HEAD_MAY_SKIP ? DECODED_SKIPPED
+                                    : refuse_as_newer(failure, "a record of type", type);
+    record->type = (enum record_type)type;
+    if (!reading.in.bad)
+        decode_body(&reading, record, space);
+    if (reading.unknown_tag)
+        return refuse_as_newer(failure, "a field with tag", reading.unknown_tag);
+    if (reading.in.bad) {
+        fail(failure, "a record is malformed");
+        return DECODED_BAD;
+    }
+    return !reading.has_schedule || make_schedule(&reading.schedule, zones, &space->job, failure)
+               ? DECODED
+               : DECODED_BAD;
+}

@@ -1,0 +1,25 @@
+/* The fields of a job besides its options, each table named for the struct that it describes. */
+#pragma once
+
+#include "core/schedule.h"
+
+enum schedule_field {
+    SCHEDULE_EVERY,
+    SCHEDULE_FROM,
+    SCHEDULE_CRON,
+    SCHEDULE_TZ,
+    SCHEDULE_AT,
+    SCHEDULE_CATCHUP,
+    SCHEDULE_TIMES,
+    SCHEDULE_UNTIL,
+    SCHEDULE_STOPONFAIL
+};
+
+enum tally_field {
+    TALLY_SLOT
+};
+
+extern const struct field schedule_fields[], status_fields[], tally_fields[], notes_fields[];
+
+/* Whether format 1 would lose something of the job. */
+bool job_needs_format_2(const struct job_spec *job);
