@@ -1,6 +1,6 @@
 # make              builds the server, the library and the delayq command, into build/
 # make test         builds and runs the tests
-# make lint         runs clang-format, clang-tidy and shellcheck
+# make lint         runs clang-format, clang-tidy and shellcheck, and looks for circles of calls
 # make format       rewrites the C files in the project's style
 # make install      installs under PREFIX (/usr/local), within DESTDIR; make uninstall undoes it
 # make deb          builds a Debian package
@@ -108,7 +108,8 @@ TIDY_STAMPS = $(patsubst %.c,$(BUILD)/%.tidy,$(filter %.c,$(C_FILES)))
 $(BUILD)/%.tidy: %.c .clang-tidy $(filter %.h,$(C_FILES))
 	$(call step,TIDY) clang-tidy --quiet $< -- $(LANGUAGE) $(TEST_CPPFLAGS) 2>$@.log && touch $@
 
-lint: $(TIDY_STAMPS)
+lint: $(TIDY_STAMPS) $(SERVER_OBJECTS)
+	@scripts/find-circles $(SERVER_OBJECTS)
 	@clang-format --dry-run --Werror $(C_FILES)
 	@shellcheck --external-sources $(SHELL_FILES)
 
