@@ -8,6 +8,7 @@ import { Database, Node, dial, mapOf, run, until } from "./rig.js";
 const database = await Database.up();
 const QUICK = ["--failover-timeout", "1500ms"];
 const PATIENT = ["--failover-timeout", "10m"];
+// Where a test claims a shard itself, its token is 4, as that of a node that knows version 2.
 
 afterEach(async () => {
   const findings = await Node.stopAll();
@@ -110,7 +111,7 @@ test("a leader whose loop is stuck is replaced, though its other threads run", a
 
 test("the fence stops a batch that began before another node's claim was committed", async () => {
   const leader = await Node.start(database, ...PATIENT);
-  const commit = await database.begin("UPDATE delayq_shards SET epoch = epoch + 1, leader = 2");
+  const commit = await database.begin("UPDATE delayq_shards SET epoch = epoch + 1, leader = 4");
   const reply = outcome(leader.call("ENQUEUE", "q", "x"));
   await waitsFor("transactionid");
   await commit();
@@ -138,7 +139,7 @@ async function overtakeTrim(leader, change) {
 
 test("the fence stops a trim, too", async () => {
   const leader = await Node.start(database, ...PATIENT);
-  await overtakeTrim(leader, "UPDATE delayq_shards SET epoch = epoch + 1, leader = 2");
+  await overtakeTrim(leader, "UPDATE delayq_shards SET epoch = epoch + 1, leader = 4");
   await leader.says("another node has taken over");
   assert.equal(await database.sql("SELECT first_batch, (SELECT min(number) FROM delayq_batches) FROM delayq_shards"), "1|1");
 });
