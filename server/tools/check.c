@@ -44,6 +44,8 @@ bool tool_check(const char *directory, struct failure *failure)
            store_replay(store, &batch, failure))
         progress_show("checking", survey->read_bytes, survey->total_bytes);
     progress_end();
+    if (store_met_newer_format(store))
+        explain_newer_format(failure);
     if (result == LOG_END)
         print_findings(disk, survey, store);
     reader_free(reader);

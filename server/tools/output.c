@@ -43,3 +43,9 @@ void print_contents(const struct core *core)
            core_job_count(core), core->kept_queues, jobs[JOB_DELAYED] + jobs[JOB_READY],
            jobs[JOB_LEASED], jobs[JOB_DEAD], jobs[JOB_DONE], jobs[JOB_EXPIRED]);
 }
+
+void explain_newer_format(struct failure *failure)
+{
+    g_strlcat(failure->text, ". That is no damage: use the delayq-server that wrote it",
+              sizeof failure->text);
+}

@@ -15,3 +15,6 @@ struct time_text time_format(struct wall time);
 
 /* Prints how many jobs and queues there are. */
 void print_contents(const struct core *core);
+
+/* Adds what to do to the store's refusal of a newer record. */
+void explain_newer_format(struct failure *failure);

@@ -69,6 +69,11 @@ static bool save_batch(struct salvage *salvage, uint64_t number, struct bytes bo
     if (number <= salvage->last_saved)
         return true;
     if (!store_replay(salvage->store, &batch, &unusable)) {
+        if (store_met_newer_format(salvage->store)) {
+            *failure = unusable;
+            explain_newer_format(failure);
+            return false;
+        }
         note_loss(salvage, "%s", unusable.text);
         return true;
     }

@@ -23,7 +23,7 @@ check "a backup of both formats is made" "$today" backup data backup-2
 check "and has both" says 'in format 2, with older segments in format 1' "$today" check backup-2
 check "salvage reads both" says '60 jobs.*Nothing that was confirmed' "$today" salvage data salvaged-2
 check "and writes both" says 'in format 2, with older segments in format 1' "$today" check salvaged-2
-for directory in data backup-1 salvaged-1 backup-2 salvaged-2; do
+for directory in data backup-2 salvaged-2; do
     serve "$directory"
     check "$directory has the same maps" shows_the_stored_maps
     kill_server

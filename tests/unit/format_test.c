@@ -1,4 +1,4 @@
-/* The stored directory, which tests/cases/format.txt opens, must use all that the format has. */
+/* Each stored directory of format 1 must use all that the format has. */
 #include "core/format1.h"
 #include "log/reader.h"
 #include "store/timeline.h"
@@ -7,13 +7,12 @@
 static void the_stored_directory_has_every_kind_of_frame(void **state)
 {
     struct failure failure;
-    struct disk *disk = disk_open("tests/data/format-1", DISK_READ, &failure);
+    struct disk *disk = disk_open(*state, DISK_READ, &failure);
     g_autoptr(GArray) numbers = segment_list(disk, SEGMENT_PREFIX, &failure);
     struct segment segment = {0};
     struct frame frame;
     unsigned kinds = 0;
 
-    (void)state;
     for (size_t i = 0; i < numbers->len; i++) {
         assert_int_equal(
             segment_load(&segment, disk, g_array_index(numbers, uint64_t, i), &failure),
@@ -30,14 +29,13 @@ static void the_stored_directory_has_every_kind_of_frame(void **state)
 static void the_stored_directory_has_every_type_of_record(void **state)
 {
     struct failure failure;
-    struct disk *disk = disk_open("tests/data/format-1", DISK_READ, &failure);
+    struct disk *disk = disk_open(*state, DISK_READ, &failure);
     struct reader *reader = reader_new(disk);
     struct zones *zones = zones_new();
     struct log_batch batch;
     struct stamp stamp;
     unsigned types = 0;
 
-    (void)state;
     while (reader_next(reader, &batch, &failure) == LOG_BATCH &&
            stamp_decode(&batch.body, &stamp)) {
         for (struct decoder in = {batch.body, false}; in.rest.size > 0;) {
@@ -58,8 +56,14 @@ static void the_stored_directory_has_every_type_of_record(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(the_stored_directory_has_every_kind_of_frame),
-        cmocka_unit_test(the_stored_directory_has_every_type_of_record),
+        cmocka_unit_test_prestate(the_stored_directory_has_every_kind_of_frame,
+                                  "tests/data/format-1"),
+        cmocka_unit_test_prestate(the_stored_directory_has_every_type_of_record,
+                                  "tests/data/format-1"),
+        cmocka_unit_test_prestate(the_stored_directory_has_every_kind_of_frame,
+                                  "tests/data/format-1-full"),
+        cmocka_unit_test_prestate(the_stored_directory_has_every_type_of_record,
+                                  "tests/data/format-1-full"),
     };
 
     return RUN_TESTS(tests);
