@@ -133,6 +133,23 @@ test("old nodes of any shard stop the raise, and those that were cut off never l
   await (await Node.start(database, "--shard", "1/2")).leads();
 });
 
+test("a leader writes format 2 once it is raised, and an old standby that comes back exits", async () => {
+  const old = await OldNode.start(database);
+  await old.leads();
+  const leader = await Node.start(database);
+  await stop(old);
+  await leader.leads();
+  await leader.call("ENQUEUE", "q", "x");
+  await old.restart().follows(leader);
+  old.signal("SIGSTOP");
+  await raise();
+  await usesFormat(leader, "2");
+  await leader.call("ENQUEUE", "q", "y");
+  old.signal("SIGCONT");
+  await until("the old node exits", () => old.process.exitCode === 1);
+  assert.equal(await leader.call("QLEN", "q"), 2);
+});
+
 test("an old node's claim that commits during the raise stops it", async () => {
   await stop(await OldNode.start(database).then(async (node) => (await node.leads(), node)));
   await database.sql("DELETE FROM delayq_nodes");

@@ -7,20 +7,26 @@
 /* Keeps nodes that start together, and upgrades, from colliding. */
 #define LOCK_SCHEMA "SELECT pg_advisory_xact_lock(hashtext('delayq'));"
 
+/* A function outlives dropped tables, and only its owner could replace it. */
+#define UNLESS_IT_EXISTS(create)                                                                   \
+    "DO $$ BEGIN " create                                                                          \
+    "; EXCEPTION WHEN duplicate_function OR duplicate_object THEN NULL; END $$;"
+
 /*
  * Refuses the claim of a node that is older than the tables: one of version 1 checks them only as
  * it starts. Appends do not set `leader`, so they never run it.
  */
 /* clang-format off */
 #define ADD_CLAIM_TRIGGER                                                                          \
-    "CREATE OR REPLACE FUNCTION delayq_check_claim() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN" \
-    " IF NEW.leader <> 0 AND " LEADER_VERSION("NEW.leader") " < " STORED_VERSION " THEN"           \
-    "  RAISE 'its tables have version %, and this delayq knows %; use a newer delayq', "           \
-       STORED_VERSION ", " LEADER_VERSION("NEW.leader") ";"                                        \
-    " END IF; RETURN NULL; END $$;"                                                                \
-    "DO $$ BEGIN CREATE TRIGGER delayq_check_claim AFTER UPDATE OF leader ON delayq_shards"        \
-    " FOR EACH ROW EXECUTE FUNCTION delayq_check_claim();"                                         \
-    " EXCEPTION WHEN duplicate_object THEN NULL; END $$;"
+    UNLESS_IT_EXISTS(                                                                              \
+        "CREATE FUNCTION delayq_check_claim() RETURNS trigger LANGUAGE plpgsql AS $body$ BEGIN"    \
+        " IF NEW.leader <> 0 AND " LEADER_VERSION("NEW.leader") " < " STORED_VERSION " THEN"       \
+        "  RAISE 'its tables have version %, and this delayq knows %; use a newer delayq', "       \
+           STORED_VERSION ", " LEADER_VERSION("NEW.leader") ";"                                    \
+        " END IF; RETURN NULL; END $body$")                                                        \
+    UNLESS_IT_EXISTS(                                                                              \
+        "CREATE TRIGGER delayq_check_claim AFTER UPDATE OF leader ON delayq_shards"                \
+        " FOR EACH ROW EXECUTE FUNCTION delayq_check_claim()")
 /* clang-format on */
 
 enum schema_state {
