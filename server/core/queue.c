@@ -165,11 +165,6 @@ void queue_set_settings(struct queue *queue, const struct queue_settings *settin
     queue_expect(queue, instant_of(core->now.elapsed));
 }
 
-int64_t queue_option(const struct queue *queue, enum option option)
-{
-    return queue ? queue_settings_option(&queue->settings, option) : option_fields[option].fallback;
-}
-
 struct job *queue_find_job(const struct queue *queue, struct bytes id)
 {
     if (!queue)

@@ -96,9 +96,6 @@ void queue_review(struct queue *queue);
 
 void queue_set_settings(struct queue *queue, const struct queue_settings *settings);
 
-/* The value in force. The queue may be NULL. */
-int64_t queue_option(const struct queue *queue, enum option option);
-
 struct job *queue_find_job(const struct queue *queue, struct bytes id);
 
 /* Makes sure that the queue is looked at again by then. */
@@ -121,6 +118,12 @@ static inline int64_t queue_length(const struct queue *queue)
 static inline int64_t queue_setting(const struct queue *queue, enum queue_setting setting)
 {
     return queue ? queue->settings.values[setting] : UNSET;
+}
+
+/* The value in force. The queue may be NULL. */
+static inline int64_t queue_option(const struct queue *queue, enum option option)
+{
+    return queue ? queue_settings_option(&queue->settings, option) : option_fields[option].fallback;
 }
 
 static inline bool queue_is_listed(const struct queue *queue)

@@ -44,8 +44,11 @@ bool refuse_as_disk_full(struct call *call)
 
 bool refuse_as_format_1(struct call *call)
 {
-    return refuse(call, "ERR this needs log format 2, and the store is in format 1; upgrade every "
-                        "node, then run 'delayq-server upgrade' with a node's settings");
+    return refuse(
+        call, "ERR this needs log format 2, and the store is in format 1; %s",
+        call->service->peers
+            ? "upgrade every node, then run 'delayq-server upgrade' with a node's settings"
+            : "it is upgraded as soon as the disk has room");
 }
 
 bool reply_ok(struct call *call)

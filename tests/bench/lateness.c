@@ -1,6 +1,7 @@
 #include "bench/lateness.h"
 
 #include "base/clock.h"
+#include "bench/rounds.h"
 #include "support/client.h"
 #include "support/wire.h"
 
@@ -8,21 +9,10 @@ enum {
     SPREAD_S = 3,
     DELAY_S = SPREAD_S + 1, /* so that the worker is waiting before the first job is due */
     POLL_US = 10000,
-    MILLION = 1000000,
     FLOOD_LEAD_MS = 10000, /* for enqueuing it */
     PROBES = 1250,
     PROBE_GAP_MS = 2
 };
-
-static int compare_numbers(const void *a, const void *b)
-{
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
-void sort_numbers(double *numbers, size_t count)
-{
-    qsort(numbers, count, sizeof *numbers, compare_numbers);
-}
 
 /* A job is due its delay after it was sent, so the request's own way counts as lateness. */
 static void produce(struct line *line)

@@ -19,5 +19,3 @@ double lateness_beside_compaction_ms(void);
 
 /* The worst while pages and metrics are fetched, with a million jobs in 10,000 queues. */
 double lateness_beside_visits_ms(struct visits *visits);
-
-void sort_numbers(double *numbers, size_t count);

@@ -2,6 +2,8 @@
 #include "bench/chart.h"
 #include "bench/lateness.h"
 #include "bench/pair.h"
+#include "bench/release.h"
+#include "bench/rounds.h"
 #include "support/library.h"
 
 #include <math.h>
@@ -11,29 +13,14 @@
 #include <unistd.h>
 
 enum {
-    ROUNDS = 5,
-    MILLION = 1000000,
     DELAYQ = 0,
     REDIS,
     BEANSTALKD,
     PEERS
 };
 
-#define ROUND_SECONDS 1.5
-
 static const struct peer *const peers[PEERS] = {&delayq_peer, &redis_peer, &beanstalkd_peer};
 static const char *chart_path;
-
-static double median(double *rounds)
-{
-    sort_numbers(rounds, ROUNDS);
-    return rounds[ROUNDS / 2];
-}
-
-static const char *verdict(bool met)
-{
-    return met ? "met" : "**missed**";
-}
 
 static void compare_throughput(const char *name, struct load load, double target)
 {
@@ -106,11 +93,6 @@ static void measure_lateness(void)
         chart_write(chart_path, curves, PEERS);
 }
 
-static void fill(const struct peer *peer, const struct server *server, int64_t jobs)
-{
-    load_run(peer, server, (struct load){ENQUEUE_ONLY, 4, 256, .jobs = jobs});
-}
-
 static void rewrite_redis(const struct server *server)
 {
     g_autoptr(redisContext) client = client_of(server);
@@ -118,17 +100,6 @@ static void rewrite_redis(const struct server *server)
     await_info(client, "aof_rewrite_in_progress", 0);
     say(client, "BGREWRITEAOF");
     await_info(client, "aof_rewrite_in_progress", 0);
-}
-
-static double restart_s(const struct peer *peer, struct server *server)
-{
-    server_stop(server, SIGKILL);
-
-    int64_t start_us = g_get_monotonic_time();
-
-    peer->spawn(server, true);
-    g_assert(peer_await(peer, server) == MILLION);
-    return (double)(g_get_monotonic_time() - start_us) / 1e6;
 }
 
 static void measure_a_million(void)
@@ -162,15 +133,6 @@ static void measure_a_million(void)
            verdict(ratio <= 0.35));
     for (int peer = 0; peer < PEERS; peer++)
         peer_stop(servers[peer]);
-}
-
-/* Each round's worst. The target is for the worst of those. */
-static void report_worst(const char *name, double *rounds, const char *unit, double target)
-{
-    double typical = median(rounds);
-
-    printf("| %s | %.3g %s | | | at most %.3g %s | %g %s: %s |\n", name, typical, unit,
-           rounds[ROUNDS - 1], unit, target, unit, verdict(rounds[ROUNDS - 1] <= target));
 }
 
 static void measure_isolation(void)
@@ -339,7 +301,7 @@ int main(int count, char **arguments)
                   {"lateness", measure_lateness},       {"million", measure_a_million},
                   {"isolation", measure_isolation},     {"scale", measure_scale},
                   {"executor", measure_executor},       {"dashboard", measure_dashboard},
-                  {"cluster", measure_cluster}};
+                  {"cluster", measure_cluster},         {"release", release_compare}};
     struct rlimit files;
     int measured = 0;
 
