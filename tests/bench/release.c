@@ -73,7 +73,7 @@ static void compare_a_million(void)
         memory[side] = -peer_resident_bytes(servers[side]);
         fill(&delayq_peer, servers[side], MILLION);
         memory[side] = (memory[side] + peer_resident_bytes(servers[side])) / MILLION;
-        logged[side] = (double)info_number(client, "log_used_bytes") / MILLION;
+        logged[side] = (double)info_number(client, "log_bytes") / MILLION;
     }
     for (size_t pair = 0; pair < G_N_ELEMENTS(ratios); pair++) {
         ratios[pair] = restart_s(&delayq_peer, servers[RELEASE]);
