@@ -17,7 +17,7 @@ STAND_IN_SERVER := $(BUILD)/tests/stand-in-server
 
 $(BUILD)/tests/%.o: PART_FLAGS = $(TEST_CPPFLAGS)
 
-$(SUPPORT_ARCHIVE): $(call objects_of,$(wildcard tests/support/*.c))
+$(SUPPORT_ARCHIVE): $(call objects_of,$(call files_under,tests/support,*.c))
 
 $(RUNNER): $(call objects_of,$(wildcard tests/runner/*.c))
 $(BENCH): $(call objects_of,$(wildcard tests/bench/*.c))

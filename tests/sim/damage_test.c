@@ -2,7 +2,7 @@
 #include "base/codec.h"
 #include "log/reader.h"
 #include "support/check.h"
-#include "support/model.h"
+#include "support/model/model.h"
 
 #include <xxhash.h>
 

@@ -5,10 +5,11 @@
  *   SIM_CUTS=100000 build/tests/sim/power_test    a long run
  *   SIM_SEED=1234 build/tests/sim/power_test      starts from the seed that a failure printed
  *   build/tests/sim/power_test 'leaving_out_*'    runs all but the tests of that name
+ *   build/tests/sim/power_test --only 'any_*'     runs those alone
  */
 #include "log/reader.h"
 #include "support/check.h"
-#include "support/model.h"
+#include "support/model/model.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -31,6 +32,8 @@ struct world {
     uint64_t confirmed; /* the newest batch whose replies could have been sent */
     uint64_t durable;   /* the newest that a power cut must not take */
     struct failure failure;
+    struct failure contradiction; /* found while a batch was sealed */
+    bool contradicted;
     int64_t cuts;
     int64_t passes;
 };
@@ -43,6 +46,10 @@ static uint64_t pick(struct world *world, uint64_t limit)
 static void take_snapshot(void *context, uint64_t batch)
 {
     struct world *world = context;
+
+    if (!world->contradicted)
+        world->contradicted = !model_hear(&world->model, &world->machine, &world->contradiction);
+
     struct snapshot snapshot = {.model = world->model,
                                 .has_fingerprint = store_core(world->machine.store)->sweeps == 0};
 
@@ -84,7 +91,7 @@ static bool check_recovery(struct world *world)
         &g_array_index(world->snapshots, struct snapshot, core->batch);
 
     world->model = snapshot->model;
-    return model_check(&world->model, core, &world->failure) &&
+    return model_recover(&world->model, core, &world->failure) &&
            (!snapshot->has_fingerprint ||
             snapshot->fingerprint == machine_fingerprint(&world->machine) ||
             fail(&world->failure, "the state is not that of batch %" PRIu64, core->batch));
@@ -114,15 +121,21 @@ static void note_commits(struct world *world)
         world->durable = world->confirmed;
 }
 
+static bool check_seals(struct world *world)
+{
+    return !world->contradicted || fail(&world->failure, "%s", world->contradiction.text);
+}
+
 static bool serve(struct world *world, uint64_t actions)
 {
     struct machine *machine = &world->machine;
 
     for (; actions > 0 && !machine->failed; actions--) {
         uint64_t choice = pick(world, 22);
+        bool good = choice >= 10 || model_act(&world->model, machine, &world->failure);
 
-        if (choice < 10 && !model_act(&world->model, machine, &world->failure))
-            return false;
+        if (world->contradicted || !good)
+            return check_seals(world) && good;
         if (choice >= 10 && choice < 14)
             machine_turn(machine);
         if (choice >= 14)
@@ -133,7 +146,7 @@ static bool serve(struct world *world, uint64_t actions)
         note_commits(world);
     }
     world->passes += (int64_t)store_stats(machine->store).compactions;
-    return true;
+    return check_seals(world);
 }
 
 /* A short write is to be carried on from, and an error that is over must leave no trace. */
@@ -153,6 +166,7 @@ static bool live(struct world *world, uint64_t actions)
         return false;
     if (!machine->failed && machine_start(machine)) {
         world->durable = world->confirmed = store_committed(machine->store);
+        model_restart(&world->model, model_time_of(store_core(machine->store)->now));
         if (!serve(world, actions))
             return false;
     }
@@ -171,37 +185,32 @@ static void end_life(struct world *world, bool cut_power)
     world->cuts++;
 }
 
+/* What the log does when idle can start a pass of compaction, which writes again. */
+static bool come_to_rest(struct machine *machine)
+{
+    uint64_t committed;
+
+    do {
+        if (machine->failed || !machine_settle(machine))
+            return false;
+        committed = store_committed(machine->store);
+        if (!machine_step(machine, FILE_LOG_IDLE) || !machine_settle(machine))
+            return false;
+    } while (committed != store_committed(machine->store));
+    return true;
+}
+
 /* Lets the log come to rest before the cut, if it still works. */
 static bool rest_and_cut(struct world *world)
 {
     struct machine *machine = &world->machine;
-    bool rested = !machine->failed && machine_settle(machine) &&
-                  machine_step(machine, FILE_LOG_IDLE) && machine_settle(machine) &&
-                  store_log_status(machine->store)->room_bytes > 0;
+    bool rested = come_to_rest(machine) && store_log_status(machine->store)->room_bytes > 0;
 
     if (rested)
         world->durable = world->confirmed = store_committed(machine->store);
     end_life(world, true);
     machine->disk->fault = FAULT_NONE;
-    return !rested || check_vouched(world);
-}
-
-/* However full the disk has become, removing the jobs must make room for new ones. */
-static bool check_way_out(struct world *world)
-{
-    struct machine *machine = &world->machine;
-
-    for (const char *const *line =
-             CHOICES("QDEL ballast", "QDEL wild", "QDEL q0", "QDEL q1", "QDEL q2", "ENQUEUE q0 x");
-         *line; line++) {
-        const char *reply =
-            machine_settle(machine) ? machine_say(machine, 0, bytes_of(*line)) : NULL;
-
-        if (!reply || reply[0] == '-')
-            return fail(&world->failure, "at the end, '%s' got %s", *line,
-                        reply ? reply : "no answer");
-    }
-    return true;
+    return check_seals(world) && (!rested || check_vouched(world));
 }
 
 static bool run_lives(struct world *world)
@@ -222,7 +231,9 @@ static bool run_lives(struct world *world)
             return false;
     }
     disk->fault = FAULT_NONE;
-    return live(world, 0) && check_way_out(world);
+
+    /* However full the disk has become, removing the jobs must make room for new ones. */
+    return live(world, 0) && model_clear(machine, &world->failure);
 }
 
 static int64_t from_environment(const char *name, int64_t otherwise)
@@ -331,7 +342,9 @@ int main(int count, char **arguments)
         cmocka_unit_test(any_one_call_may_fail),
     };
 
-    if (count > 1)
+    if (count > 2 && strcmp(arguments[1], "--only") == 0)
+        cmocka_set_test_filter(arguments[2]);
+    else if (count > 1)
         cmocka_set_skip_filter(arguments[1]);
     return RUN_TESTS(tests);
 }

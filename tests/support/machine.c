@@ -24,14 +24,21 @@ static bool is_present(struct session *session)
 
 static void wake(struct session *session)
 {
-    (void)session;
+    struct machine *machine = CONTAINER_OF(session->service, struct machine, service);
+    struct wakeup wakeup = {(size_t)(session - machine->sessions), store_core(machine->store)->now,
+                            machine->speaker && machine->speaker->reply.buffer.size > 0};
+
+    if (wakeup.session > 0)
+        g_array_append_val(machine->wakeups, wakeup);
 }
 
 static const struct session_methods session_methods = {is_present, wake};
 
 void machine_init(struct machine *machine, uint64_t seed, int64_t segment_bytes)
 {
-    *machine = (struct machine){.disk = fake_disk_new(), .random = {seed}};
+    *machine = (struct machine){.disk = fake_disk_new(),
+                                .random = {seed},
+                                .wakeups = g_array_new(false, false, sizeof(struct wakeup))};
     if (!zones && report_open("/dev/null", &machine->failure))
         zones = zones_new();
     settings_init(&machine->settings);
@@ -44,6 +51,7 @@ void machine_fini(struct machine *machine)
     machine_stop(machine, false);
     settings_fini(&machine->settings);
     fake_disk_free(machine->disk);
+    g_array_unref(machine->wakeups);
 }
 
 bool machine_load(struct machine *machine)
@@ -98,6 +106,7 @@ void machine_stop(struct machine *machine, bool cleanly)
     }
     for (size_t i = 0; i < G_N_ELEMENTS(machine->sessions); i++)
         session_fini(&machine->sessions[i]);
+    g_array_set_size(machine->wakeups, 0);
     service_fini(&machine->service);
     g_clear_pointer(&machine->store, store_free);
 }
@@ -172,9 +181,11 @@ const char *machine_say(struct machine *machine, size_t index, struct bytes line
          start = text.size)
         words[request.count++] = (struct bytes){text.data + start, text.size - start};
     session->reply.buffer.size = 0;
+    machine->speaker = session;
 
     bool ran = request.count == 0 || execute(machine, session, &request);
 
+    machine->speaker = NULL;
     buffer_fini(&text);
     *buffer_reserve(&session->reply.buffer, 1) = '\0';
     return ran ? session->reply.buffer.data : NULL;

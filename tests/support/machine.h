@@ -10,6 +10,17 @@
 
 #define MACHINE_START_US SECONDS(1798761600)
 
+enum {
+    MACHINE_SESSIONS = 4
+};
+
+/* A blocked session, other than the first, has got its reply. */
+struct wakeup {
+    size_t session;
+    struct now now;
+    bool after_reply; /* to the request that machine_say was running */
+};
+
 struct machine {
     struct fake_disk *disk;
     struct settings settings;
@@ -17,8 +28,10 @@ struct machine {
     struct log *log;
     struct store *store; /* NULL while it is down */
     struct service service;
-    struct session sessions[2];
-    struct failure failure; /* why it did not start, or why the log failed */
+    struct session sessions[MACHINE_SESSIONS];
+    struct session *speaker; /* during machine_say */
+    GArray *wakeups;         /* oldest first, for the test to remove */
+    struct failure failure;  /* why it did not start, or why the log failed */
     bool failed;
 
     /* Called, if set, as each batch leaves for the log. */

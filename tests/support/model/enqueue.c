@@ -1,0 +1,121 @@
+/* ENQUEUE, with REPLACE, and the limits that refuse a job. */
+#include "support/model/actions.h"
+
+#include <inttypes.h>
+
+enum {
+    MOST_MAXMEMORY = 24000,
+    MOST_OVERHEAD_BYTES = 4000 /* of a job and a new queue */
+};
+
+bool act_set_maxmemory(struct act *act)
+{
+    act->machine->settings.maxmemory_bytes = pick(act, 2) ? 0 : MOST_MAXMEMORY >> pick(act, 2);
+    return true;
+}
+
+/* Some are too large for the memory or the disk, whatever else those hold. */
+static int pick_payload_bytes(struct act *act)
+{
+    int64_t limit = act->machine->settings.maxmemory_bytes;
+
+    if (!limit)
+        limit = (int64_t)act->machine->disk->capacity_bytes;
+    if (limit && pick(act, 24) == 0)
+        return (int)limit + 1;
+    return pick(act, 8) ? 12 : 300;
+}
+
+static void make(struct act *act, struct model_request *request)
+{
+    struct model_definition *job = &request->definition;
+    GString *line = request->line;
+
+    job->payload = 100000000 + pick(act, 900000000);
+    job->payload_bytes = pick_payload_bytes(act);
+    job->priority = pick(act, 3) ? 0 : pick(act, 3) - 1;
+    job->attempts = pick(act, 4);
+    job->lease_ms = pick_ms(act, 4000);
+    job->periodic = request->id == 0;
+    job->due.on_wall = !job->periodic && pick(act, 3) == 0;
+    job->due.ms = pick(act, 3) ? 0 : pick_ms(act, 4000);
+    if (job->due.on_wall)
+        job->due.ms += act->now.wall_ms - pick(act, 2) * (int64_t)pick_ms(act, 2000);
+    request->form = pick(act, 3) == 0;
+    g_string_printf(line, "ENQUEUE q%d %" PRId64 "-%0*d ID %d PRIORITY %d LEASE %dms BACKOFF 0",
+                    request->queue, job->payload, job->payload_bytes - 10, 0, request->id,
+                    job->priority, job->lease_ms);
+    g_string_append_printf(line, job->due.on_wall ? " AT %" PRId64 : " DELAY %" PRId64 "ms",
+                           job->due.ms);
+    g_string_append_printf(line, job->attempts ? " ATTEMPTS %d" : " ATTEMPTS UNLIMITED",
+                           job->attempts);
+    if (job->periodic)
+        g_string_append_printf(line, " EVERY %dms FROM ACK", MODEL_PERIOD_MS);
+    if (request->form)
+        g_string_append(line, " REPLACE");
+}
+
+static void store(struct act *act, struct model_job *job, struct model_definition definition)
+{
+    definition.sequence = ++act->model->sequence;
+    if (!definition.due.on_wall)
+        definition.due.ms += act->now.elapsed_ms;
+    if (job->state != MODEL_ABSENT && definition.periodic) {
+        definition.sequence = job->is.sequence;
+        job->is = definition;
+    } else if (job->state == MODEL_LEASED) {
+        job->next = definition;
+        job->has_next = true;
+    } else {
+        model_define(job, definition);
+    }
+}
+
+static int64_t payload_bytes(const struct model_queue *queue)
+{
+    int64_t bytes = 0;
+
+    for (const struct model_job *job = queue->jobs; job < queue->jobs + MODEL_IDS; job++)
+        bytes += job->state == MODEL_ABSENT ? 0 : job->is.payload_bytes;
+    return bytes;
+}
+
+/* The manual does not say what a job takes in memory, so the model knows only bounds. */
+static bool may_lack_memory(struct act *act, const struct model_request *request)
+{
+    int64_t most = act->machine->settings.maxmemory_bytes;
+    int64_t used = store_core(act->machine->store)->memory_bytes;
+
+    return most &&
+           (act->in_exec || used + request->definition.payload_bytes + MOST_OVERHEAD_BYTES > most);
+}
+
+static bool fits_in_memory(struct act *act, const struct model_request *request)
+{
+    int64_t most = act->machine->settings.maxmemory_bytes;
+
+    return !most ||
+           MAX(payload_bytes(queue_of(act, request)), request->definition.payload_bytes) <= most;
+}
+
+static bool check(struct act *act, const struct model_request *request, const redisReply *reply)
+{
+    struct model_queue *queue = queue_of(act, request);
+    struct model_job *job = job_named(act, request);
+    bool adds = job->state == MODEL_ABSENT || job->state == MODEL_DEAD;
+    int length = model_count(queue, MODEL_WAITING) - act->guarded * act->returned[request->queue];
+
+    if (job->state == MODEL_DEAD && !request->form)
+        return expect(act, is_error(reply, "DEAD "), "a dead job has the id");
+    if (job->state != MODEL_ABSENT && !request->form)
+        return expect(act, reply->type == REDIS_REPLY_NIL, "the id is taken");
+    if (is_error(reply, "OOM "))
+        return expect(act, may_lack_memory(act, request), "there is memory for it");
+    if (adds && queue->maxlen && length >= queue->maxlen)
+        return expect(act, is_error(reply, "MAXLEN"), "the queue is at its MAXLEN");
+    store(act, job, request->definition);
+    return expect(act, reply->type == REDIS_REPLY_STRING, "nothing stands in its way") &&
+           expect(act, fits_in_memory(act, request), "it passes maxmemory");
+}
+
+const struct verb enqueue_verb = {make, check};

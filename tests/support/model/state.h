@@ -1,0 +1,120 @@
+/* The model's jobs and queues, and the rules of a job's life. A plain value, so a copy saves it. */
+#pragma once
+
+#include "support/machine.h"
+
+enum {
+    MODEL_QUEUES = 3,
+    MODEL_IDS = 8, /* in each queue */
+    MODEL_WAITERS = MACHINE_SESSIONS - 1,
+    MODEL_MOST_RATE = 3,
+    MODEL_RATE_SPAN_MS = 2000,
+    MODEL_PERIOD_MS = 2000
+};
+
+enum model_state {
+    MODEL_ABSENT,
+    MODEL_WAITING, /* delayed or ready, as the time has it */
+    MODEL_LEASED,
+    MODEL_DEAD
+};
+
+struct model_time {
+    int64_t elapsed_ms;
+    int64_t wall_ms;
+};
+
+struct model_due {
+    int64_t ms;
+    bool on_wall;
+};
+
+/* What ENQUEUE says. The backoff is always 0, as any other has a random part. */
+struct model_definition {
+    int64_t payload; /* the number that it starts with */
+    int payload_bytes;
+    int priority;
+    int attempts; /* 0: unlimited */
+    int lease_ms;
+    bool periodic; /* EVERY MODEL_PERIOD_MS FROM ACK */
+    struct model_due due;
+    int64_t sequence;
+};
+
+struct model_receipt {
+    char text[16];
+};
+
+struct model_job {
+    enum model_state state;
+    struct model_definition is;
+    struct model_definition next;
+    bool has_next; /* a REPLACE waits for the delivery to end */
+    int attempt;
+    struct model_due ready_at;
+    int64_t lease_end_ms;
+    int taken_for_ms;
+    int64_t died_ms;
+    struct model_receipt receipt; /* the latest */
+    bool receipt_counts;
+};
+
+/* A limit of 0 is none. */
+struct model_queue {
+    struct model_job jobs[MODEL_IDS];
+    bool paused;
+    int maxlen;
+    int concurrency;
+    int rate;
+    bool drops_dead;
+    int keepdead_ms;
+    int64_t delivered_ms[MODEL_MOST_RATE]; /* newest first */
+    int deliveries;                        /* since the start */
+    int rated_deliveries;                  /* since RATE was set */
+};
+
+/* One queue, or two joined by OR. */
+struct model_take {
+    int queues[2];
+    int queue_count;
+    int count;    /* 0: no COUNT */
+    int lease_ms; /* 0: the job's */
+    bool noack;
+};
+
+struct model_waiter {
+    int64_t arrival; /* 0: not blocked */
+    int64_t timeout_at_ms;
+    struct model_take take;
+};
+
+struct model {
+    struct model_queue queues[MODEL_QUEUES];
+    struct model_waiter waiters[MODEL_WAITERS];
+    int64_t sequence;
+    int64_t ballast; /* jobs in a queue that is only filled and purged */
+    struct model_receipt wild_receipt;
+};
+
+struct model_time model_time_of(struct now now);
+
+/* Negative once it has passed. */
+int64_t model_remaining_ms(struct model_due due, struct model_time now);
+
+int model_count(const struct model_queue *queue, enum model_state state);
+
+void model_define(struct model_job *job, struct model_definition definition);
+void model_wait(struct model_job *job, int64_t until_ms);
+void model_retry(struct model_job *job, int64_t now_ms);
+void model_end_run(struct model_job *job, bool failed, int64_t at_ms);
+void model_fail_attempt(struct model_job *job, int64_t at_ms, int64_t wait_ms);
+
+/* These two do nothing before their time. */
+void model_lapse(struct model_job *job, struct model_time now);
+void model_drop_dead(const struct model_queue *queue, struct model_job *job, struct model_time now);
+
+/* Both, for each job. */
+void model_pass_time(struct model_queue *queue, struct model_time now);
+
+/* What start-up does. */
+void model_restart(struct model *model, struct model_time now);
