@@ -312,7 +312,7 @@ static bool run_with_fault(enum fault fault, uint64_t call)
 {
     struct world world;
 
-    world_init(&world, 3);
+    world_init(&world, 6);
     world.machine.disk->fault = fault;
     world.machine.disk->fault_at = call;
 
@@ -324,6 +324,9 @@ static bool run_with_fault(enum fault fault, uint64_t call)
     }
 
     bool met = has_met_fault(world.machine.disk);
+
+    /* The calls of compaction must be among those that fail. */
+    require(met || !good || world.passes > 0);
 
     world.machine.disk->fault = FAULT_NONE;
 
