@@ -184,7 +184,8 @@ enum {
     NACK_DELAY = RECEIPT + 1,
     NACK_ERROR,
     NACK_DEAD,
-    NACK_SNOOZE
+    NACK_SNOOZE,
+    NACK_PAUSEGROUP
 };
 
 static const struct arg ack_args[] = {
@@ -240,6 +241,7 @@ static const struct arg nack_args[] = {
     [NACK_ERROR] = {"ERROR", "text", .type = ARG_TEXT},
     [NACK_DEAD] = {"DEAD", .type = ARG_FLAG, .excludes = BIT(NACK_DELAY)},
     [NACK_SNOOZE] = {"SNOOZE", .type = ARG_FLAG, .excludes = BIT(NACK_DEAD)},
+    [NACK_PAUSEGROUP] = {"PAUSEGROUP", NULL, ARG_FLAG, ARG_FORMAT_2, .needs = BIT(NACK_DELAY)},
     {0},
 };
 
@@ -247,7 +249,12 @@ static struct nack nack_of(const struct args *args)
 {
     return (struct nack){args_number(args, NACK_DELAY, UNSET),
                          error_cut(args_text(args, NACK_ERROR)), args_has(args, NACK_DEAD),
-                         args_has(args, NACK_SNOOZE)};
+                         args_has(args, NACK_SNOOZE), args_has(args, NACK_PAUSEGROUP)};
+}
+
+static size_t nack_log_bytes(const struct call *call)
+{
+    return args_has(&call->args, NACK_PAUSEGROUP) ? SETTINGS_MAX_BYTES : 0;
 }
 
 static bool foresee_nack(struct forecast *forecast, struct call *call)
@@ -345,6 +352,7 @@ const struct command consume_commands[] = {
      .args = nack_args,
      .flags = COMMAND_WRITES,
      .run = run_nack_command,
+     .more_log_bytes = nack_log_bytes,
      .forecast = foresee_nack},
     {.name = "EXTEND",
      .summary = "Keep a lease for longer",

@@ -3,7 +3,7 @@
 #include "cluster/routing.h"
 #include "command/job_map.h"
 #include "command/queue_map.h"
-#include "core/view.h"
+#include "core/listing.h"
 #include "request/call.h"
 
 #include <inttypes.h>
@@ -13,8 +13,8 @@ enum {
     PAGE_JOBS = 100
 };
 
-static const struct arg queue_args[] = {QUEUE_ARG, {0}};
-static const struct arg job_args[] = {QUEUE_ARG, ID_ARG, {0}};
+static const struct arg queue_args[] = {QUEUE_ARG, GROUP_ARG(.flags = 0), {0}};
+static const struct arg job_args[] = {QUEUE_ARG, ID_ARG, {"NOPAYLOAD", .type = ARG_FLAG}, {0}};
 
 static bool write_job_or_null(struct call *call, const struct job *job, struct map_style style)
 {
@@ -28,13 +28,15 @@ static bool write_job_or_null(struct call *call, const struct job *job, struct m
 
 static bool run_job(struct call *call)
 {
-    return write_job_or_null(call, call_job_by_id(call), (struct map_style){.payload = true});
+    return write_job_or_null(call, call_job_by_id(call),
+                             (struct map_style){.payload = !args_has(&call->args, 2)});
 }
 
 enum {
     QUEUE,
     COUNT,
     NOPAYLOAD,
+    GROUP,
     STATE,
     CURSOR,
     WITHSEQUENCE,
@@ -46,8 +48,10 @@ enum {
                [NOPAYLOAD] = {"NOPAYLOAD", .type = ARG_FLAG}
 
 static const struct arg list_args[] = {LIST_ARGS, {0}};
+static const struct arg peek_args[] = {LIST_ARGS, [GROUP] = GROUP_ARG(.flags = 0), {0}};
 static const struct arg jobs_args[] = {
     LIST_ARGS,
+    [GROUP] = GROUP_ARG(.flags = 0),
     [STATE] = {"STATE", "state", ARG_CHOICE, .choices = CHOICES(STATE_NAMES)},
     [CURSOR] = {"CURSOR", "cursor", ARG_INTEGER, .most = INT64_MAX},
     [WITHSEQUENCE] = {"WITHSEQUENCE", .type = ARG_FLAG},
@@ -57,10 +61,16 @@ static const struct arg jobs_args[] = {
 static const struct arg schedules_args[] = {
     LIST_ARGS, [AFTER] = {"AFTER", "id", .type = ARG_ID}, {0}};
 
-/* The most that is listed of each payload. */
-static size_t payload_share(const struct call *call)
+/* Pass it to write_jobs, which frees it. */
+static struct listing listing_of(const struct call *call, int64_t usual_count)
 {
-    return args_has(&call->args, NOPAYLOAD) ? 0 : call->session->excerpt_bytes;
+    const struct args *args = &call->args;
+
+    return (struct listing){.queue = call->queue,
+                            .count = (size_t)args_number(args, COUNT, usual_count),
+                            .payload_bytes =
+                                args_has(args, NOPAYLOAD) ? 0 : call->session->excerpt_bytes,
+                            .jobs = g_ptr_array_new()};
 }
 
 static struct map_style style_of(const struct call *call)
@@ -69,8 +79,10 @@ static struct map_style style_of(const struct call *call)
                               .sequence = args_has(&call->args, WITHSEQUENCE)};
 }
 
-static bool write_jobs(struct call *call, const GPtrArray *jobs)
+static bool write_jobs(struct call *call, const struct listing *listing)
 {
+    g_autoptr(GPtrArray) jobs = listing->jobs;
+
     reply_list(call->reply, jobs->len);
     for (size_t i = 0; i < jobs->len; i++)
         write_job_or_null(call, jobs->pdata[i], style_of(call));
@@ -79,58 +91,90 @@ static bool write_jobs(struct call *call, const GPtrArray *jobs)
 
 static bool run_peek(struct call *call)
 {
-    g_autoptr(GPtrArray) jobs = g_ptr_array_new();
+    struct listing listing = listing_of(call, 1);
 
-    view_upcoming(call->queue, (size_t)args_number(&call->args, COUNT, 1), payload_share(call),
-                  jobs);
+    listing.group = args_text(&call->args, GROUP);
+    listing_upcoming(&listing);
     if (args_has(&call->args, COUNT))
-        return write_jobs(call, jobs);
+        return write_jobs(call, &listing);
+
+    g_autoptr(GPtrArray) jobs = listing.jobs;
+
     return write_job_or_null(call, jobs->len > 0 ? jobs->pdata[0] : NULL, style_of(call));
+}
+
+static void begin_page(struct reply *reply, uint64_t cursor)
+{
+    g_autofree char *text = g_strdup_printf("%" PRIu64, cursor);
+
+    reply_list(reply, 2);
+    reply_text(reply, text);
 }
 
 static bool run_jobs(struct call *call)
 {
-    const struct args *args = &call->args;
-    g_autoptr(GPtrArray) jobs = g_ptr_array_new();
-    uint64_t cursor =
-        view_page(call->queue, (enum job_state)args_number(args, STATE, ANY_STATE),
-                  (uint64_t)args_number(args, CURSOR, 0),
-                  (size_t)args_number(args, COUNT, PAGE_JOBS), payload_share(call), jobs);
-    g_autofree char *text = g_strdup_printf("%" PRIu64, cursor);
+    struct listing listing = listing_of(call, PAGE_JOBS);
 
-    reply_list(call->reply, 2);
-    reply_text(call->reply, text);
-    return write_jobs(call, jobs);
+    listing.group = args_text(&call->args, GROUP);
+    listing.state = (enum job_state)args_number(&call->args, STATE, ANY_STATE);
+    begin_page(call->reply, listing_page(&listing, (uint64_t)args_number(&call->args, CURSOR, 0)));
+    return write_jobs(call, &listing);
 }
 
 static bool run_schedules(struct call *call)
 {
-    const struct args *args = &call->args;
-    g_autoptr(GPtrArray) jobs = g_ptr_array_new();
+    struct listing listing = listing_of(call, PAGE_JOBS);
 
-    view_schedules(call->queue, args_has(args, AFTER) ? args_text(args, AFTER) : bytes_of(""),
-                   (size_t)args_number(args, COUNT, PAGE_JOBS), payload_share(call), jobs);
-    return write_jobs(call, jobs);
+    listing_schedules(&listing,
+                      args_has(&call->args, AFTER) ? args_text(&call->args, AFTER) : bytes_of(""));
+    return write_jobs(call, &listing);
 }
 
 static bool run_failing(struct call *call)
 {
-    g_autoptr(GPtrArray) jobs = g_ptr_array_new();
+    struct listing listing = listing_of(call, PAGE_JOBS);
 
-    view_failing(call->queue, (size_t)args_number(&call->args, COUNT, PAGE_JOBS),
-                 payload_share(call), jobs);
-    return write_jobs(call, jobs);
+    listing_failing(&listing);
+    return write_jobs(call, &listing);
 }
 
 static bool run_qlen(struct call *call)
 {
-    reply_integer(call->reply, queue_length(call->queue));
+    reply_integer(call->reply, queue_length_of(call->queue, args_text(&call->args, 1)));
     return true;
 }
 
 static bool run_qstat(struct call *call)
 {
-    queue_map_write(call->reply, call->queue);
+    if (args_has(&call->args, 1))
+        group_map_write(call->reply, call->queue, args_text(&call->args, 1));
+    else
+        queue_map_write(call->reply, call->queue);
+    return true;
+}
+
+enum {
+    GROUPS_CURSOR = COUNT + 1
+};
+
+static const struct arg groups_args[] = {
+    QUEUE_ARG,
+    [COUNT] = {"COUNT", "n", ARG_INTEGER, .least = 1, .most = LIST_MAX_JOBS},
+    [GROUPS_CURSOR] = {"CURSOR", "cursor", ARG_INTEGER, .most = INT64_MAX},
+    {0},
+};
+
+static bool run_groups(struct call *call)
+{
+    const struct args *args = &call->args;
+    g_autoptr(GPtrArray) groups = g_ptr_array_new();
+
+    begin_page(call->reply,
+               listing_groups(call->queue, (uint64_t)args_number(args, GROUPS_CURSOR, 0),
+                              (size_t)args_number(args, COUNT, PAGE_JOBS), groups));
+    reply_list(call->reply, groups->len);
+    for (size_t i = 0; i < groups->len; i++)
+        group_map_write(call->reply, call->queue, group_name(groups->pdata[i]));
     return true;
 }
 
@@ -182,8 +226,12 @@ static bool run_dbsize(struct call *call)
 }
 
 const struct command inspect_commands[] = {
-    {.name = "JOB", .summary = "Show a job", .args = job_args, .run = run_job},
-    {.name = "PEEK", .summary = "Show the jobs that come next", .args = list_args, .run = run_peek},
+    {.name = "JOB",
+     .summary = "Show a job",
+     .args = job_args,
+     .flags = COMMAND_FEW_OPTIONS,
+     .run = run_job},
+    {.name = "PEEK", .summary = "Show the jobs that come next", .args = peek_args, .run = run_peek},
     {.name = "JOBS", .summary = "Page through a queue's jobs", .args = jobs_args, .run = run_jobs},
     {.name = "SCHEDULES",
      .summary = "List a queue's periodic jobs",
@@ -196,11 +244,17 @@ const struct command inspect_commands[] = {
     {.name = "QLEN",
      .summary = "Count a queue's delayed and ready jobs",
      .args = queue_args,
+     .flags = COMMAND_FEW_OPTIONS,
      .run = run_qlen},
     {.name = "QSTAT",
      .summary = "Show a queue's counts and settings",
      .args = queue_args,
+     .flags = COMMAND_FEW_OPTIONS,
      .run = run_qstat},
+    {.name = "GROUPS",
+     .summary = "Page through a queue's groups",
+     .args = groups_args,
+     .run = run_groups},
     {.name = "QUEUES",
      .summary = "List the queues",
      .args = queues_args,

@@ -13,7 +13,8 @@ enum {
     CREATED,
     WHY,
     READY_AT,
-    ENDED
+    ENDED,
+    OPEN
 };
 
 const struct arg job_load_args[] = {
@@ -26,6 +27,7 @@ const struct arg job_load_args[] = {
     [WHY] = {"why", .type = ARG_TEXT},
     [READY_AT] = {"ready-at", .type = ARG_TIME, .flags = ARG_AS_SHOWN},
     [ENDED] = {"ended", .type = ARG_TIME, .flags = ARG_AS_SHOWN},
+    [OPEN] = {"open", .type = ARG_INTEGER, .most = 1},
 
     /* These follow from the rest, or belong to the server that made the map. */
     {"queue", .type = ARG_TEXT},
@@ -38,6 +40,7 @@ const struct arg job_load_args[] = {
 };
 
 enum part {
+    PART_SPEC,
     PART_OPTIONS,
     PART_STATUS,
     PART_NOTES,
@@ -46,16 +49,14 @@ enum part {
     PARTS
 };
 
-static const struct field *const tables[PARTS] = {option_fields, status_fields, notes_fields,
-                                                  schedule_fields, tally_fields};
+static const struct field *const tables[PARTS] = {spec_fields,  option_fields,   status_fields,
+                                                  notes_fields, schedule_fields, tally_fields};
 
 /* A map that has been read. Its instants are on the wall clock. */
 struct reading {
     struct args args;
     uint64_t given[PARTS]; /* a bit for each row */
-    struct options options;
-    struct status status;
-    struct notes notes;
+    struct job_spec spec;
     struct schedule schedule;
 };
 
@@ -69,8 +70,9 @@ static bool refuse_as_local(struct call *call, const char *name)
 static bool read_field(struct call *call, struct reading *reading, enum part part,
                        const struct field *field, struct bytes text)
 {
-    void *bases[PARTS] = {&reading->options, &reading->status, &reading->notes, &reading->schedule,
-                          &reading->status.tally};
+    struct job_spec *spec = &reading->spec;
+    void *bases[PARTS] = {spec,         &spec->options,     &spec->status,
+                          &spec->notes, &reading->schedule, &spec->status.tally};
     uint64_t bit = BIT(field - tables[part]);
     struct value value;
 
@@ -113,8 +115,8 @@ static bool read_map(struct call *call, bool replacement, struct reading *readin
     size_t count = 0;
 
     *reading = (struct reading){.args.listed = call->args.listed,
-                                .options = NO_OPTIONS,
-                                .status = status_due_at((struct instant){NEVER_US, WALL}),
+                                .spec.options = NO_OPTIONS,
+                                .spec.status = status_due_at((struct instant){NEVER_US, WALL}),
                                 .schedule = NO_SCHEDULE};
     for (size_t i = 1; i + 1 < request->count; i += 2) {
         struct bytes name = request->words[i];
@@ -189,6 +191,12 @@ static bool check_args(struct call *call, const struct args *args)
     return true;
 }
 
+static bool check_groups(struct call *call, const struct job_spec *spec)
+{
+    return MAX(spec->group.size, spec->notes.moves_to.size) <= NAME_MAX_BYTES ||
+           refuse(call, "group and moves-to must have at most %d bytes", NAME_MAX_BYTES);
+}
+
 static bool load_schedule(struct call *call, struct reading *reading)
 {
     struct schedule *fields = &reading->schedule;
@@ -250,27 +258,41 @@ static void load_state(const struct args *args, struct status *status, struct no
     }
 }
 
+static void load_open_run(const struct args *args, struct job_spec *spec)
+{
+    struct status *status = &spec->status;
+
+    status->kept_open =
+        args_number(args, OPEN, 0) && status->state <= JOB_DEAD && !status_is_open(status);
+    if (spec->notes.moves_to.data && !status_is_open(status)) {
+        spec->group = spec->notes.moves_to;
+        spec->notes.moves_to = NO_BYTES;
+    }
+    if (spec->group.size == 0)
+        spec->group = NO_BYTES;
+}
+
 static bool load(struct call *call, struct reading *reading)
 {
     const struct args *args = &reading->args;
     struct job_spec *spec = &call->spec;
     struct now now = call->core->now;
 
-    if (!check_schedule(call, reading) || !check_args(call, args) || !load_schedule(call, reading))
+    *spec = reading->spec;
+    if (!check_schedule(call, reading) || !check_args(call, args) || !check_groups(call, spec) ||
+        !load_schedule(call, reading))
         return false;
     spec->id = args_text(args, ID);
     spec->payload = args_text(args, PAYLOAD);
     spec->created_ms = floor_ms(args_number(args, CREATED, now.wall.us));
-    spec->options = reading->options;
-    spec->notes = reading->notes;
     spec->notes.error = error_cut(spec->notes.error);
-    spec->status = reading->status;
     spec->status.due = load_due(args, spec->schedule, now);
     if (spec->status.due.us == NEVER_US)
         return refuse(call, "cron never matches from now on");
     if (spec->schedule)
         load_slot(spec->schedule, &spec->status, now);
     load_state(args, &spec->status, now);
+    load_open_run(args, spec);
     return true;
 }
 

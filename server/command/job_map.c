@@ -28,6 +28,7 @@ static void put_definition(struct map *map, const struct job_spec *spec)
     }
     map_put_fields(map, schedule_fields, schedule,
                    schedule && schedule->every_us ? 0 : BIT(SCHEDULE_FROM));
+    map_put_fields(map, spec_fields, spec, 0);
 }
 
 static void put_tally(struct map *map, const struct job_spec *spec)
@@ -89,6 +90,7 @@ void job_map_write(struct reply *reply, const struct job *job, struct map_style 
     put_definition(&map, &spec);
     put_tally(&map, &spec);
     put_timers(&map, job, status);
+    map_put_number(&map, "open", true, status_is_open(status));
     if (job_replacement(job))
         put_replacement(&map, job_replacement(job), style.payload);
     map_end(&map);

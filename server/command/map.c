@@ -99,7 +99,8 @@ void map_put_field(struct map *map, const struct field *field, const void *base)
     else if (field->kind == FIELD_INSTANT)
         map_put_instant(map, field->name, true, field_instant(field, base));
     else
-        put_value(map, field, field_number(field, base));
+        put_value(map, field,
+                  field_is_absent(field, base) ? field->fallback : field_number(field, base));
 }
 
 void map_put_fields(struct map *map, const struct field *table, const void *base, uint64_t nulls)

@@ -13,6 +13,7 @@ enum {
     ID,
     REPLACE,
     TZ,
+    GROUP,
     PRIORITY, /* and the other options */
     EVERY = PRIORITY + 1 + OPTIONS,
     FROM,
@@ -38,6 +39,7 @@ static const struct arg enqueue_args[] = {
     [ID] = {"ID", "id", .type = ARG_ID},
     [REPLACE] = {"REPLACE", .type = ARG_FLAG, .needs = BIT(ID)},
     [TZ] = {"TZ", "zone", .type = ARG_TEXT},
+    [GROUP] = GROUP_ARG(.flags = 0),
     [PRIORITY] = OPTION_ARG(PRIORITY, )
     INHERITED_OPTIONS(OPTION_ARG)
     JOB_OPTIONS(OPTION_ARG)
@@ -87,6 +89,7 @@ static bool check_enqueue(struct call *call)
     call->replace = args_has(args, REPLACE);
     spec->id = args_text(args, ID);
     spec->payload = args_text(args, PAYLOAD);
+    spec->group = args_text(args, GROUP).size > 0 ? args_text(args, GROUP) : NO_BYTES;
     spec->created_ms = floor_ms(call->core->now.wall.us);
     spec->options = NO_OPTIONS;
     args_store(args, enqueue_args, BITS(PRIORITY, EVERY), &spec->options);
@@ -104,11 +107,11 @@ static bool run_enqueue(struct call *call)
 
     if (holder) {
         held = job_spec(holder);
-        old = job_has_stayed(&held, &call->queue->settings, call->core->now) ? NULL : &held;
+        old = job_has_stayed(&held, call->queue->settings, call->core->now) ? NULL : &held;
     }
 
     enum enqueue_plan plan = limits_plan(call, old);
-    struct usage usage = limits_usage(call);
+    struct usage usage = limits_usage(call, call->spec.group);
     struct token token;
 
     if (plan == ENQUEUE_EXISTS) {

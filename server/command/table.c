@@ -6,7 +6,7 @@
 #include "request/transaction.h"
 
 extern const struct command produce_commands[], consume_commands[], inspect_commands[],
-    manage_commands[], handshake_commands[], admin_commands[];
+    manage_commands[], configure_commands[], handshake_commands[], admin_commands[];
 
 /* The busiest come first, as they are searched in order. */
 static const struct command_family families[] = {
@@ -14,6 +14,7 @@ static const struct command_family families[] = {
     {"consume", consume_commands},
     {"inspect", inspect_commands},
     {"manage", manage_commands},
+    {"manage", configure_commands},
     {"transactions", transaction_commands},
     {"connection", handshake_commands},
     {"server", admin_commands},

@@ -1,6 +1,8 @@
 #include "core/catch_up.h"
 
+#include "core/apply.h"
 #include "core/periodic_index.h"
+#include "core/regroup.h"
 #include "core/state_heaps.h"
 #include "core/take.h"
 #include "core/waiter.h"
@@ -17,7 +19,9 @@ enum event_kind {
     EVENT_ALARM,
     EVENT_PROMOTION,
     EVENT_DISCARD,
-    EVENT_REOPENING
+    EVENT_REOPENING,
+    EVENT_RESUMPTION,
+    EVENT_GROUP_TIMER
 };
 
 struct event {
@@ -34,26 +38,38 @@ struct outlook {
 static void consider(struct outlook *outlook, enum event_kind kind, const struct heap *heap,
                      enum clock clock, int64_t after_us)
 {
-    if (heap->count > 0 && after_us != UNSET &&
-        heap_first_key(heap) + after_us < outlook->next[clock].at.us)
-        outlook->next[clock] =
-            (struct event){kind, {heap_first_key(heap) + after_us, clock}, heap_first(heap)};
+    if (heap->count == 0 || after_us == UNSET)
+        return;
+
+    struct event *next = &outlook->next[clock];
+    int64_t at_us = heap_first_key(heap) + after_us;
+
+    /* Jobs that fall due together do so in order, since that is how their groups line up. */
+    if (at_us < next->at.us || (at_us == next->at.us && kind == next->kind &&
+                                heap_first(heap)->serial < next->node->serial))
+        *next = (struct event){kind, {at_us, clock}, heap_first(heap)};
 }
 
 static struct outlook look_ahead(const struct queue *queue, bool discards)
 {
     struct outlook outlook = {
         {{EVENT_REOPENING, take_reopens_at(queue), NULL}, {.at = {NEVER_US, WALL}}}};
+    int64_t paused_until_us = queue_setting(queue, QUEUE_PAUSED_UNTIL);
 
-    consider(&outlook, EVENT_LAPSE, &queue->heaps[JOB_LEASED][0], ELAPSED, 0);
-    for (enum clock clock = 0; clock < CLOCKS; clock++) {
+    if (paused_until_us != UNSET && paused_until_us < outlook.next[ELAPSED].at.us)
+        outlook.next[ELAPSED] = (struct event){EVENT_RESUMPTION, {paused_until_us, ELAPSED}, NULL};
+    for (size_t part = 0; part < queue_parts(queue); part += 2)
+        consider(&outlook, EVENT_LAPSE, queue_heap(queue, JOB_LEASED, part), ELAPSED, 0);
+    for (enum clock clock = 0; clock < CLOCKS; clock++)
         consider(&outlook, EVENT_ALARM, &queue->alarms[clock], clock, 0);
-        consider(&outlook, EVENT_PROMOTION, &queue->heaps[JOB_DELAYED][clock], clock, 0);
-    }
+    for (size_t part = 0; part < queue_parts(queue); part++)
+        consider(&outlook, EVENT_PROMOTION, queue_heap(queue, JOB_DELAYED, part), part % 2, 0);
+    if (queue->groups)
+        consider(&outlook, EVENT_GROUP_TIMER, &queue->groups->timers, ELAPSED, 0);
     for (enum job_state state = JOB_DEAD; discards && state < JOB_STATES; state++) {
-        for (size_t half = 0; half < 2 && queue_count(queue, state) > 0; half++)
-            consider(&outlook, EVENT_DISCARD, &queue->heaps[state][half], ELAPSED,
-                     state_heaps_stay_us(queue, state, half));
+        for (size_t part = 0; part < queue_parts(queue) && queue_count(queue, state) > 0; part++)
+            consider(&outlook, EVENT_DISCARD, queue_heap(queue, state, part), ELAPSED,
+                     state_heaps_stay_us(queue, state, part % 2));
     }
     return outlook;
 }
@@ -90,6 +106,14 @@ static void ring(struct job *job, struct instant alarm)
         run_alarm(job, alarm);
 }
 
+static void resume(struct queue *queue)
+{
+    struct queue_settings settings = *queue->settings;
+
+    settings_resume(&settings);
+    change_settings(queue, &settings);
+}
+
 static void handle(struct queue *queue, const struct event *event)
 {
     /* What this event brings about cannot have happened before it. */
@@ -112,7 +136,29 @@ static void handle(struct queue *queue, const struct event *event)
             &queue->deliveries,
             (struct elapsed){event->at.us - rate_span_us(queue_setting(queue, QUEUE_RATE))});
         break;
+    case EVENT_RESUMPTION:
+        resume(queue);
+        break;
+    case EVENT_GROUP_TIMER:
+        regroup_on_timer(queue);
+        break;
     }
+}
+
+/* The ready jobs whose timers are on one clock, as if they were in one heap. */
+static uint32_t ready_count(const struct queue *queue, enum clock clock)
+{
+    return queue->heaps[JOB_READY][clock].count +
+           (queue->groups ? queue->groups->heaps[JOB_READY][clock].count : 0);
+}
+
+static struct job *ready_at(const struct queue *queue, enum clock clock, size_t index)
+{
+    const struct heap *own = &queue->heaps[JOB_READY][clock];
+
+    return job_of(index < own->count
+                      ? own->entries[index].node
+                      : queue->groups->heaps[JOB_READY][clock].entries[index - own->count].node);
 }
 
 /*
@@ -122,25 +168,24 @@ static void handle(struct queue *queue, const struct event *event)
 static bool rescan_step(struct queue *queue, enum clock clock)
 {
     struct rescan *rescan = &queue->rescans[clock];
-    const struct heap *ready = &queue->heaps[JOB_READY][clock];
     int64_t now_us = now_on(queue->core->now, clock);
 
     if (rescan->cursor == 0 && rescan->latest_us <= now_us)
         return false;
     if (rescan->cursor == 0 || now_us < rescan->target_us) {
         rescan->target_us = now_us;
-        rescan->cursor = ready->count;
+        rescan->cursor = ready_count(queue, clock);
     }
     rescan->target_us = now_us;
     if (rescan->cursor > 0) {
-        struct job *job = job_of(ready->entries[rescan->cursor - 1].node);
+        struct job *job = ready_at(queue, clock, rescan->cursor - 1);
 
         if (job->timer_us > now_us)
             state_heaps_update(job);
         else
             rescan->cursor--;
     }
-    rescan->cursor = MIN(rescan->cursor, ready->count);
+    rescan->cursor = MIN(rescan->cursor, ready_count(queue, clock));
     if (rescan->cursor == 0)
         rescan->latest_us = now_us;
     return true;
@@ -164,17 +209,18 @@ static void become_current(struct queue *queue, const struct outlook *outlook)
     for (enum clock clock = 0; clock < CLOCKS; clock++)
         queue_set_deadline(queue, clock, outlook->next[clock].at.us);
     queue->current_at = queue->core->now.elapsed;
+    turns_end_if_unused(queue);
     waiters_notify(queue);
 }
 
 /* Does one thing, or finds that there is none and returns false. */
 static bool step(struct queue *queue)
 {
-    if (queue->sweep.kind) {
-        change_sweep_step(queue);
+    if (queue->sweep) {
+        apply_sweep_step(queue);
         return true;
     }
-    if (rescan_step(queue, WALL))
+    if (rescan_step(queue, WALL) || regroup_step(queue))
         return true;
 
     struct outlook outlook = look_ahead(queue, true);
@@ -274,23 +320,27 @@ bool catch_up_queue(struct queue *queue)
     return true;
 }
 
-void catch_up_in_transaction(struct queue *queue, size_t *discards_left)
+void catch_up_in_transaction(struct queue *queue, size_t *steps_left)
 {
+    while (*steps_left > 0 && core_can_log(queue->core) && regroup_step(queue))
+        --*steps_left;
     for (;;) {
-        struct outlook outlook = look_ahead(queue, *discards_left > 0);
+        struct outlook outlook = look_ahead(queue, *steps_left > 0);
         const struct event *event = due_event(&outlook, queue->core->now);
 
         if (!event) {
             become_current(queue, &outlook);
+            if (queue->groups && queue->groups->phase)
+                queue_expect(queue, instant_of(queue->core->now.elapsed));
             return;
         }
         if (event->kind == EVENT_DISCARD && !core_can_log(queue->core)) {
-            *discards_left = 0;
+            *steps_left = 0;
             continue;
         }
         if (event->kind == EVENT_ALARM && !core_can_log(queue->core))
             return;
-        *discards_left -= event->kind == EVENT_DISCARD;
+        *steps_left -= event->kind == EVENT_DISCARD;
         handle(queue, event);
     }
 }
@@ -317,11 +367,13 @@ void catch_up_zones(struct core *core)
 void catch_up_promotions(struct queue *queue)
 {
     for (enum clock clock = 0; clock < CLOCKS; clock++) {
-        const struct heap *delayed = &queue->heaps[JOB_DELAYED][clock];
-
         while (rescan_step(queue, clock))
             continue;
-        while (heap_first_key(delayed) <= now_on(queue->core->now, clock))
+    }
+    for (size_t part = 0; part < queue_parts(queue); part++) {
+        const struct heap *delayed = queue_heap(queue, JOB_DELAYED, part);
+
+        while (heap_first_key(delayed) <= now_on(queue->core->now, part % 2))
             state_heaps_update(job_of(heap_first(delayed)));
     }
 }

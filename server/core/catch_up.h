@@ -16,11 +16,12 @@ bool catch_up_queue(struct queue *queue);
 
 /*
  * Does what the commands so far in a transaction have brought about, and serves nobody. That is
- * little for each, but for the ended jobs that a new KEEP or KEEPDEAD lets go. Of those it removes
- * at most `discards_left`; once that is 0, the caller must have the queue looked at afterwards.
- * The queue is left behind only if the log has no room.
+ * little for each, but for the ended jobs that a new KEEP or KEEPDEAD lets go, and for the groups
+ * that a new setting touches. On those it spends at most `steps_left`; once that is 0, the caller
+ * must have the queue looked at afterwards.
+ * The queue is left behind only if the log has no room, or its groups are not done.
  */
-void catch_up_in_transaction(struct queue *queue, size_t *discards_left);
+void catch_up_in_transaction(struct queue *queue, size_t *steps_left);
 
 /* Lets the jobs go on whose zones have come back. */
 void catch_up_zones(struct core *core);

@@ -70,15 +70,25 @@ static uint64_t free_serial(struct queue *queue)
     return serial;
 }
 
-static void redeclare(struct queue *queue, struct job *old, const struct job_spec *declared)
+struct job_spec edit_redeclared(struct job_spec spec, const struct job_spec *declared)
 {
-    struct job_spec spec = job_spec(old);
-    struct now now = queue->core->now;
-
-    spec.status = run_merged_status(old);
     spec.payload = declared->payload;
     spec.options = declared->options;
     spec.schedule = declared->schedule;
+    spec.notes.moves_to = NO_BYTES;
+    if (!status_is_open(&spec.status))
+        spec.group = declared->group;
+    else if (!bytes_equal(spec.group, declared->group))
+        spec.notes.moves_to = declared->group.data ? declared->group : bytes_of("");
+    return spec;
+}
+
+static void redeclare(struct queue *queue, struct job *old, const struct job_spec *declared)
+{
+    struct job_spec spec = edit_redeclared(job_spec(old), declared);
+    struct now now = queue->core->now;
+
+    spec.status = run_merged_status(old);
 
     struct job *job = change_job(queue, old, &spec);
 
@@ -130,18 +140,17 @@ bool edit_retry(struct job *job)
 
     struct status status = job_status(job);
 
-    status_begin_run(&status, instant_of(job_queue(job)->core->now.elapsed));
+    status_retry(&status, instant_of(job_queue(job)->core->now.elapsed));
+    status.kept_open &= queue_setting(job_queue(job), QUEUE_ORDERED) == ORDER_STRICT;
     change_status(job, &status, NO_NOTES);
     return true;
 }
 
-int64_t edit_sweep(struct queue *queue, enum sweep_kind kind, unsigned states)
+int64_t edit_sweep(struct queue *queue, enum sweep_kind kind, unsigned states, struct bytes group)
 {
-    int64_t count = 0;
+    int64_t count = queue_count_of(queue, group, states);
 
-    for (enum job_state state = 0; state < JOB_STATES; state++)
-        count += states >> state & 1 ? queue_count(queue, state) : 0;
     if (count > 0 || (queue && kind == SWEEP_DELETE))
-        change_sweep(queue, kind, states);
+        change_sweep(queue, kind, states, group);
     return count;
 }

@@ -21,6 +21,9 @@ enum enqueue_plan edit_plan(const struct job_spec *old, const struct job_spec *s
 bool edit_plan_start(const struct job_spec *old, struct job_spec *spec, enum enqueue_plan plan,
                      struct now now);
 
+/* What ENQUEUE_REDECLARE makes of a job. */
+struct job_spec edit_redeclared(struct job_spec spec, const struct job_spec *declared);
+
 /*
  * Carries out a plan that changes something. Fills in the spec's serial, from which an id is made
  * if it has none.
@@ -31,5 +34,5 @@ void edit_enqueue(struct queue *queue, struct job *old, struct job_spec *spec,
 bool edit_reschedule(struct job *job, struct instant due);
 bool edit_retry(struct job *job);
 
-/* Starts a sweep, and says how many jobs it covers. The queue may be NULL. */
-int64_t edit_sweep(struct queue *queue, enum sweep_kind kind, unsigned states);
+/* Starts a sweep, and says how many jobs it covers. The queue may be NULL, and the group absent. */
+int64_t edit_sweep(struct queue *queue, enum sweep_kind kind, unsigned states, struct bytes group);

@@ -25,7 +25,7 @@ enum field_kind {
 };
 
 enum field_flag {
-    FIELD_SHOWN_IF_ABSENT = 1, /* as its value, and not as null */
+    FIELD_SHOWN_IF_ABSENT = 1, /* as its fallback, and not as null */
     FIELD_LONG = 2,            /* a text of which the dashboard gets only the start */
     FIELD_IN_FORMAT_1 = 4,
     FIELD_MAY_SKIP = 8 /* a reader that does not know the tag may do without it */

@@ -109,6 +109,7 @@ static bool decode_definition(struct decoder *in, struct zones *zones, struct jo
     job->created_ms = decode_signed(in, FIRST_WALL_US / 1000, LAST_WALL_US / 1000);
     job->payload = decode_bytes(in, TEXT_MAX_BYTES);
     decode_present(in, flags, values, FORMAT1_OPTIONS);
+    job->group = NO_BYTES;
     job->options = NO_OPTIONS;
     job->options.values[OPTION_LEASE] = values[FORMAT1_LEASE];
     job->options.values[OPTION_ATTEMPTS] = values[FORMAT1_ATTEMPTS];
@@ -132,7 +133,7 @@ static void decode_settings(struct decoder *in, struct queue_settings *settings)
 
     in->bad |= values[FORMAT1_LEASE] == 0 || rate == 0 || rate > RATE_MAX ||
                (rate != UNSET && (span_us < MILLISECONDS(1) || span_us > LONGEST_DURATION_US));
-    *settings = queue_no_settings();
+    *settings = no_settings;
     settings->values[QUEUE_LEASE] = values[FORMAT1_LEASE];
     settings->values[QUEUE_ATTEMPTS] = values[FORMAT1_ATTEMPTS];
     settings->values[QUEUE_BACKOFF] = values[FORMAT1_BACKOFF];
@@ -159,7 +160,8 @@ bool format1_decode(struct decoder *in, struct zones *zones, struct record *reco
     record->type = (enum record_type)decode_unsigned(in, RECORD_SWEEP);
     record->queue = decode_bytes(in, NAME_MAX_BYTES);
     if (record->type == RECORD_QUEUE) {
-        decode_settings(in, record->settings = &space->settings);
+        record->settings = &space->settings;
+        decode_settings(in, &space->settings);
     } else if (record->type == RECORD_SWEEP) {
         decode_sweep(in, record->sweep = &space->sweep);
     } else {

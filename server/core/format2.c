@@ -23,6 +23,7 @@ const struct field sweep_fields[] = {
      .most = TIME_BOUND_US},
     {NULL, 99, MEMBER(sweep, at.wall), FIELD_INTEGER, .least = -TIME_BOUND_US,
      .most = TIME_BOUND_US},
+    {NULL, 100, MEMBER(sweep, group), FIELD_TEXT, .most = NAME_MAX_BYTES},
     {0},
 };
 
@@ -57,9 +58,12 @@ static void encode_job(struct buffer *out, enum record_type type, const struct j
     tagged_encode(out, notes_fields, &job->notes);
     if (job->schedule)
         tagged_encode(out, tally_fields, &job->status.tally);
-    if (record_is_full(type) && !options_equal(&job->options, &NO_OPTIONS))
+    if (!record_is_full(type))
+        return;
+    tagged_encode(out, spec_fields, job);
+    if (!options_equal(&job->options, &NO_OPTIONS))
         tagged_encode(out, option_fields, &job->options);
-    if (record_is_full(type) && job->schedule)
+    if (job->schedule)
         tagged_encode(out, schedule_fields, job->schedule);
 }
 
@@ -72,7 +76,9 @@ void format2_encode(struct buffer *out, const struct record *record)
     struct length_mark mark = encode_length_begin(out, expected);
 
     encode_bytes(out, record->queue);
-    if (record->type == RECORD_QUEUE)
+    if (record->type == RECORD_GROUP)
+        encode_bytes(out, record->group);
+    if (record->type == RECORD_QUEUE || record->type == RECORD_GROUP)
         tagged_encode(out, setting_fields, record->settings);
     else if (record->type == RECORD_SWEEP)
         tagged_encode(out, sweep_fields, record->sweep);
@@ -97,11 +103,10 @@ static void decode_part(struct reading *reading, const struct field *table, void
 
 static void decode_job_fields(struct reading *reading, enum record_type type, struct job_spec *job)
 {
-    struct tagged_part parts[] = {{status_fields, &job->status, false},
-                                  {notes_fields, &job->notes, false},
-                                  {tally_fields, &job->status.tally, false},
-                                  {option_fields, &job->options, false},
-                                  {schedule_fields, &reading->schedule, false}};
+    struct tagged_part parts[] = {
+        {status_fields, &job->status, false},      {notes_fields, &job->notes, false},
+        {tally_fields, &job->status.tally, false}, {spec_fields, job, false},
+        {option_fields, &job->options, false},     {schedule_fields, &reading->schedule, false}};
     const struct tagged_part *schedule = &parts[G_N_ELEMENTS(parts) - 1];
 
     reading->schedule = NO_SCHEDULE;
@@ -125,6 +130,7 @@ static void decode_job(struct reading *reading, enum record_type type, struct jo
     job->status = status_due_at(has_status(type) ? decode_instant(in) : (struct instant){0});
     job->options = NO_OPTIONS;
     job->notes = NO_NOTES;
+    job->group = NO_BYTES;
     if (in->rest.size > 0)
         decode_job_fields(reading, type, job);
 }
@@ -135,9 +141,12 @@ static void decode_body(struct reading *reading, struct record *record, struct r
 
     record->queue = decode_bytes(in, NAME_MAX_BYTES);
     in->bad |= record->queue.size == 0;
-    if (record->type == RECORD_QUEUE) {
-        space->settings = queue_no_settings();
-        decode_part(reading, setting_fields, record->settings = &space->settings);
+    if (record->type == RECORD_GROUP)
+        record->group = decode_bytes(in, NAME_MAX_BYTES);
+    if (record->type == RECORD_QUEUE || record->type == RECORD_GROUP) {
+        space->settings = no_settings;
+        record->settings = &space->settings;
+        decode_part(reading, setting_fields, &space->settings);
     } else if (record->type == RECORD_SWEEP) {
         space->sweep = (struct sweep){0};
         decode_part(reading, sweep_fields, record->sweep = &space->sweep);

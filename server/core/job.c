@@ -61,8 +61,9 @@ static void profile_release(struct profile *profile)
 
 struct job *job_new(struct queue *queue, const struct job_spec *spec)
 {
-    struct job *job =
-        g_malloc(MAX(offsetof(struct job, data) + spec->id.size + spec->payload.size, sizeof *job));
+    size_t before_id = spec->group.size > 0 ? sizeof(struct membership) : 0;
+    struct job *job = g_malloc(MAX(
+        offsetof(struct job, data) + before_id + spec->id.size + spec->payload.size, sizeof *job));
 
     job->place = (struct heap_node){.serial = spec->serial};
     job->profile = profile_acquire(queue, &spec->options);
@@ -75,9 +76,12 @@ struct job *job_new(struct queue *queue, const struct job_spec *spec)
     job->created_high = (int16_t)floor_div(spec->created_ms, (int64_t)1 << 32);
     job->id_bytes = (uint8_t)spec->id.size;
     job->payload_bytes = (uint32_t)spec->payload.size;
+    job->has_group = before_id > 0;
+    if (job->has_group)
+        job_membership(job)->group = group_acquire(queue->groups, queue->core, spec->group);
     if (spec->id.size > 0)
-        memcpy(job->data, spec->id.data, spec->id.size);
-    memcpy(job->data + spec->id.size, spec->payload.data, spec->payload.size);
+        memcpy(job->data + before_id, spec->id.data, spec->id.size);
+    memcpy(job->data + before_id + spec->id.size, spec->payload.data, spec->payload.size);
     if (spec->schedule || spec->options.values[OPTION_MAXLATE] != UNSET)
         job_extend(job)->schedule = schedule_retain(spec->schedule);
     job_set_status(job, &spec->status, spec->notes);
@@ -88,6 +92,8 @@ void job_free(struct job *job)
 {
     struct job_extra *extra = job_extra(job);
 
+    if (job->has_group)
+        group_release(job_queue(job)->groups, job_queue(job)->core, job_group(job));
     profile_release(job_profile(job));
     if (extra) {
         if (extra->replacement)
@@ -96,6 +102,7 @@ void job_free(struct job *job)
         schedule_release(extra->schedule);
         bytes_free(&extra->notes.error);
         bytes_free(&extra->notes.result);
+        bytes_free(&extra->notes.moves_to);
         g_free(extra);
     }
     g_free(job);
@@ -109,8 +116,11 @@ struct job_extra *job_extend(struct job *job)
     struct job_extra *extra = g_new(struct job_extra, 1);
     struct heap_node alarm = {.serial = job->place.serial};
 
-    *extra = (struct job_extra){
-        .job = job, .profile = job->profile, .status = job_status(job), .alarms = {alarm, alarm}};
+    *extra = (struct job_extra){.job = job,
+                                .profile = job->profile,
+                                .status = job_status(job),
+                                .alarms = {alarm, alarm},
+                                .open_node = alarm};
     job->extra = extra;
     job->has_extra = true;
     return extra;
@@ -126,7 +136,8 @@ static void set_note(struct bytes *note, struct bytes text)
 
 void job_set_status(struct job *job, const struct status *status, struct notes notes)
 {
-    if (job->has_extra || !status_is_plain(status) || notes.error.data || notes.result.data) {
+    if (job->has_extra || !status_is_plain(status) || notes.error.data || notes.result.data ||
+        notes.moves_to.data) {
         struct job_extra *extra = job_extend(job);
 
         extra->status = *status;
@@ -134,6 +145,7 @@ void job_set_status(struct job *job, const struct status *status, struct notes n
         if (notes.drops_result)
             bytes_free(&extra->notes.result);
         set_note(&extra->notes.result, notes.result);
+        set_note(&extra->notes.moves_to, notes.moves_to);
     }
     job->state = status->state & 7;
     job->timer_us = status->timer.us;
@@ -153,6 +165,7 @@ struct job_spec job_spec(const struct job *job)
     return (struct job_spec){.serial = job->place.serial,
                              .id = job_stored_id(job),
                              .payload = job_payload(job),
+                             .group = job_group_name(job),
                              .created_ms =
                                  job->created_high * ((int64_t)1 << 32) + job->created_low,
                              .options = job_profile(job)->options,
@@ -186,7 +199,8 @@ static size_t text_bytes(const struct job *job)
     size_t bytes = (size_t)job->id_bytes + job->payload_bytes;
 
     if (job->has_extra)
-        bytes += job->extra->notes.error.size + job->extra->notes.result.size;
+        bytes += job->extra->notes.error.size + job->extra->notes.result.size +
+                 job->extra->notes.moves_to.size;
     return bytes + (job_schedule(job) ? job_schedule(job)->cron_text.size : 0);
 }
 
@@ -194,6 +208,7 @@ int64_t job_memory_bytes(const struct job *job)
 {
     size_t bytes = JOB_OVERHEAD_BYTES + offsetof(struct job, data) + text_bytes(job) +
                    (job->has_extra ? sizeof(struct job_extra) : 0) +
+                   (job->has_group ? MEMBER_BYTES : 0) +
                    (job_schedule(job) ? SCHEDULE_MEMORY_BYTES : 0);
 
     return (int64_t)bytes + (job_replacement(job) ? job_memory_bytes(job_replacement(job)) : 0);
@@ -205,6 +220,7 @@ int64_t job_live_bytes(const struct job *job)
     size_t bytes = PLAIN_RECORD_BYTES + queue->name.size + text_bytes(job) +
                    (job_profile(job) != &queue->plain ? OPTIONS_RECORD_BYTES : 0) +
                    (job->has_extra ? STATUS_RECORD_BYTES : 0) +
+                   (job->has_group ? 3U + job_group(job)->name_bytes : 0) +
                    (job_schedule(job) ? SCHEDULE_RECORD_BYTES : 0);
 
     return (int64_t)bytes + (job_replacement(job) ? job_live_bytes(job_replacement(job)) : 0);

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "core/core.h"
+#include "core/group.h"
 #include "core/schedule.h"
 #include "core/token.h"
 
@@ -16,19 +16,30 @@ struct profile {
     size_t references;
 };
 
+enum {
+    MEMBER_BYTES = 20 /* what a job takes for being in a named group */
+};
+
 struct job_extra {
     struct job *job;
     struct profile *profile;
-    struct status status; /* but for the state, which is in the job */
+    struct status status; /* whether it is delayed or ready is in the job alone */
     struct notes notes;
     struct schedule *schedule;
     struct job *replacement; /* takes over when the current delivery ends */
     struct table_node receipt_link;
     struct heap_node alarms[CLOCKS];
-    GList failing_link;   /* its data is NULL unless the job is failing */
-    GQueue *watchers;     /* waiting in BRESULT; NULL if none is */
-    char *worker;         /* a GRefString; not stored */
-    uint64_t lease_batch; /* that holds the delivery; not stored */
+    struct heap_node open_node; /* among its group's open runs */
+    GList failing_link;         /* its data is NULL unless the job is failing */
+    GQueue *watchers;           /* waiting in BRESULT; NULL if none is */
+    char *worker;               /* a GRefString; not stored */
+    uint64_t lease_batch;       /* that holds the delivery; not stored */
+};
+
+/* Comes before the id in a job of a named group. */
+struct __attribute__((packed, aligned(4))) membership {
+    uint32_t index; /* in one of the group's lists */
+    struct group *group;
 };
 
 struct job {
@@ -48,10 +59,12 @@ struct job {
     uint8_t timer_clock : 1;
     uint8_t has_extra : 1;
     uint8_t lacks_zone : 1; /* it is not delivered until its schedule's zone is back */
+    uint8_t has_group : 1;
     char data[];
 };
 
-/* The job is in none of its queue's tables or heaps. */
+/* The job is in none of its queue's tables or heaps. If it names a group, the queue has `groups`.
+ */
 struct job *job_new(struct queue *queue, const struct job_spec *spec);
 void job_free(struct job *job);
 
@@ -113,14 +126,37 @@ static inline struct job *job_replacement(const struct job *job)
     return job->has_extra ? job->extra->replacement : NULL;
 }
 
+static inline struct membership *job_membership(const struct job *job)
+{
+    return (struct membership *)(void *)job->data;
+}
+
+/* NULL for a job of the unnamed group. */
+static inline struct group *job_group(const struct job *job)
+{
+    return job->has_group ? job_membership(job)->group : NULL;
+}
+
+/* Absent for the unnamed group. */
+static inline struct bytes job_group_name(const struct job *job)
+{
+    return job->has_group ? group_name(job_group(job)) : NO_BYTES;
+}
+
+static inline bool job_is_open(const struct job *job)
+{
+    return job->has_extra && status_is_open(&job->extra->status);
+}
+
 static inline struct bytes job_stored_id(const struct job *job)
 {
-    return (struct bytes){job->data, job->id_bytes};
+    return (struct bytes){job->data + (job->has_group ? sizeof(struct membership) : 0),
+                          job->id_bytes};
 }
 
 static inline struct bytes job_payload(const struct job *job)
 {
-    return (struct bytes){job->data + job->id_bytes, job->payload_bytes};
+    return (struct bytes){job_stored_id(job).data + job->id_bytes, job->payload_bytes};
 }
 
 /* The status's timer, or the next slot for a retry that will give way to it. */

@@ -21,6 +21,7 @@ const struct field status_fields[] = {
     {NULL, 10, MEMBER(status, lease.taken.wall), FIELD_INTEGER, OLD, .least = -TIME_BOUND_US,
      .most = TIME_BOUND_US},
     {NULL, 11, MEMBER(status, lease.length_us), FIELD_DURATION, OLD, .least = 1},
+    {NULL, 22, MEMBER(status, kept_open), FIELD_FLAG, .flags = FIELD_MAY_SKIP},
     {0},
 };
 
@@ -28,6 +29,12 @@ const struct field notes_fields[] = {
     {"error", 12, MEMBER(notes, error), FIELD_TEXT, OLD, .most = ERROR_MAX_BYTES},
     {"result", 13, MEMBER(notes, result), FIELD_TEXT, OLD | FIELD_LONG, .most = TEXT_MAX_BYTES},
     {NULL, 14, MEMBER(notes, drops_result), FIELD_FLAG, .flags = OLD},
+    {"moves-to", 23, MEMBER(notes, moves_to), FIELD_TEXT, .most = NAME_MAX_BYTES},
+    {0},
+};
+
+const struct field spec_fields[] = {
+    [SPEC_GROUP] = {"group", 21, MEMBER(job_spec, group), FIELD_TEXT, .most = NAME_MAX_BYTES},
     {0},
 };
 
@@ -63,7 +70,8 @@ const struct field schedule_fields[] = {
 
 bool job_needs_format_2(const struct job_spec *job)
 {
-    return fields_need_format_2(option_fields, &job->options) ||
+    return fields_need_format_2(spec_fields, job) ||
+           fields_need_format_2(option_fields, &job->options) ||
            fields_need_format_2(status_fields, &job->status) ||
            fields_need_format_2(notes_fields, &job->notes) ||
            (job->schedule && (fields_need_format_2(schedule_fields, job->schedule) ||

@@ -15,11 +15,16 @@ enum schedule_field {
     SCHEDULE_STOPONFAIL
 };
 
+enum spec_field {
+    SPEC_GROUP
+};
+
 enum tally_field {
     TALLY_SLOT
 };
 
-extern const struct field schedule_fields[], status_fields[], tally_fields[], notes_fields[];
+extern const struct field spec_fields[], schedule_fields[], status_fields[], tally_fields[],
+    notes_fields[];
 
 /* Whether format 1 would lose something of the job. */
 bool job_needs_format_2(const struct job_spec *job);

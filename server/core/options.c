@@ -21,15 +21,39 @@ const struct field setting_fields[] = {
     INHERITED_OPTIONS(SETTING_FIELD)
     QUEUE_OPTIONS(SETTING_FIELD)
     SETTING_FIELD(PAUSED, NULL, 68, FIELD_INTEGER, FIELD_IN_FORMAT_1, .least = 1, .most = 1)
+    SETTING_FIELD(PAUSED_UNTIL, NULL, 69, FIELD_INTEGER, 0, .most = TIME_BOUND_US)
     {0},
 };
+
+const struct queue_settings no_settings = {{INHERITED_OPTIONS(AS_UNSET) QUEUE_OPTIONS(AS_UNSET) UNSET, UNSET}};
 /* clang-format on */
 
-struct queue_settings queue_no_settings(void)
+bool settings_equal(const struct queue_settings *a, const struct queue_settings *b)
 {
-    struct queue_settings settings;
+    return memcmp(a, b, sizeof *a) == 0;
+}
 
-    for (size_t i = 0; i < QUEUE_SETTINGS; i++)
-        settings.values[i] = UNSET;
-    return settings;
+void settings_keep(const struct queue_settings **kept, const struct queue_settings *settings)
+{
+    const struct queue_settings *old = *kept;
+
+    *kept = settings_equal(settings, &no_settings) ? &no_settings
+                                                   : g_memdup2(settings, sizeof *settings);
+    if (old != &no_settings)
+        g_free((void *)old);
+}
+
+void settings_pause(struct queue_settings *settings, int64_t until_us)
+{
+    int64_t *values = settings->values;
+
+    if (values[QUEUE_PAUSED] == UNSET || values[QUEUE_PAUSED_UNTIL] != UNSET)
+        values[QUEUE_PAUSED_UNTIL] =
+            until_us == NEVER_US ? UNSET : MAX(until_us, values[QUEUE_PAUSED_UNTIL]);
+    values[QUEUE_PAUSED] = 1;
+}
+
+void settings_resume(struct queue_settings *settings)
+{
+    settings->values[QUEUE_PAUSED] = settings->values[QUEUE_PAUSED_UNTIL] = UNSET;
 }

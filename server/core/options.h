@@ -12,9 +12,18 @@
 #define UNLIMITED INT32_MAX
 #define COUNT_MAX 1000000000000000000 /* for TIMES, and for counts that are loaded */
 
+/* No stored time lies further from zero, so that sums of a few never overflow. */
+#define TIME_BOUND_US ((int64_t)1 << 60)
+
 enum {
     PRIORITY_MAX = 1000,
     ATTEMPTS_MAX = 65535
+};
+
+enum order {
+    ORDER_NO,
+    ORDER_YES,
+    ORDER_STRICT
 };
 
 /* clang-format off */
@@ -35,7 +44,11 @@ enum {
     ROW(MAXLEN, "maxlen", 64, FIELD_INTEGER, FIELD_IN_FORMAT_1, .least = 1, .most = COUNT_MAX / 10) \
     ROW(CONCURRENCY, "concurrency", 65, FIELD_INTEGER, FIELD_IN_FORMAT_1, .least = 1, .most = COUNT_MAX / 10) \
     ROW(KEEPDEAD, "keepdead", 66, FIELD_DURATION, FIELD_IN_FORMAT_1, .least = 0) \
-    ROW(RATE, "rate", 67, FIELD_RATE, FIELD_IN_FORMAT_1, .least = 1)
+    ROW(RATE, "rate", 67, FIELD_RATE, FIELD_IN_FORMAT_1, .least = 1) \
+    ROW(ORDERED, "ordered", 70, FIELD_CHOICE, FIELD_SHOWN_IF_ABSENT, .choices = CHOICES("no", "yes", "strict")) \
+    ROW(GROUPCONCURRENCY, "groupconcurrency", 71, FIELD_INTEGER, 0, .least = 1, .most = COUNT_MAX / 10) \
+    ROW(GROUPRATE, "grouprate", 72, FIELD_RATE, 0, .least = 1) \
+    ROW(GROUPMAXLEN, "groupmaxlen", 73, FIELD_INTEGER, 0, .least = 1, .most = COUNT_MAX / 10)
 
 #define AS_OPTION(word, ...) OPTION_##word,
 #define AS_SETTING(word, ...) QUEUE_##word,
@@ -55,6 +68,7 @@ enum queue_setting {
     INHERITED_OPTIONS(AS_SETTING)
     QUEUE_OPTIONS(AS_SETTING)
     QUEUE_PAUSED, /* QSET sets those before this */
+    QUEUE_PAUSED_UNTIL, /* elapsed time */
     QUEUE_SETTINGS
 };
 
@@ -68,6 +82,7 @@ struct options {
     int64_t priority;
 };
 
+/* A group's are the same, though it has only the limits and the pause. */
 struct queue_settings {
     int64_t values[QUEUE_SETTINGS];
 };
@@ -79,7 +94,16 @@ static inline bool options_equal(const struct options *a, const struct options *
     return memcmp(a, b, sizeof *a) == 0;
 }
 
-struct queue_settings queue_no_settings(void);
+extern const struct queue_settings no_settings;
+
+bool settings_equal(const struct queue_settings *a, const struct queue_settings *b);
+
+/* Makes `*kept` a copy of the settings, or no_settings itself, and frees what it was. */
+void settings_keep(const struct queue_settings **kept, const struct queue_settings *settings);
+
+/* Until an elapsed time, or for good if that is NEVER_US. It shortens no pause that is in force. */
+void settings_pause(struct queue_settings *settings, int64_t until_us);
+void settings_resume(struct queue_settings *settings);
 
 /* The value in force for a job that has none of its own. */
 static inline int64_t queue_settings_option(const struct queue_settings *settings,

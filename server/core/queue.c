@@ -54,7 +54,7 @@ struct queue *queue_open(struct core *core, struct bytes name)
     queue = g_malloc(sizeof *queue + name.size);
     *queue = (struct queue){.core = core,
                             .name = {memcpy(queue + 1, name.data, name.size), name.size},
-                            .settings = queue_no_settings(),
+                            .settings = &no_settings,
                             .plain = {.queue = queue, .options = NO_OPTIONS},
                             .rescans = {{.latest_us = INT64_MIN}, {.latest_us = INT64_MIN}},
                             .deadline_us = {NEVER_US, NEVER_US},
@@ -78,17 +78,23 @@ void queue_free(struct queue *queue)
 {
     struct core *core = queue->core;
 
-    for (size_t half = 0; half < 2; half++) {
-        for (enum job_state state = 0; state < JOB_STATES; state++) {
-            struct heap *heap = &queue->heaps[state][half];
+    for (enum job_state state = 0; state < JOB_STATES; state++) {
+        for (size_t part = 0; part < queue_parts(queue); part++) {
+            struct heap *heap = queue_heap(queue, state, part);
 
             for (size_t i = 0; i < heap->count; i++)
                 job_free(job_of(heap->entries[i].node));
             heap_fini(heap);
         }
-        heap_fini(&queue->alarms[half]);
-        heap_remove(&core->deadlines[half], &queue->deadline_nodes[half]);
     }
+    for (enum clock clock = 0; clock < CLOCKS; clock++) {
+        heap_fini(&queue->alarms[clock]);
+        heap_remove(&core->deadlines[clock], &queue->deadline_nodes[clock]);
+    }
+    if (queue->groups)
+        groups_free(queue->groups, core);
+    settings_keep(&queue->settings, &no_settings);
+    g_free(queue->sweep);
     if (queue->behind_link.data)
         g_queue_unlink(&core->behind, &queue->behind_link);
     leave_idle_list(queue);
@@ -137,8 +143,8 @@ void queue_review(struct queue *queue)
     struct core *core = queue->core;
 
     leave_idle_list(queue);
-    if (queue->jobs.count > 0 || queue->configured || queue->waiters.length > 0 ||
-        queue->sweep.kind)
+    if (queue->jobs.count > 0 || queue_is_configured(queue) || queue->waiters.length > 0 ||
+        queue->sweep)
         return;
     queue->idle_link.data = queue;
     queue->forget_at.us = core->now.elapsed.us + (queue->kept ? QUEUE_IDLE_US : 0);
@@ -148,21 +154,63 @@ void queue_review(struct queue *queue)
         g_queue_push_head_link(&core->idle, &queue->idle_link);
 }
 
+/* Returns 1 if there are settings now where there were none, -1 for the reverse, and else 0. */
+static int keep_settings(struct queue *queue, const struct queue_settings **kept,
+                         const struct queue_settings *settings, size_t name_bytes)
+{
+    int change = -(*kept != &no_settings);
+
+    settings_keep(kept, settings);
+    change += *kept != &no_settings;
+    queue->core->live_bytes +=
+        change * (int64_t)(SETTINGS_RECORD_BYTES + queue->name.size + name_bytes);
+    queue->core->memory_bytes += change * (int64_t)sizeof *settings;
+    return change;
+}
+
 void queue_set_settings(struct queue *queue, const struct queue_settings *settings)
 {
-    struct core *core = queue->core;
-    struct queue_settings none = queue_no_settings();
-    bool configured = memcmp(settings, &none, sizeof none) != 0;
-
-    core->live_bytes +=
-        (configured - queue->configured) * (int64_t)(SETTINGS_RECORD_BYTES + queue->name.size);
-    queue->settings = *settings;
-    queue->configured = configured;
-    queue->record_batch = (uint32_t)core->batch;
+    keep_settings(queue, &queue->settings, settings, 0);
+    queue->record_batch = (uint32_t)queue->core->batch;
     if (queue_setting(queue, QUEUE_RATE) == UNSET)
         rate_window_fini(&queue->deliveries);
-    queue_set_kept(queue, queue->kept || configured);
-    queue_expect(queue, instant_of(core->now.elapsed));
+    queue_set_kept(queue, queue->kept || queue->settings != &no_settings);
+    queue_expect(queue, instant_of(queue->core->now.elapsed));
+}
+
+void queue_set_group_settings(struct queue *queue, struct group *group,
+                              const struct queue_settings *settings)
+{
+    struct group_extra *extra = group_extend(group, queue->core);
+
+    queue->groups->configured +=
+        (uint32_t)keep_settings(queue, &extra->settings, settings, group->name_bytes);
+    extra->record_batch = (uint32_t)queue->core->batch;
+    queue_set_kept(queue, queue->kept || extra->settings != &no_settings);
+}
+
+const struct queue_settings *queue_settings_of(const struct queue *queue, struct bytes group)
+{
+    return queue && group.data ? group_settings(group_find(queue->groups, group))
+                               : queue_settings(queue);
+}
+
+int64_t queue_count_of(const struct queue *queue, struct bytes group, unsigned states)
+{
+    bool is_all = !queue || !group.data || (group.size == 0 && !queue->groups);
+    const struct group *found = is_all ? NULL : group_find(queue->groups, group);
+    int64_t count = 0;
+
+    for (enum job_state state = 0; state < JOB_STATES && (is_all || found); state++) {
+        if (states >> state & 1)
+            count += is_all ? queue_count(queue, state) : queue_group_count(queue, found, state);
+    }
+    return count;
+}
+
+int64_t queue_length_of(const struct queue *queue, struct bytes group)
+{
+    return queue_count_of(queue, group, 1U << JOB_DELAYED | 1U << JOB_READY);
 }
 
 struct job *queue_find_job(const struct queue *queue, struct bytes id)

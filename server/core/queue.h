@@ -18,6 +18,8 @@ struct sweep {
     enum sweep_kind kind;
     unsigned states; /* bit n is the job state n */
     struct now at;
+    struct bytes group; /* absent for all groups */
+    uint64_t cursor;    /* among the group's jobs */
 };
 
 #define ALL_STATES ((1u << JOB_STATES) - 1)
@@ -33,10 +35,10 @@ struct queue {
     struct table_node link;
     struct core *core;
     struct bytes name;
-    struct queue_settings settings;
+    const struct queue_settings *settings;
+    struct groups *groups; /* NULL unless it uses them */
     uint32_t record_batch; /* as a job's, for the record of its settings */
-    bool configured;
-    bool kept; /* false if it exists only for its waiters, or has been deleted */
+    bool kept;             /* false if it exists only for its waiters, or has been deleted */
 
     struct table jobs;
     size_t serial_like_ids;  /* jobs whose given id could also be one that the server makes */
@@ -44,13 +46,15 @@ struct queue {
     struct profile plain;
     GTree *periodic_jobs; /* NULL until it has a periodic job */
 
-    /* Waiting jobs are divided by their timer's clock; done and expired ones by whose KEEP holds.
+    /*
+     * The jobs that name no group. The two halves divide waiting jobs by their timer's clock, and
+     * done and expired ones by whose KEEP holds.
      */
     struct heap heaps[JOB_STATES][2];
     struct heap alarms[CLOCKS];
     GQueue failing; /* jobs that have failed and will run again, the latest to change first */
     struct rescan rescans[CLOCKS];
-    struct sweep sweep;
+    struct sweep *sweep; /* NULL unless one is under way */
     struct rate_window deliveries;
 
     int64_t deadline_us[CLOCKS]; /* nothing happens before this; it may well be early */
@@ -96,6 +100,18 @@ void queue_review(struct queue *queue);
 
 void queue_set_settings(struct queue *queue, const struct queue_settings *settings);
 
+/* The same for a group. The queue must have `groups`, and somebody must refer to the group. */
+void queue_set_group_settings(struct queue *queue, struct group *group,
+                              const struct queue_settings *settings);
+
+/*
+ * These three are for one group or, if its name is absent, for the whole queue. Neither need exist.
+ * States are a set of bits.
+ */
+const struct queue_settings *queue_settings_of(const struct queue *queue, struct bytes group);
+int64_t queue_count_of(const struct queue *queue, struct bytes group, unsigned states);
+int64_t queue_length_of(const struct queue *queue, struct bytes group);
+
 struct job *queue_find_job(const struct queue *queue, struct bytes id);
 
 /* Makes sure that the queue is looked at again by then. */
@@ -104,9 +120,54 @@ void queue_set_deadline(struct queue *queue, enum clock clock, int64_t deadline_
 
 void queue_add_total(struct queue *queue, enum total total, int64_t amount);
 
+/* How many heaps it has for each state: its own two halves, and then those of its groups. */
+static inline size_t queue_parts(const struct queue *queue)
+{
+    return queue->groups ? 4 : 2;
+}
+
+static inline struct heap *queue_heap(const struct queue *queue, enum job_state state, size_t part)
+{
+    return part < 2 ? (struct heap *)&queue->heaps[state][part]
+                    : &queue->groups->heaps[state][part - 2];
+}
+
 static inline int64_t queue_count(const struct queue *queue, enum job_state state)
 {
-    return queue ? (int64_t)queue->heaps[state][0].count + queue->heaps[state][1].count : 0;
+    int64_t count = 0;
+
+    for (size_t part = 0; queue && part < queue_parts(queue); part++)
+        count += queue_heap(queue, state, part)->count;
+    return count;
+}
+
+/* The queue must have `groups`. */
+static inline struct group *queue_group_of(const struct queue *queue, const struct job *job)
+{
+    return job->has_group ? job_group(job) : &queue->groups->unnamed;
+}
+
+static inline int64_t queue_group_count(const struct queue *queue, const struct group *group,
+                                        enum job_state state)
+{
+    return group->name_bytes ? group->counts[state]
+                             : (int64_t)queue->heaps[state][0].count + queue->heaps[state][1].count;
+}
+
+/* The queue may be NULL. */
+static inline const struct queue_settings *queue_settings(const struct queue *queue)
+{
+    return queue ? queue->settings : &no_settings;
+}
+
+static inline bool queue_is_ordered(const struct queue *queue)
+{
+    return queue->settings->values[QUEUE_ORDERED] > ORDER_NO;
+}
+
+static inline bool queue_is_configured(const struct queue *queue)
+{
+    return queue->settings != &no_settings || (queue->groups && queue->groups->configured > 0);
 }
 
 static inline int64_t queue_length(const struct queue *queue)
@@ -117,13 +178,13 @@ static inline int64_t queue_length(const struct queue *queue)
 /* The queue may be NULL. */
 static inline int64_t queue_setting(const struct queue *queue, enum queue_setting setting)
 {
-    return queue ? queue->settings.values[setting] : UNSET;
+    return queue ? queue->settings->values[setting] : UNSET;
 }
 
 /* The value in force. The queue may be NULL. */
 static inline int64_t queue_option(const struct queue *queue, enum option option)
 {
-    return queue ? queue_settings_option(&queue->settings, option) : option_fields[option].fallback;
+    return queue ? queue_settings_option(queue->settings, option) : option_fields[option].fallback;
 }
 
 static inline bool queue_is_listed(const struct queue *queue)

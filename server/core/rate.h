@@ -42,3 +42,9 @@ void rate_window_forget(struct rate_window *window, struct elapsed time);
 
 /* The nth latest delivery, from 1. There must be that many. */
 struct elapsed rate_window_latest(const struct rate_window *window, size_t nth);
+
+/* Whether it holds as many as the rate allows, which may be UNSET. */
+static inline bool rate_window_is_full(const struct rate_window *window, int64_t rate)
+{
+    return rate > 0 && window->count >= rate_count(rate);
+}

@@ -12,7 +12,13 @@ enum record_type {
     RECORD_TAKEOVER,    /* and now it does */
     RECORD_QUEUE,       /* all of a queue's settings */
     RECORD_SWEEP,
+    RECORD_GROUP, /* all of a group's own settings */
     RECORD_TYPES
+};
+
+enum {
+    SETTINGS_MAX_BYTES =
+        2 * NAME_MAX_BYTES + 12 * QUEUE_SETTINGS /* of a queue's or a group's record */
 };
 
 struct record {
@@ -20,9 +26,10 @@ struct record {
     struct bytes queue;
     union {
         struct job_spec *job; /* updates use only what they change, and the serial and id */
-        struct queue_settings *settings;
+        const struct queue_settings *settings;
         struct sweep *sweep;
     };
+    struct bytes group; /* for RECORD_GROUP */
 };
 
 /* Room for what a decoded record points to. */

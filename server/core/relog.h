@@ -1,6 +1,6 @@
 /*
- * The core's half of compaction: a pass that logs again, in full, every job and queue whose full
- * record is in a batch before some number. Once it has ended, those batches are not needed.
+ * The core's half of compaction: a pass that logs again, in full, every job, queue and group whose
+ * full record is in a batch before some number. Once it has ended, those batches are not needed.
  */
 #pragma once
 
@@ -9,7 +9,8 @@
 struct relog {
     uint64_t before;
     struct buffer queue; /* the name of the queue that the pass has come to */
-    uint64_t cursor;     /* among its jobs */
+    bool in_groups;      /* it has been through the queue's jobs */
+    uint64_t cursor;     /* among its jobs, or its groups */
     size_t stuck_bytes;  /* after RELOG_STUCK, the size of the record that did not fit */
 };
 

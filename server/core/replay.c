@@ -1,7 +1,7 @@
 #include "core/replay.h"
 
+#include "core/apply.h"
 #include "core/catch_up.h"
-#include "core/change.h"
 #include "core/format1.h"
 #include "core/state_heaps.h"
 
@@ -14,9 +14,9 @@ static void replay_sweep(struct queue *queue, const struct record *record)
 
     queue->core->now = record->sweep->at;
     catch_up_promotions(queue);
-    change_apply(queue, record);
-    while (queue->sweep.kind)
-        change_sweep_step(queue);
+    apply_record(queue, record);
+    while (queue->sweep)
+        apply_sweep_step(queue);
     queue->core->now = now;
 }
 
@@ -38,7 +38,7 @@ static struct queue *replay_record(struct core *core, struct queue *queue,
     if (record->type == RECORD_SWEEP)
         replay_sweep(queue, record);
     else
-        change_apply(queue, record);
+        apply_record(queue, record);
     return queue;
 }
 
@@ -64,16 +64,8 @@ enum decoding replay_records(struct core *core, struct bytes records, struct fai
     return DECODED;
 }
 
-static gboolean extend_leases(void *name, void *value, void *unused)
+static void extend_leases_in(const struct heap *leased, struct elapsed now)
 {
-    struct queue *queue = value;
-    const struct heap *leased = &queue->heaps[JOB_LEASED][0];
-
-    (void)name;
-    (void)unused;
-    if (leased->count == 0)
-        return false;
-
     size_t count = leased->count;
     g_autofree struct heap_entry *entries = g_memdup2(leased->entries, count * sizeof *entries);
 
@@ -81,8 +73,18 @@ static gboolean extend_leases(void *name, void *value, void *unused)
         struct job *job = job_of(entries[i].node);
         int64_t grace_us = MIN(job->extra->status.lease.length_us, RECONNECT_US);
 
-        state_heaps_set_lease_end(job, MAX(job->timer_us, queue->core->now.elapsed.us + grace_us));
+        state_heaps_set_lease_end(job, MAX(job->timer_us, now.us + grace_us));
     }
+}
+
+static gboolean extend_leases(void *name, void *value, void *unused)
+{
+    const struct queue *queue = value;
+
+    (void)name;
+    (void)unused;
+    for (size_t part = 0; part < queue_parts(queue); part++)
+        extend_leases_in(queue_heap(queue, JOB_LEASED, part), queue->core->now.elapsed);
     return false;
 }
 

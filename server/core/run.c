@@ -35,9 +35,7 @@ void run_end_job(struct job *job, struct status *status, enum job_state state, s
         change_remove(job);
         return;
     }
-    status->state = state;
-    status->timer = instant_of(at.elapsed);
-    status->backoff = false;
+    status_end(status, state, at.elapsed, job_queue(job)->settings);
     if (state != JOB_DEAD || job_schedule(job))
         status->lease.receipt = 0;
     change_status(job, status, notes);
@@ -158,7 +156,7 @@ void run_deliver(struct job *job, const struct lease_request *request, deliver_f
         status.tally.last_slot.us = slot_of_run_us(schedule, &status, core->now);
     status.attempt += status.attempt < UINT32_MAX;
     status.shown_due = status_shown_due(&status, core->now);
-    status.lapsed = false;
+    status.lapsed = status.kept_open = false;
     status.lease = (struct lease){request->noack ? 0 : MAX(random_next(&core->random), 1),
                                   core->now, length_us};
     if (schedule && schedule_has_slots(schedule))
@@ -254,6 +252,16 @@ static void fail_attempt(struct job *job, struct status *status, const struct na
     wait_until(job, status, instant_after(instant_of(at.elapsed), wait_us), notes);
 }
 
+static void pause_group(const struct job *job, int64_t duration_us)
+{
+    struct queue *queue = job_queue(job);
+    struct bytes name = job->has_group ? job_group_name(job) : bytes_of("");
+    struct queue_settings settings = *queue_settings_of(queue, name);
+
+    settings_pause(&settings, queue->core->now.elapsed.us + duration_us);
+    change_group(queue, name, &settings);
+}
+
 bool run_nack(struct job *job, const struct nack *nack)
 {
     if (job->state == JOB_DEAD)
@@ -262,6 +270,8 @@ bool run_nack(struct job *job, const struct nack *nack)
     struct status status = answered_status(job);
     struct now now = core_of(job)->now;
 
+    if (nack->pauses_group && nack->delay_us > 0)
+        pause_group(job, nack->delay_us);
     status.lease.receipt = 0;
     if (nack->error.data)
         status.lapses = 0;
@@ -278,31 +288,47 @@ bool run_nack(struct job *job, const struct nack *nack)
 }
 
 struct job_spec run_foresee(const struct job *job, struct job_spec spec, const struct nack *nack,
-                            int64_t attempts)
+                            const struct queue_settings *settings)
 {
     struct status *status = &spec.status;
     struct now now = core_of(job)->now;
+    int64_t attempts = spec.options.values[OPTION_ATTEMPTS];
+    enum job_state state = nack ? JOB_DEAD : JOB_DONE;
+    struct instant next = status->due;
 
+    if (attempts == UNSET)
+        attempts = queue_settings_option(settings, OPTION_ATTEMPTS);
     if (nack && (nack->snooze || !is_last_attempt(job, status, nack, attempts, now))) {
         status->state = JOB_DELAYED;
         status->attempt -= nack->snooze && status->attempt > 0;
-    } else if (spec.schedule) {
-        struct instant next = schedule_next_due(spec.schedule, status, now, now);
-
-        status->tally.runs++;
-        status_begin_run(status, next);
-        status->state = state_after_run(spec.schedule, &status->tally,
-                                        nack ? RUN_FAILED : RUN_ACKED, next, now);
-    } else {
-        status->state = nack ? JOB_DEAD : JOB_DONE;
+        status->timer = instant_of(now.elapsed);
+        return spec;
     }
-    status->timer = instant_of(now.elapsed);
+    if (spec.schedule) {
+        next = schedule_next_due(spec.schedule, status, now, now);
+        status->tally.runs++;
+        state = state_after_run(spec.schedule, &status->tally, nack ? RUN_FAILED : RUN_ACKED, next,
+                                now);
+    }
+    if (state == JOB_DELAYED)
+        status_begin_run(status, next);
+    status_end(status, state, now.elapsed, settings);
     return spec;
+}
+
+bool run_may_extend(const struct job *job)
+{
+    const struct queue *queue = job_queue(job);
+
+    if (job->state == JOB_LEASED || job->state == JOB_DEAD)
+        return job->state == JOB_LEASED;
+    return !queue_is_ordered(queue) ||
+           queue_group_count(queue, queue_group_of(queue, job), JOB_LEASED) == 0;
 }
 
 bool run_extend(struct job *job, int64_t length_us)
 {
-    if (job->state == JOB_DEAD)
+    if (!run_may_extend(job))
         return false;
 
     struct status status = answered_status(job);

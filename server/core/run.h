@@ -30,20 +30,22 @@ struct nack {
     struct bytes error;
     bool dead;
     bool snooze;
+    bool pauses_group; /* for the delay */
 };
 
 /* A worker's answers, for the job that job_by_receipt gave. */
 void run_ack(struct job *job, struct bytes result);
 bool run_nack(struct job *job, const struct nack *nack);
 bool run_extend(struct job *job, int64_t length_us);
+bool run_may_extend(const struct job *job);
 
 /*
  * The job as run_nack would leave it, or run_ack if `nack` is NULL, if it were as in `spec` by
- * then, with no replacement and that many attempts allowed. Only its definition, state, attempt and
+ * then, with no replacement and under these settings. Only its definition, state, attempt and
  * due time are good, and when it ended.
  */
 struct job_spec run_foresee(const struct job *job, struct job_spec spec, const struct nack *nack,
-                            int64_t attempts);
+                            const struct queue_settings *settings);
 
 void run_lapse(struct job *job, struct now at);
 

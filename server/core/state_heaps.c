@@ -1,5 +1,7 @@
 #include "core/state_heaps.h"
 
+#include "core/job_order.h"
+#include "core/turns.h"
 #include "core/waiter.h"
 
 static const struct instant never = {NEVER_US, ELAPSED};
@@ -14,19 +16,22 @@ static size_t half_of(const struct job *job)
     return state_is_waiting(job->state) ? job->timer_clock : own_keep_us(job) != UNSET;
 }
 
-/* Within a millisecond, which is all that clients see, the job enqueued first comes first. */
-static int64_t ready_key(const struct job *job, int64_t timer_us)
+static struct heap *heap_of(const struct job *job)
 {
-    if (job->lacks_zone)
-        return INT64_MAX - 1;
-    return -job_profile(job)->options.priority * ((int64_t)1 << 52) + floor_ms(timer_us);
+    return queue_heap(job_queue(job), job->state, half_of(job) + (job->has_group ? 2 : 0));
+}
+
+/* Whether an ended job stays, whatever KEEP and KEEPDEAD say. */
+static bool must_stay(const struct job *job)
+{
+    return job->state == JOB_DEAD && job->extra->status.kept_open;
 }
 
 static int64_t key_of(const struct job *job)
 {
     if (job->state == JOB_READY)
-        return ready_key(job, job->timer_us);
-    return job->timer_us + MAX(own_keep_us(job), 0);
+        return job_ready_key(job, job->timer_us);
+    return must_stay(job) ? TIME_BOUND_US : job->timer_us + MAX(own_keep_us(job), 0);
 }
 
 int64_t state_heaps_stay_us(const struct queue *queue, enum job_state state, size_t half)
@@ -44,6 +49,8 @@ bool job_has_stayed(const struct job_spec *job, const struct queue_settings *set
     if (job->status.state != JOB_DEAD)
         stay_us = job->options.values[OPTION_KEEP] != UNSET ? job->options.values[OPTION_KEEP]
                                                             : MAX(settings->values[OPTION_KEEP], 0);
+    if (job->status.kept_open && settings->values[QUEUE_ORDERED] == ORDER_STRICT)
+        return false;
     return state_has_ended(job->status.state) && stay_us != UNSET &&
            job->status.timer.us + stay_us <= now.elapsed.us;
 }
@@ -57,7 +64,7 @@ struct job *queue_find_kept_job(const struct queue *queue, struct bytes id)
 
     struct job_spec spec = job_spec(job);
 
-    return job_has_stayed(&spec, &queue->settings, queue->core->now) ? NULL : job;
+    return job_has_stayed(&spec, queue->settings, queue->core->now) ? NULL : job;
 }
 
 struct instant job_late_at(const struct job *job, const struct status *status)
@@ -160,7 +167,9 @@ static void enter(struct job *job)
         choose_timer(job, queue->core->now);
     if (state_is_waiting(job->state))
         job->state = instant_has_come(job_timer(job), queue->core->now) ? JOB_READY : JOB_DELAYED;
-    heap_set(&queue->heaps[job->state][half_of(job)], &job->place, key_of(job));
+    heap_set(heap_of(job), &job->place, key_of(job));
+    if (queue->groups)
+        turns_enter(job);
     expect_timer(queue, job);
     account(queue->core, job, 1);
     if (!job->has_extra)
@@ -169,13 +178,17 @@ static void enter(struct job *job)
         table_add(&queue->core->receipts, &job->extra->receipt_link);
     if (state_is_waiting(job->state) && !job->lacks_zone)
         set_alarms(queue, job);
+    if (must_stay(job) && queue_setting(queue, QUEUE_ORDERED) != ORDER_STRICT)
+        turns_request_regroup(queue, REGROUP_JOBS);
 }
 
 static void leave(struct job *job)
 {
     struct queue *queue = job_queue(job);
 
-    heap_remove(&queue->heaps[job->state][half_of(job)], &job->place);
+    heap_remove(heap_of(job), &job->place);
+    if (queue->groups)
+        turns_leave(job);
     account(queue->core, job, -1);
     if (!job->has_extra)
         return;
@@ -243,26 +256,11 @@ void state_heaps_set_lease_end(struct job *job, int64_t end_us)
     enter(job);
 }
 
-static int64_t wall_key(const struct job *job)
-{
-    int64_t timer_us = instant_on(job_timer(job), WALL, job_queue(job)->core->now);
-
-    return job->state == JOB_READY ? ready_key(job, timer_us) : timer_us;
-}
-
-struct job *state_heaps_earlier(struct job *a, struct job *b)
-{
-    if (!a || !b)
-        return a ? a : b;
-    if (wall_key(a) != wall_key(b))
-        return wall_key(a) < wall_key(b) ? a : b;
-    return a->place.serial < b->place.serial ? a : b;
-}
-
 struct job *state_heaps_first(const struct queue *queue, enum job_state state)
 {
-    if (!queue)
-        return NULL;
-    return state_heaps_earlier(job_of(heap_first(&queue->heaps[state][ELAPSED])),
-                               job_of(heap_first(&queue->heaps[state][WALL])));
+    struct job *first = NULL;
+
+    for (size_t part = 0; queue && part < queue_parts(queue); part++)
+        first = job_earlier(first, job_of(heap_first(queue_heap(queue, state, part))));
+    return first;
 }

@@ -36,8 +36,5 @@ int64_t state_heaps_stay_us(const struct queue *queue, enum job_state state, siz
 /* When MAXLATE drops the run. NEVER_US if it does not. */
 struct instant job_late_at(const struct job *job, const struct status *status);
 
-/* Of two waiting jobs in one state, the one that comes first. Either may be NULL. */
-struct job *state_heaps_earlier(struct job *a, struct job *b);
-
 /* The first delayed or ready job. The queue may be NULL. */
 struct job *state_heaps_first(const struct queue *queue, enum job_state state);

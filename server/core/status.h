@@ -3,9 +3,6 @@
 
 #include "core/options.h"
 
-/* No stored time lies further from zero, so that sums of a few never overflow. */
-#define TIME_BOUND_US ((int64_t)1 << 60)
-
 enum {
     NAME_MAX_BYTES = 255,
     ERROR_MAX_BYTES = 4096,
@@ -59,6 +56,7 @@ struct status {
     uint32_t lapses; /* since the last ERROR; while there are any, the error is "lease expired" */
     bool lapsed;     /* the latest lease ran out */
     bool backoff;    /* the wait is for a retry */
+    bool kept_open;  /* the run is open though it has died, or shows no sign of a delivery */
     struct lease lease;
     struct tally tally;
 };
@@ -81,13 +79,20 @@ static inline bool status_is_plain(const struct status *status)
 {
     return state_is_waiting(status->state) && instant_equal(status->due, status->timer) &&
            status->shown_due.us == NEVER_US && status->attempt == 0 && status->lapses == 0 &&
-           !status->lapsed && !status->backoff && status->lease.length_us == 0;
+           !status->lapsed && !status->backoff && !status->kept_open &&
+           status->lease.length_us == 0;
 }
 
 /* Whether the run has been delivered, though it may have been handed back since. */
 static inline bool status_was_delivered(const struct status *status)
 {
     return status->attempt > 0 || status->lease.length_us > 0;
+}
+
+/* A run is open from its first delivery until it ends. */
+static inline bool status_is_open(const struct status *status)
+{
+    return status->kept_open || (!state_has_ended(status->state) && status_was_delivered(status));
 }
 
 /* Gives a waiting run a new due time, and with it a new name. */
@@ -103,8 +108,27 @@ static inline void status_begin_run(struct status *status, struct instant due)
 {
     status_set_due(status, due);
     status->attempt = 0;
-    status->lapsed = false;
+    status->lapsed = status->kept_open = false;
     status->lease = (struct lease){0};
+}
+
+/* Gives a dead job fresh attempts. A run that stayed open when it died still is. */
+static inline void status_retry(struct status *status, struct instant due)
+{
+    bool kept_open = status->kept_open;
+
+    status_begin_run(status, due);
+    status->kept_open = kept_open;
+}
+
+static inline void status_end(struct status *status, enum job_state state, struct elapsed at,
+                              const struct queue_settings *settings)
+{
+    status->kept_open = state == JOB_DEAD && settings->values[QUEUE_ORDERED] == ORDER_STRICT &&
+                        status_is_open(status);
+    status->state = state;
+    status->timer = instant_of(at);
+    status->backoff = false;
 }
 
 /* The due time as clients see it. */
@@ -114,11 +138,12 @@ static inline struct wall status_shown_due(const struct status *status, struct n
                                             : (struct wall){instant_on(status->due, WALL, now)};
 }
 
-/* What workers have said about a job. Either may be absent. */
+/* The texts that a job gathers. Any may be absent. */
 struct notes {
     struct bytes error;
     struct bytes result;
-    bool drops_result; /* in a change: an earlier run's result goes */
+    struct bytes moves_to; /* the group that it joins when its open run ends */
+    bool drops_result;     /* in a change: an earlier run's result goes */
 };
 
 /* The cut does not split a UTF-8 character, which some clients would refuse to read. */
@@ -138,6 +163,7 @@ struct job_spec {
     uint64_t serial;
     struct bytes id; /* empty for one made from the serial */
     struct bytes payload;
+    struct bytes group; /* absent for the group without a name */
     int64_t created_ms;
     struct options options;
     struct schedule *schedule; /* NULL for a one-shot job */

@@ -10,7 +10,7 @@ struct instant take_reopens_at(const struct queue *queue)
 {
     int64_t rate = queue_setting(queue, QUEUE_RATE);
 
-    if (rate == UNSET || queue->deliveries.count < rate_count(rate))
+    if (!rate_window_is_full(&queue->deliveries, rate))
         return (struct instant){NEVER_US, ELAPSED};
     return instant_after(
         instant_of(rate_window_latest(&queue->deliveries, (size_t)rate_count(rate))),
@@ -28,12 +28,24 @@ enum hold take_hold(const struct queue *queue)
     return take_reopens_at(queue).us != NEVER_US ? HOLD_RATE : HOLD_NONE;
 }
 
+struct job *take_next_job(const struct queue *queue)
+{
+    if (queue->groups)
+        return turns_next_job(queue);
+
+    struct job *job = state_heaps_first(queue, JOB_READY);
+
+    return job && !job->lacks_zone ? job : NULL;
+}
+
 bool take_is_possible(const struct queue *queue)
 {
-    return queue_count(queue, JOB_READY) > 0 && queue_is_current(queue) &&
-           take_hold(queue) == HOLD_NONE &&
-           (queue->core->jobs_lacking_zone == 0 ||
-            !state_heaps_first(queue, JOB_READY)->lacks_zone);
+    if (queue_count(queue, JOB_READY) == 0 || !queue_is_current(queue) ||
+        take_hold(queue) != HOLD_NONE)
+        return false;
+    if (queue->groups)
+        return queue->groups->turns.count > 0;
+    return queue->core->jobs_lacking_zone == 0 || take_next_job(queue);
 }
 
 static struct queue *choose_queue(const struct take *take)
@@ -70,13 +82,15 @@ size_t take_jobs(const struct take *take, deliver_fn *deliver, void *context)
     size_t bytes = 0;
 
     for (struct queue *queue; taken < take->count && (queue = choose_queue(take));) {
-        struct job *job = state_heaps_first(queue, JOB_READY);
+        struct job *job = take_next_job(queue);
         bool alone = job->has_extra && job->extra->status.lapsed;
 
         bytes += DELIVERY_BYTES + queue->name.size + job->id_bytes + job->payload_bytes;
         if (taken > 0 && (alone || bytes > LIST_MAX_BYTES || !core_can_log(queue->core)))
             break;
         note_delivery(queue);
+        if (queue->groups)
+            turns_note_delivery(job);
         run_deliver(job, &take->lease, deliver, context);
         taken++;
         if (alone)

@@ -2,22 +2,19 @@
 #pragma once
 
 #include "core/run.h"
+#include "core/turns.h"
 
 /* A list of jobs stops before the job that would take it past this. */
 #define LIST_MAX_BYTES (16 * MIB)
 
-/* What holds a queue's ready jobs back. */
-enum hold {
-    HOLD_NONE,
-    HOLD_PAUSED,
-    HOLD_CONCURRENCY,
-    HOLD_RATE
-};
-
+/* What the queue holds all its ready jobs back by. */
 enum hold take_hold(const struct queue *queue);
 
 /* When RATE next lets a delivery through. NEVER_US if it is not in the way. */
 struct instant take_reopens_at(const struct queue *queue);
+
+/* The job that the queue would give if take_hold allowed, or NULL. */
+struct job *take_next_job(const struct queue *queue);
 
 /* Whether the queue is current and has a job to give. */
 bool take_is_possible(const struct queue *queue);

@@ -18,6 +18,13 @@ static bool read_name(const struct arg *arg, struct value *value, struct failure
            fail(failure, "must have 1 to %d bytes, not %zu", NAME_MAX_BYTES, value->text.size);
 }
 
+static bool read_group(const struct arg *arg, struct value *value, struct failure *failure)
+{
+    (void)arg;
+    return value->text.size <= NAME_MAX_BYTES ||
+           fail(failure, "must have at most %d bytes, not %zu", NAME_MAX_BYTES, value->text.size);
+}
+
 static bool read_receipt(const struct arg *arg, struct value *value, struct failure *failure)
 {
     (void)arg;
@@ -129,10 +136,10 @@ static bool read_as(const struct arg *arg, struct value *value, struct failure *
 {
     static reader_fn *const readers[] = {
         [ARG_QUEUE] = read_name,        [ARG_ID] = read_name,
-        [ARG_RECEIPT] = read_receipt,   [ARG_INTEGER] = read_integer,
-        [ARG_ATTEMPTS] = read_attempts, [ARG_DURATION] = read_duration,
-        [ARG_TIME] = read_time,         [ARG_RATE] = read_rate,
-        [ARG_CHOICE] = read_choice};
+        [ARG_GROUP] = read_group,       [ARG_RECEIPT] = read_receipt,
+        [ARG_INTEGER] = read_integer,   [ARG_ATTEMPTS] = read_attempts,
+        [ARG_DURATION] = read_duration, [ARG_TIME] = read_time,
+        [ARG_RATE] = read_rate,         [ARG_CHOICE] = read_choice};
 
     if (!readers[arg->type] ||
         (arg->flags & ARG_RESETTABLE && bytes_is_word(value->text, "DEFAULT")))
@@ -214,9 +221,14 @@ static size_t find_option(const struct arg *table, size_t index, struct bytes wo
     return index;
 }
 
+bool args_is_option(const struct arg *table, struct bytes word)
+{
+    return table[find_option(table, 0, word)].type != ARG_END;
+}
+
 static bool has_option(const struct arg *table, const char *token)
 {
-    return table[find_option(table, 0, bytes_of(token))].type != ARG_END;
+    return args_is_option(table, bytes_of(token));
 }
 
 static bool fail_as_unknown(const struct arg *table, struct bytes word, struct failure *failure)

@@ -20,6 +20,7 @@ enum arg_type {
     ARG_TEXT,
     ARG_QUEUE,
     ARG_ID,
+    ARG_GROUP,
     ARG_RECEIPT,
     ARG_INTEGER,
     ARG_ATTEMPTS, /* an integer, or UNLIMITED */
@@ -37,7 +38,8 @@ enum arg_flag {
     ARG_POSITIVE = 8,    /* a duration above zero */
     ARG_SIGNED = 16,     /* a duration that is zero if negative */
     ARG_RESETTABLE = 32, /* DEFAULT gives UNSET */
-    ARG_AS_SHOWN = 64    /* a bare number is milliseconds, as in a reply */
+    ARG_AS_SHOWN = 64,   /* a bare number is milliseconds, as in a reply */
+    ARG_FORMAT_2 = 128   /* refused while the store is in format 1 */
 };
 
 struct arg {
@@ -60,6 +62,10 @@ struct arg {
 #define ID_ARG                                                                                     \
     {                                                                                              \
         .name = "id", .type = ARG_ID                                                               \
+    }
+#define GROUP_ARG(...)                                                                             \
+    {                                                                                              \
+        "GROUP", "name", ARG_GROUP, __VA_ARGS__                                                    \
     }
 #define RECEIPT_ARG                                                                                \
     {                                                                                              \
@@ -94,6 +100,8 @@ bool args_read_shown(const struct field *field, struct bytes text, struct value 
 
 /* Sets the fields of those arguments among `which`, a set of bits, that were given. */
 void args_store(const struct args *args, const struct arg *table, uint64_t which, void *base);
+
+bool args_is_option(const struct arg *table, struct bytes word);
 
 /* How many words a request needs at least, and whether it may have more. */
 size_t args_least(const struct arg *table, bool *more);

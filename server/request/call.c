@@ -57,6 +57,15 @@ bool reply_ok(struct call *call)
     return true;
 }
 
+static bool needs_format_2(const struct call *call)
+{
+    for (uint64_t rest = call->args.given; rest; rest &= rest - 1) {
+        if (call->command->args[__builtin_ctzll(rest)].flags & ARG_FORMAT_2)
+            return true;
+    }
+    return false;
+}
+
 bool call_parse(struct call *call)
 {
     const struct command *command = call->command;
@@ -64,6 +73,8 @@ bool call_parse(struct call *call)
     if (!args_parse(&call->args, command->args, call->request.count, call->request.words,
                     &call->failure))
         return refuse_as_error(call);
+    if (call->core->format < 2 && needs_format_2(call))
+        return refuse_as_format_1(call);
     if (command->args[0].type == ARG_QUEUE)
         call->queue = queue_find(call->core, args_text(&call->args, 0));
     return !command->check || command->check(call);
@@ -109,7 +120,7 @@ size_t call_log_bytes(const struct call *call)
     bytes += call->request.words[0].size;
     for (size_t i = records; i < call->request.count; i++)
         bytes += call->request.words[i].size + 4;
-    return records * bytes;
+    return records * bytes + (command->more_log_bytes ? command->more_log_bytes(call) : 0);
 }
 
 void call_finish(struct call *call, bool good)

@@ -22,7 +22,8 @@ enum command_flag {
     COMMAND_NOT_QUEUED = 256, /* runs at once inside MULTI */
     COMMAND_FRESH = 512,      /* the job that it adds has no past: MAXLEN and UNTIL can refuse it */
     COMMAND_DELIVERS = 1024,
-    COMMAND_ON_LEADER = 2048 /* names no queue, but needs the jobs */
+    COMMAND_ON_LEADER = 2048,  /* names no queue, but needs the jobs */
+    COMMAND_FEW_OPTIONS = 4096 /* a word after its arguments that is no option is one too many */
 };
 
 struct call {
@@ -55,6 +56,7 @@ struct command {
     call_fn *check;                      /* what `args` cannot say; may be NULL */
     bool (*is_ready)(struct call *call); /* false defers the call; may be NULL */
     call_fn *run;
+    size_t (*more_log_bytes)(const struct call *call); /* besides one record; may be NULL */
 
     /* For a command that can be refused, or can change what a later ENQUEUE finds. May be NULL. */
     bool (*forecast)(struct forecast *forecast, struct call *call);

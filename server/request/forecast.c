@@ -9,6 +9,12 @@ struct foreseen_queue {
     int64_t blind_takes;
 };
 
+struct foreseen_group {
+    struct queue_settings settings;
+    int64_t added; /* to its length */
+    bool exists;   /* for certain */
+};
+
 struct foreseen_job {
     struct job_spec spec;        /* holds a reference to its schedule */
     struct job_spec replacement; /* likewise */
@@ -16,7 +22,8 @@ struct foreseen_job {
     bool exists;
     bool answered; /* so its receipt counts no more */
     bool may_end;  /* for all that can be told */
-    bool counted;  /* in its queue's length */
+    struct foreseen_group
+        *counted_in; /* NULL unless it is in the length of its queue and of this */
     int64_t freed_bytes;
     int64_t answered_bytes; /* what removing it frees once it has been answered */
     int64_t blind_takes;    /* that came before it was added */
@@ -40,6 +47,7 @@ static GHashTable *table_of_bytes(GDestroyNotify free_value)
 void forecast_init(struct forecast *forecast, const struct core *core)
 {
     *forecast = (struct forecast){.queues = table_of_bytes(g_free),
+                                  .groups = table_of_bytes(g_free),
                                   .jobs = table_of_bytes(free_job),
                                   .memory_bytes = core->memory_bytes};
 }
@@ -47,6 +55,7 @@ void forecast_init(struct forecast *forecast, const struct core *core)
 void forecast_fini(struct forecast *forecast)
 {
     g_hash_table_destroy(forecast->queues);
+    g_hash_table_destroy(forecast->groups);
     g_hash_table_destroy(forecast->jobs);
 }
 
@@ -73,9 +82,23 @@ static struct foreseen_queue *queue_at(struct forecast *forecast, const struct c
     const struct queue *present = queue_find(call->core, call_queue_name(call, index));
 
     queue = g_new0(struct foreseen_queue, 1);
-    queue->settings = present ? present->settings : queue_no_settings();
+    queue->settings = *queue_settings(present);
     g_hash_table_insert(forecast->queues, g_steal_pointer(&key), queue);
     return queue;
+}
+
+static struct foreseen_group *group_named(struct forecast *forecast, const struct call *call,
+                                          struct bytes name)
+{
+    g_autoptr(GBytes) key = key_of(call->core, call_queue_name(call, 0), name);
+    struct foreseen_group *group = g_hash_table_lookup(forecast->groups, key);
+
+    if (!group) {
+        group = g_new0(struct foreseen_group, 1);
+        group->settings = *queue_settings_of(call->queue, name.data ? name : bytes_of(""));
+        g_hash_table_insert(forecast->groups, g_steal_pointer(&key), group);
+    }
+    return group;
 }
 
 static void copy_spec(struct job_spec *to, struct job_spec from)
@@ -100,8 +123,19 @@ static void set_replacement(struct foreseen_job *job, struct job_spec spec)
 
 static void stop_counting(struct foreseen_queue *queue, struct foreseen_job *job)
 {
-    queue->added -= job->counted;
-    job->counted = false;
+    if (!job->counted_in)
+        return;
+    queue->added--;
+    g_steal_pointer(&job->counted_in)->added--;
+}
+
+static void count_in(struct foreseen_queue *queue, struct foreseen_group *group,
+                     struct foreseen_job *job)
+{
+    stop_counting(queue, job);
+    queue->added++;
+    group->added++;
+    job->counted_in = group;
 }
 
 static void remove_job(struct forecast *forecast, struct foreseen_queue *queue,
@@ -126,8 +160,7 @@ static void settle(struct foreseen_queue *queue, struct foreseen_job *job, struc
     job->may_end |= job->spec.schedule != NULL;
     if (job->spec.schedule)
         return;
-    status->state = status->attempt > 0 ? JOB_DEAD : JOB_EXPIRED;
-    status->timer = instant_of(now.elapsed);
+    status_end(status, status->attempt > 0 ? JOB_DEAD : JOB_EXPIRED, now.elapsed, &queue->settings);
     stop_counting(queue, job);
 }
 
@@ -138,7 +171,6 @@ static void start_from(struct foreseen_job *job, const struct job *present)
     set_spec(job, job_spec(present));
     if (replacement)
         set_replacement(job, job_spec(replacement));
-    job->counted = state_is_waiting(present->state);
     job->freed_bytes = limits_freed_bytes(present);
     job->answered_bytes = job_memory_bytes(replacement ? replacement : present);
 }
@@ -156,31 +188,38 @@ static struct foreseen_job *job_named(struct forecast *forecast, struct foreseen
         g_hash_table_insert(forecast->jobs, g_steal_pointer(&key), job);
         if (present)
             start_from(job, present);
+        if (present && state_is_waiting(present->state))
+            job->counted_in = group_named(forecast, call, job->spec.group);
     }
     if (job->exists && job_has_stayed(&job->spec, &queue->settings, call->core->now))
         remove_job(forecast, queue, job);
     return job;
 }
 
-static struct usage usage_of(const struct forecast *forecast, const struct foreseen_queue *queue,
-                             const struct call *call)
+static struct usage usage_of(struct forecast *forecast, const struct call *call, struct bytes name)
 {
-    struct usage usage = limits_usage(call);
+    const struct foreseen_queue *queue = queue_at(forecast, call, 0);
+    const struct foreseen_group *group = group_named(forecast, call, name);
+    struct usage usage = limits_usage(call, name);
 
     usage.length += queue->added;
     usage.maxlen = queue->settings.values[QUEUE_MAXLEN];
+    usage.group_length += group->added;
+    usage.group_maxlen = group_limit(&group->settings, &queue->settings, QUEUE_MAXLEN);
     usage.queue_exists |= queue->holds_place;
+    usage.group_exists |= group->exists;
     usage.holds_place |= queue->holds_place;
     usage.coming_queues = forecast->coming_queues;
     usage.memory_bytes = forecast->memory_bytes;
     return usage;
 }
 
-static void keep_usage(struct forecast *forecast, struct foreseen_queue *queue,
-                       const struct call *call, const struct usage *usage)
+/* All but the lengths. */
+static void keep_usage(struct forecast *forecast, const struct call *call, struct bytes name,
+                       const struct usage *usage)
 {
-    queue->added = usage->length - queue_length(call->queue);
-    queue->holds_place = usage->holds_place;
+    queue_at(forecast, call, 0)->holds_place = usage->holds_place;
+    group_named(forecast, call, name)->exists = true;
     forecast->coming_queues = usage->coming_queues;
     forecast->memory_bytes = usage->memory_bytes;
 }
@@ -199,25 +238,31 @@ static bool may_be_gone(const struct foreseen_queue *queue, const struct foresee
 static bool accepts_anew(struct forecast *forecast, struct foreseen_queue *queue,
                          struct foreseen_job *job, struct call *call)
 {
-    struct usage usage = usage_of(forecast, queue, call);
+    struct foreseen_group *group = group_named(forecast, call, call->spec.group);
+    struct usage usage = usage_of(forecast, call, call->spec.group);
     struct status status = call->spec.status;
     int64_t bytes = MAX(job->freed_bytes, limits_job_bytes(call));
 
-    usage.length -= job->counted;
+    usage.length -= job->counted_in != NULL;
+    usage.group_length -= job->counted_in == group;
     if (!limits_accept_job(call, ENQUEUE_ADD, NULL, job->freed_bytes, &usage))
         return false;
     call->spec.status = status;
     forecast->memory_bytes += bytes - job->freed_bytes;
     job->freed_bytes = bytes;
-    queue->added += !job->counted;
-    job->counted = true;
+
+    /* It may as well stay in the group that it is in. */
+    if (job->counted_in && job->counted_in != group)
+        job->counted_in->added++;
+    count_in(queue, group, job);
     return true;
 }
 
 /* A leased job stays as it is until it is answered, and one declared again keeps its receipt. */
-static void redefine(struct foreseen_queue *queue, struct foreseen_job *job,
-                     const struct call *call, enum enqueue_plan plan)
+static void redefine(struct forecast *forecast, struct foreseen_job *job, const struct call *call,
+                     enum enqueue_plan plan)
 {
+    struct foreseen_queue *queue = queue_at(forecast, call, 0);
     struct job_spec spec = call->spec;
     bool is_leased = job->exists && job->spec.status.state == JOB_LEASED;
 
@@ -227,13 +272,13 @@ static void redefine(struct foreseen_queue *queue, struct foreseen_job *job,
         return;
     }
     if (plan == ENQUEUE_REDECLARE) {
-        spec.status = job->spec.status;
+        spec = edit_redeclared(job->spec, &call->spec);
         job->may_end |= !is_leased && (spec.schedule->times || spec.schedule->until.us != NEVER_US);
-    } else if (plan == ENQUEUE_ADD) {
-        job->counted = !state_has_ended(spec.status.state);
     }
     if (state_has_ended(spec.status.state))
         stop_counting(queue, job);
+    else if (plan == ENQUEUE_ADD || job->counted_in)
+        count_in(queue, group_named(forecast, call, spec.group), job);
     set_spec(job, spec);
     settle(queue, job, call->core->now);
     job->answered |= plan != ENQUEUE_REDECLARE;
@@ -254,14 +299,14 @@ bool forecast_enqueue(struct forecast *forecast, struct call *call)
     if (plan == ENQUEUE_EXISTS)
         return true;
 
-    struct usage usage = usage_of(forecast, queue, call);
+    struct usage usage = usage_of(forecast, call, call->spec.group);
 
     if (!limits_accept_job(call, plan, old, job->freed_bytes, &usage))
         return false;
-    keep_usage(forecast, queue, call, &usage);
+    keep_usage(forecast, call, call->spec.group, &usage);
     job->blind_takes = queue->blind_takes;
-    if (job != &nameless)
-        redefine(queue, job, call, plan);
+    redefine(forecast, job, call, plan);
+    schedule_release(nameless.spec.schedule);
     return true;
 }
 
@@ -281,7 +326,7 @@ bool forecast_retry(struct forecast *forecast, struct call *call)
     struct foreseen_job *job = job_of_call(forecast, call);
 
     if (job->exists && job->spec.status.state == JOB_DEAD) {
-        status_begin_run(&job->spec.status, instant_of(call->core->now.elapsed));
+        status_retry(&job->spec.status, instant_of(call->core->now.elapsed));
         job->answered = true;
     }
     return true;
@@ -320,12 +365,9 @@ void forecast_answer(struct forecast *forecast, struct call *call, const struct 
         return;
 
     struct foreseen_queue *queue = queue_at(forecast, call, 0);
-    int64_t attempts = job->spec.options.values[OPTION_ATTEMPTS];
 
-    if (attempts == UNSET)
-        attempts = queue_settings_option(&queue->settings, OPTION_ATTEMPTS);
     set_spec(job, job->has_replacement ? job->replacement
-                                       : run_foresee(present, job->spec, nack, attempts));
+                                       : run_foresee(present, job->spec, nack, &queue->settings));
     settle(queue, job, call->core->now);
     job->answered = true;
     job->freed_bytes = job->answered_bytes;
@@ -337,7 +379,7 @@ void forecast_extend(struct forecast *forecast, struct call *call, const struct 
 {
     struct foreseen_job *job = job_to_answer(forecast, call, present);
 
-    if (!job || !state_is_waiting(job->spec.status.state))
+    if (!job || !state_is_waiting(job->spec.status.state) || !run_may_extend(present))
         return;
     job->spec.status.state = JOB_LEASED;
     job->freed_bytes = 0;
@@ -350,22 +392,29 @@ void forecast_blind_take(struct forecast *forecast, struct call *call)
         queue_at(forecast, call, i)->blind_takes++;
 }
 
-struct queue_settings forecast_settings(struct forecast *forecast, struct call *call)
+static struct queue_settings *settings_of(struct forecast *forecast, const struct call *call,
+                                          struct bytes group)
 {
-    return queue_at(forecast, call, 0)->settings;
+    return group.data ? &group_named(forecast, call, group)->settings
+                      : &queue_at(forecast, call, 0)->settings;
 }
 
-bool forecast_set_settings(struct forecast *forecast, struct call *call,
+struct queue_settings forecast_settings(struct forecast *forecast, struct call *call,
+                                        struct bytes group)
+{
+    return *settings_of(forecast, call, group);
+}
+
+bool forecast_set_settings(struct forecast *forecast, struct call *call, struct bytes group,
                            const struct queue_settings *settings)
 {
-    struct foreseen_queue *queue = queue_at(forecast, call, 0);
-    struct usage usage = usage_of(forecast, queue, call);
+    struct usage usage = usage_of(forecast, call, group);
 
-    if (memcmp(settings, &queue->settings, sizeof *settings) == 0)
+    if (settings_equal(settings, settings_of(forecast, call, group)))
         return true;
-    if (!limits_accept_settings(call, settings, &usage))
+    if (!limits_accept_settings(call, group, settings, &usage))
         return false;
-    keep_usage(forecast, queue, call, &usage);
-    queue->settings = *settings;
+    keep_usage(forecast, call, group, &usage);
+    *settings_of(forecast, call, group) = *settings;
     return true;
 }

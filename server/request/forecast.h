@@ -12,6 +12,7 @@
 
 struct forecast {
     GHashTable *queues; /* by name */
+    GHashTable *groups; /* by their queue's name and their own */
     GHashTable *jobs;   /* by their queue's name and their id */
     int64_t coming_queues;
     int64_t memory_bytes;
@@ -37,6 +38,8 @@ void forecast_extend(struct forecast *forecast, struct call *call, const struct 
 /* A take with NOACK, which may end any job that waits in the call's queues. */
 void forecast_blind_take(struct forecast *forecast, struct call *call);
 
-struct queue_settings forecast_settings(struct forecast *forecast, struct call *call);
-bool forecast_set_settings(struct forecast *forecast, struct call *call,
+/* Those of a group or, if that is absent, of the queue. */
+struct queue_settings forecast_settings(struct forecast *forecast, struct call *call,
+                                        struct bytes group);
+bool forecast_set_settings(struct forecast *forecast, struct call *call, struct bytes group,
                            const struct queue_settings *settings);

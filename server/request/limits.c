@@ -8,13 +8,27 @@ enum {
     JOB_BYTES = 96 /* about what a job takes in memory besides its texts */
 };
 
-struct usage limits_usage(const struct call *call)
+struct usage limits_usage(const struct call *call, struct bytes group)
 {
-    return (struct usage){.length = queue_length(call->queue),
-                          .maxlen = queue_setting(call->queue, QUEUE_MAXLEN),
-                          .queue_exists = call->queue,
-                          .holds_place = queue_holds_a_place(call->queue),
+    const struct queue *queue = call->queue;
+    struct usage usage = {.length = queue_length(queue),
+                          .maxlen = queue_setting(queue, QUEUE_MAXLEN),
+                          .group_maxlen = queue_setting(queue, QUEUE_GROUPMAXLEN),
+                          .queue_exists = queue,
+                          .group_exists = group.size == 0,
+                          .holds_place = queue_holds_a_place(queue),
                           .memory_bytes = call->core->memory_bytes};
+    const struct group *found = queue ? group_find(queue->groups, group) : NULL;
+
+    if (found) {
+        usage.group_length = queue_group_count(queue, found, JOB_DELAYED) +
+                             queue_group_count(queue, found, JOB_READY);
+        usage.group_maxlen = group_limit(group_settings(found), queue->settings, QUEUE_MAXLEN);
+        usage.group_exists = true;
+    } else if (group.size == 0) {
+        usage.group_length = usage.length;
+    }
+    return usage;
 }
 
 static bool has_place(struct call *call, const struct usage *usage)
@@ -43,24 +57,37 @@ static int64_t new_queue_bytes(const struct call *call, const struct usage *usag
     return usage->queue_exists ? 0 : queue_memory_bytes(call_queue_name(call, 0));
 }
 
+static int64_t new_group_bytes(struct bytes group, const struct usage *usage)
+{
+    return usage->group_exists
+               ? 0
+               : (int64_t)(sizeof(struct group) + group.size + GROUP_OVERHEAD_BYTES);
+}
+
 static void take_place(const struct call *call, struct usage *usage)
 {
     usage->memory_bytes += new_queue_bytes(call, usage);
     usage->coming_queues += !usage->holds_place;
-    usage->queue_exists = usage->holds_place = true;
+    usage->queue_exists = usage->group_exists = usage->holds_place = true;
 }
 
-bool limits_accept_settings(struct call *call, const struct queue_settings *settings,
-                            struct usage *usage)
+bool limits_accept_settings(struct call *call, struct bytes group,
+                            const struct queue_settings *settings, struct usage *usage)
 {
+    int64_t bytes = usage->group_exists
+                        ? 0
+                        : new_group_bytes(group, usage) +
+                              (int64_t)(sizeof(struct group_extra) + sizeof *settings);
+    bool is_new = !usage->queue_exists || !usage->group_exists;
+
     if (call->core->format < 2 && fields_need_format_2(setting_fields, settings))
         return refuse_as_format_1(call);
     if (!call->approved &&
         (!has_place(call, usage) ||
-         (!usage->queue_exists &&
-          !has_memory(call, usage->memory_bytes + new_queue_bytes(call, usage)))))
+         (is_new && !has_memory(call, usage->memory_bytes + new_queue_bytes(call, usage) + bytes))))
         return false;
     take_place(call, usage);
+    usage->memory_bytes += bytes;
     return true;
 }
 
@@ -74,8 +101,8 @@ int64_t limits_job_bytes(const struct call *call)
 {
     const struct job_spec *spec = &call->spec;
 
-    return (int64_t)(JOB_BYTES + spec->id.size + spec->payload.size + spec->notes.error.size +
-                     spec->notes.result.size);
+    return (int64_t)(JOB_BYTES + (spec->group.size > 0 ? (size_t)MEMBER_BYTES : 0) + spec->id.size +
+                     spec->payload.size + spec->notes.error.size + spec->notes.result.size);
 }
 
 int64_t limits_freed_bytes(const struct job *job)
@@ -83,13 +110,36 @@ int64_t limits_freed_bytes(const struct job *job)
     return job && job->state != JOB_LEASED ? job_memory_bytes(job) : 0;
 }
 
-static bool is_within_limits(struct call *call, bool adds, int64_t bytes, const struct usage *usage)
+/* Where a plan puts one more waiting job, now or once a run has ended. */
+struct growth {
+    bool of_queue;
+    bool of_group;
+    int64_t bytes;
+};
+
+static bool is_at(int64_t length, int64_t maxlen)
 {
-    if (adds && call->command->flags & COMMAND_FRESH && usage->maxlen != UNSET &&
-        usage->length >= usage->maxlen)
+    return maxlen != UNSET && length >= maxlen;
+}
+
+static bool is_within_limits(struct call *call, struct growth growth, const struct usage *usage)
+{
+    bool is_fresh = call->command->flags & COMMAND_FRESH;
+
+    if (is_fresh && growth.of_queue && is_at(usage->length, usage->maxlen))
         return refuse(call, "FULL queue '%s' has reached its MAXLEN of %" PRId64,
                       printable(call_queue_name(call, 0)).text, usage->maxlen);
-    return has_memory(call, usage->memory_bytes + bytes) && has_place(call, usage);
+    if (is_fresh && growth.of_group && is_at(usage->group_length, usage->group_maxlen))
+        return refuse(call, "FULL group '%s' has reached its MAXLEN or GROUPMAXLEN of %" PRId64,
+                      printable(call->spec.group).text, usage->group_maxlen);
+    return has_memory(call, usage->memory_bytes + growth.bytes) && has_place(call, usage);
+}
+
+/* A job that is in the group, or on its way there, has its place. */
+static bool joins_group(const struct job_spec *old, struct bytes group)
+{
+    return !bytes_equal(old->group, group) &&
+           !(old->notes.moves_to.data && bytes_equal(old->notes.moves_to, group));
 }
 
 static bool has_a_start(struct call *call, enum enqueue_plan plan, const struct job_spec *old)
@@ -116,16 +166,20 @@ bool limits_accept_job(struct call *call, enum enqueue_plan plan, const struct j
     if (!has_a_start(call, plan, old))
         return false;
 
-    bool adds = plan == ENQUEUE_ADD && !state_has_ended(call->spec.status.state);
-    int64_t bytes = limits_job_bytes(call) - freed_bytes;
+    const struct job_spec *spec = &call->spec;
+    bool waits = plan == ENQUEUE_REDECLARE || !state_has_ended(spec->status.state);
+    struct growth growth = {
+        .of_queue = waits && plan == ENQUEUE_ADD,
+        .of_group = waits && (plan == ENQUEUE_ADD || joins_group(old, spec->group)),
+        .bytes = limits_job_bytes(call) + new_group_bytes(spec->group, usage) - freed_bytes};
 
-    if (!call->approved && !is_within_limits(call, adds, bytes, usage))
+    if (!call->approved && !is_within_limits(call, growth, usage))
         return false;
     if (call->disk_full)
         return refuse_as_disk_full(call);
     take_place(call, usage);
-    usage->length += adds;
-    usage->memory_bytes += bytes;
+    usage->length += growth.of_queue;
+    usage->memory_bytes += growth.bytes;
     return true;
 }
 

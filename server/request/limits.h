@@ -13,27 +13,31 @@
 struct usage {
     int64_t length; /* of the call's queue */
     int64_t maxlen;
+    int64_t group_length; /* of the group in question */
+    int64_t group_maxlen;
     bool queue_exists;
+    bool group_exists;
     bool holds_place; /* among max-queues */
     int64_t coming_queues;
     int64_t memory_bytes;
 };
 
-struct usage limits_usage(const struct call *call);
+/* A group that is absent is the unnamed one. */
+struct usage limits_usage(const struct call *call, struct bytes group);
 
 /* What an ENQUEUE or JOBLOAD would do about `old`, the job that has the id, or NULL. */
 enum enqueue_plan limits_plan(const struct call *call, const struct job_spec *old);
 
 /*
  * Whether a plan that changes something may be carried out, with `old` freeing that much memory.
- * If so, it completes the call's spec and adds the job to the usage.
+ * If so, it completes the call's spec and adds the job to the usage, but for the group's length.
  */
 bool limits_accept_job(struct call *call, enum enqueue_plan plan, const struct job_spec *old,
                        int64_t freed_bytes, struct usage *usage);
 
-/* The same for storing the queue's settings. */
-bool limits_accept_settings(struct call *call, const struct queue_settings *settings,
-                            struct usage *usage);
+/* The same for storing the settings of the queue or, unless that is absent, of a group. */
+bool limits_accept_settings(struct call *call, struct bytes group,
+                            const struct queue_settings *settings, struct usage *usage);
 
 /* Whether maxmemory leaves room for this many more queues. */
 bool limits_accept_queues(struct call *call, size_t count);

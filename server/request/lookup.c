@@ -81,18 +81,20 @@ static const struct command *fail_as_unknown(struct bytes name, struct failure *
 }
 
 /* Without options to name, a word too many is a matter of arity. */
-static bool has_arity(const struct command *command, size_t count)
+static bool has_arity(const struct command *command, struct request rest)
 {
     bool more;
     size_t most = 0;
 
-    if (!command->run || count < args_least(command->args, &more))
+    if (!command->run || rest.count < args_least(command->args, &more))
         return false;
     for (const struct arg *arg = command->args; arg->type; arg++, most++) {
+        if (arg->token && command->flags & COMMAND_FEW_OPTIONS)
+            return rest.count <= most || args_is_option(command->args, rest.words[most]);
         if (arg->token || arg->flags & ARG_REPEATED)
             return true;
     }
-    return count <= most;
+    return rest.count <= most;
 }
 
 const struct command *command_find(const struct command_set *set, const struct request *request,
@@ -114,7 +116,7 @@ const struct command *command_find(const struct command_set *set, const struct r
         }
         *rest = (struct request){rest->count - 1, rest->words + 1};
     }
-    if (has_arity(command, rest->count))
+    if (has_arity(command, *rest))
         return command;
     fail(failure, "ERR wrong number of arguments for '%s' command",
          command_full_name(command).text);

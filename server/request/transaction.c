@@ -12,7 +12,7 @@
 
 enum {
     TRANSACTION_MAX_COMMANDS = 100000,
-    TRANSACTION_MAX_DISCARDS = 4096
+    TRANSACTION_MAX_STEPS = 4096
 };
 
 /* Goes through the saved commands, as calls that have still to be parsed. */
@@ -168,7 +168,7 @@ static struct queue *queue_at(const struct call *call, size_t index)
 }
 
 /* An earlier command may have made something due. Waiters get their turn after the last. */
-static bool run_one(struct call *call, size_t *discards_left)
+static bool run_one(struct call *call, size_t *steps_left)
 {
     struct core *core = call->core;
 
@@ -176,13 +176,13 @@ static bool run_one(struct call *call, size_t *discards_left)
         struct queue *queue = queue_at(call, i);
 
         if (queue && !queue_is_current(queue))
-            catch_up_in_transaction(queue, discards_left);
+            catch_up_in_transaction(queue, steps_left);
     }
     core->promised_bytes -= MIN(core->promised_bytes, call_log_bytes(call));
 
     bool good = call->command->run(call);
 
-    for (size_t i = 0; *discards_left == 0 && i < call_queue_count(call); i++) {
+    for (size_t i = 0; *steps_left == 0 && i < call_queue_count(call); i++) {
         struct queue *queue = queue_at(call, i);
 
         if (queue)
@@ -204,7 +204,7 @@ static bool has_room_to_reply(struct call *call, size_t replied_bytes)
 static void run_all(struct call *exec, const struct transaction *transaction)
 {
     size_t mark = reply_mark(exec->reply);
-    size_t discards_left = TRANSACTION_MAX_DISCARDS;
+    size_t steps_left = TRANSACTION_MAX_STEPS;
     WALK(walk, exec, transaction);
 
     reply_list(exec->reply, transaction->commands);
@@ -214,7 +214,7 @@ static void run_all(struct call *exec, const struct transaction *transaction)
 
         call->approved = transaction->guarded;
         call->disk_full = exec->disk_full;
-        call_finish(call, good && run_one(call, &discards_left));
+        call_finish(call, good && run_one(call, &steps_left));
     }
     exec->core->promised_bytes = 0;
 }

@@ -231,7 +231,7 @@ static uint64_t job_fingerprint(const struct job *job)
 
     sum = mix_bytes(mix_bytes(sum, spec.id), spec.payload);
     sum = mix_fields(mix_fields(sum, notes_fields, &spec.notes), option_fields, &spec.options);
-    sum = mix_status(sum, spec.status);
+    sum = mix_status(mix_fields(sum, spec_fields, &spec), spec.status);
     if (spec.schedule)
         sum = mix_fields(mix_fields(sum, schedule_fields, spec.schedule), tally_fields,
                          &spec.status.tally);
@@ -241,6 +241,30 @@ static uint64_t job_fingerprint(const struct job *job)
 static void add_job(struct table_node *node, void *sum)
 {
     *(uint64_t *)sum += job_fingerprint(CONTAINER_OF(node, struct job, link));
+}
+
+static uint64_t settings_fingerprint(const struct queue *queue, struct bytes group,
+                                     const struct queue_settings *settings)
+{
+    return settings == &no_settings
+               ? 0
+               : mix_fields(mix_bytes(mix_bytes(0, queue->name), group), setting_fields, settings);
+}
+
+static uint64_t groups_fingerprint(const struct queue *queue)
+{
+    g_autoptr(GPtrArray) groups = g_ptr_array_new();
+    uint64_t sum = 0;
+
+    if (!queue->groups)
+        return 0;
+    g_ptr_array_add(groups, &queue->groups->unnamed);
+    for (uint64_t cursor = 0; (cursor = groups_scan(queue->groups, cursor, groups));)
+        continue;
+    for (size_t i = 0; i < groups->len; i++)
+        sum += settings_fingerprint(queue, group_name(groups->pdata[i]),
+                                    group_settings(groups->pdata[i]));
+    return sum;
 }
 
 uint64_t machine_fingerprint(const struct machine *machine)
@@ -253,8 +277,7 @@ uint64_t machine_fingerprint(const struct machine *machine)
 
         for (uint64_t cursor = 0; (cursor = table_scan(&queue->jobs, cursor, add_job, &sum));)
             continue;
-        if (queue->configured)
-            sum += mix_fields(mix_bytes(0, queue->name), setting_fields, &queue->settings);
+        sum += settings_fingerprint(queue, NO_BYTES, queue->settings) + groups_fingerprint(queue);
     }
     return sum;
 }

@@ -39,8 +39,8 @@ static void check_commands(const char *page, const struct command *commands)
 static void every_command_and_option_is_in_the_manual(void **state)
 {
     g_autofree char *page = read_page("docs/commands.md");
-    const struct field *tables[] = {option_fields, setting_fields, status_fields,
-                                    notes_fields,  tally_fields,   schedule_fields};
+    const struct field *tables[] = {spec_fields,  option_fields, setting_fields, status_fields,
+                                    notes_fields, tally_fields,  schedule_fields};
 
     (void)state;
     for (const struct command_family *family = all_commands.families; family->group; family++)

@@ -1,0 +1,141 @@
+/* QSET, PAUSE and RESUME: the commands that change the settings of a queue or of one group. */
+#include "core/change.h"
+#include "request/forecast.h"
+#include "request/limits.h"
+
+enum {
+    QUEUE,
+    GROUP,
+    FIRST_SETTING, /* of QSET */
+    FOR = GROUP + 1
+};
+
+/* What a command makes of the settings that it finds. */
+typedef void edit_fn(const struct call *call, struct queue_settings *settings);
+
+static bool run_edit(struct call *call, edit_fn *edit)
+{
+    struct bytes group = args_text(&call->args, GROUP);
+    struct queue_settings settings = *queue_settings_of(call->queue, group);
+    struct usage usage = limits_usage(call, group);
+
+    edit(call, &settings);
+    if (settings_equal(&settings, queue_settings_of(call->queue, group)))
+        return reply_ok(call);
+    if (!limits_accept_settings(call, group, &settings, &usage))
+        return false;
+    if (group.data)
+        change_group(limits_open_queue(call), group, &settings);
+    else
+        change_settings(limits_open_queue(call), &settings);
+    return reply_ok(call);
+}
+
+static bool foresee_edit(struct forecast *forecast, struct call *call, edit_fn *edit)
+{
+    struct bytes group = args_text(&call->args, GROUP);
+    struct queue_settings settings = forecast_settings(forecast, call, group);
+
+    edit(call, &settings);
+    return forecast_set_settings(forecast, call, group, &settings);
+}
+
+static const struct arg pause_args[] = {
+    QUEUE_ARG,
+    GROUP_ARG(.flags = ARG_FORMAT_2),
+    [FOR] = {"FOR", "duration", ARG_DURATION, .flags = ARG_POSITIVE | ARG_FORMAT_2},
+    {0},
+};
+
+static int64_t pause_end_us(const struct call *call)
+{
+    return args_has(&call->args, FOR) ? call->core->now.elapsed.us + call->args.values[FOR].number
+                                      : NEVER_US;
+}
+
+static void edit_pause(const struct call *call, struct queue_settings *settings)
+{
+    settings_pause(settings, pause_end_us(call));
+}
+
+static bool run_pause(struct call *call)
+{
+    return run_edit(call, edit_pause);
+}
+
+static bool foresee_pause(struct forecast *forecast, struct call *call)
+{
+    return foresee_edit(forecast, call, edit_pause);
+}
+
+static const struct arg resume_args[] = {QUEUE_ARG, GROUP_ARG(.flags = 0), {0}};
+
+static void edit_resume(const struct call *call, struct queue_settings *settings)
+{
+    (void)call;
+    settings_resume(settings);
+}
+
+static bool run_resume(struct call *call)
+{
+    return run_edit(call, edit_resume);
+}
+
+#define SETTING_ARG(word, ...)                                                                     \
+    {#word, .type = ARG_FIELD, .flags = ARG_RESETTABLE, .field = &setting_fields[QUEUE_##word]},
+#define ALL_SETTINGS BITS(FIRST_SETTING, FIRST_SETTING + QUEUE_PAUSED)
+#define GROUP_SETTINGS                                                                             \
+    ((BIT(QUEUE_CONCURRENCY) | BIT(QUEUE_RATE) | BIT(QUEUE_MAXLEN)) << FIRST_SETTING)
+
+/* clang-format off */
+static const struct arg qset_args[] = {
+    QUEUE_ARG,
+    GROUP_ARG(.flags = ARG_FORMAT_2, .needs = GROUP_SETTINGS, .excludes = ALL_SETTINGS & ~GROUP_SETTINGS),
+    INHERITED_OPTIONS(SETTING_ARG)
+    QUEUE_OPTIONS(SETTING_ARG)
+    {0},
+};
+/* clang-format on */
+
+static bool check_qset(struct call *call)
+{
+    return call->request.count > 1 ||
+           refuse(call, "ERR wrong number of arguments for 'qset' command");
+}
+
+static void edit_qset(const struct call *call, struct queue_settings *settings)
+{
+    args_store(&call->args, qset_args, ALL_SETTINGS, settings);
+}
+
+static bool run_qset(struct call *call)
+{
+    return run_edit(call, edit_qset);
+}
+
+static bool foresee_qset(struct forecast *forecast, struct call *call)
+{
+    return foresee_edit(forecast, call, edit_qset);
+}
+
+const struct command configure_commands[] = {
+    {.name = "PAUSE",
+     .summary = "Stop delivering from a queue or a group",
+     .args = pause_args,
+     .flags = COMMAND_WRITES | COMMAND_FEW_OPTIONS,
+     .run = run_pause,
+     .forecast = foresee_pause},
+    {.name = "RESUME",
+     .summary = "End a pause",
+     .args = resume_args,
+     .flags = COMMAND_WRITES | COMMAND_FEW_OPTIONS,
+     .run = run_resume},
+    {.name = "QSET",
+     .summary = "Set the defaults and limits of a queue or a group",
+     .args = qset_args,
+     .flags = COMMAND_WRITES,
+     .check = check_qset,
+     .run = run_qset,
+     .forecast = foresee_qset},
+    {0},
+};

@@ -1,0 +1,268 @@
+#include "core/apply.h"
+
+#include "core/group_members.h"
+#include "core/periodic_index.h"
+#include "core/state_heaps.h"
+#include "core/turns.h"
+#include "core/waiter.h"
+
+static void install(struct queue *queue, struct job *job)
+{
+    table_add(&queue->jobs, &job->link);
+    periodic_index_add(queue, job);
+    queue->serial_like_ids += token_read_id(job_stored_id(job)) != 0;
+    queue->highest_serial = MAX(queue->highest_serial, job->place.serial);
+    state_heaps_add(job);
+    if (queue->jobs.count == 1)
+        queue_set_kept(queue, true);
+}
+
+static void uninstall(struct queue *queue, struct job *job)
+{
+    state_heaps_remove(job);
+    queue->serial_like_ids -= token_read_id(job_stored_id(job)) != 0;
+    periodic_index_remove(queue, job);
+    table_remove(&queue->jobs, &job->link);
+}
+
+/* For a job that has been uninstalled. */
+static void discard(struct queue *queue, struct job *job)
+{
+    if (queue->groups)
+        turns_review(queue, queue_group_of(queue, job));
+    job_free(job);
+}
+
+static struct job *make_job(struct queue *queue, const struct job_spec *spec)
+{
+    if (spec->group.size > 0)
+        turns_begin(queue);
+    return job_new(queue, spec);
+}
+
+/* Puts a new job in an old one's place, and hands on what is not stored. */
+static void succeed(struct queue *queue, struct job *old, struct job *job)
+{
+    uninstall(queue, old);
+    waiters_move_watchers(old, job);
+    if (old->state == JOB_LEASED && job->state == JOB_LEASED) {
+        job->extra->worker = g_steal_pointer(&old->extra->worker);
+        job->extra->lease_batch = old->extra->lease_batch;
+    }
+    install(queue, job);
+    discard(queue, old);
+    waiters_tell_if_ended(job);
+}
+
+struct job *apply_job(struct queue *queue, struct job *old, const struct job_spec *spec)
+{
+    struct job *job = make_job(queue, spec);
+
+    if (old)
+        succeed(queue, old, job);
+    else
+        install(queue, job);
+    return job;
+}
+
+/* Makes the job anew, since its group is part of its allocation. Its record stays where it is. */
+static void move_to_group(struct job *job)
+{
+    struct job_spec spec = job_spec(job);
+
+    spec.group = spec.notes.moves_to;
+    spec.notes.moves_to = NO_BYTES;
+
+    struct job *moved = make_job(job_queue(job), &spec);
+
+    moved->record_batch = job->record_batch;
+    succeed(job_queue(job), job, moved);
+}
+
+void apply_status(struct job *job, const struct status *status, struct notes notes)
+{
+    state_heaps_remove(job);
+    job_set_status(job, status, notes);
+    state_heaps_add(job);
+    waiters_tell_if_ended(job);
+    if (job->has_extra && job->extra->notes.moves_to.data && !job_is_open(job))
+        move_to_group(job);
+}
+
+void apply_remove(struct job *job)
+{
+    struct queue *queue = job_queue(job);
+
+    waiters_tell_removed(job);
+    uninstall(queue, job);
+    discard(queue, job);
+    turns_end_if_unused(queue);
+    if (queue->jobs.count == 0)
+        queue_review(queue);
+}
+
+void apply_replacement(struct job *job, const struct job_spec *spec)
+{
+    struct job *replacement = make_job(job_queue(job), spec);
+
+    state_heaps_remove(job);
+    g_clear_pointer(&job_extend(job)->replacement, job_free);
+    job->extra->replacement = replacement;
+    state_heaps_add(job);
+}
+
+void apply_takeover(struct job *job)
+{
+    if (!job_replacement(job))
+        return;
+    state_heaps_remove(job);
+
+    struct job *successor = g_steal_pointer(&job->extra->replacement);
+
+    state_heaps_add(job);
+
+    /* Replay keeps a replacement only if it has the record of the job that is replaced. */
+    successor->record_batch = job->record_batch;
+    succeed(job_queue(job), job, successor);
+}
+
+static bool differ(const struct queue_settings *a, const struct queue_settings *b,
+                   enum queue_setting setting)
+{
+    return a->values[setting] != b->values[setting];
+}
+
+void apply_settings(struct queue *queue, const struct queue_settings *settings)
+{
+    struct queue_settings old = *queue->settings;
+
+    queue_set_settings(queue, settings);
+    if (differ(&old, settings, QUEUE_ORDERED))
+        turns_request_regroup(queue, REGROUP_JOBS);
+    if (differ(&old, settings, QUEUE_GROUPCONCURRENCY) || differ(&old, settings, QUEUE_GROUPRATE))
+        turns_request_regroup(queue, REGROUP_GROUPS);
+}
+
+void apply_group(struct queue *queue, struct bytes name, const struct queue_settings *settings)
+{
+    struct group *group = group_acquire(turns_begin(queue), queue->core, name);
+
+    queue_set_group_settings(queue, group, settings);
+    turns_review(queue, group);
+    group_release(queue->groups, queue->core, group);
+}
+
+void apply_sweep(struct queue *queue, const struct sweep *sweep)
+{
+    queue->sweep = g_malloc(sizeof *sweep + sweep->group.size);
+    *queue->sweep = *sweep;
+    if (sweep->group.data)
+        queue->sweep->group.data = memcpy(queue->sweep + 1, sweep->group.data, sweep->group.size);
+    queue->core->sweeps++;
+    if (sweep->kind == SWEEP_DELETE) {
+        apply_settings(queue, &no_settings);
+        queue_set_kept(queue, false);
+        memset(queue->totals, 0, sizeof queue->totals);
+    }
+    queue_review(queue);
+    queue_expect(queue, instant_of(queue->core->now.elapsed));
+}
+
+/* As group_members_search. The last of a heap is the cheapest to remove. */
+static bool search_to_sweep(const struct queue *queue, struct job **job)
+{
+    struct sweep *sweep = queue->sweep;
+
+    if (sweep->group.size > 0) {
+        const struct group *group = group_find(queue->groups, sweep->group);
+
+        return group && group_members_search(group, sweep->states, &sweep->cursor, job);
+    }
+    for (enum job_state state = 0; state < JOB_STATES; state++) {
+        for (size_t part = 0;
+             part < (sweep->group.data ? 2 : queue_parts(queue)) && sweep->states >> state & 1;
+             part++) {
+            const struct heap *heap = queue_heap(queue, state, part);
+
+            if (heap->count > 0) {
+                *job = job_of(heap->entries[heap->count - 1].node);
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+/* Takes the settings from a few groups. False if none has any. */
+static bool sweep_groups(struct queue *queue)
+{
+    if (!queue->groups || queue->groups->configured == 0)
+        return false;
+
+    g_autoptr(GPtrArray) found = g_ptr_array_new();
+
+    g_ptr_array_add(found, &queue->groups->unnamed);
+    queue->sweep->cursor = groups_scan(queue->groups, queue->sweep->cursor, found);
+    for (size_t i = 0; i < found->len; i++)
+        apply_group(queue, group_name(found->pdata[i]), &no_settings);
+    return true;
+}
+
+static void sweep_job(const struct sweep *sweep, struct job *job)
+{
+    if (sweep->kind != SWEEP_RETRY) {
+        apply_remove(job);
+        return;
+    }
+
+    struct status status = job_status(job);
+
+    status_retry(&status, instant_of(sweep->at.elapsed));
+    apply_status(job, &status, NO_NOTES);
+}
+
+void apply_sweep_step(struct queue *queue)
+{
+    struct job *job = NULL;
+
+    if (search_to_sweep(queue, &job)) {
+        if (job)
+            sweep_job(queue->sweep, job);
+    } else if (queue->sweep->kind != SWEEP_DELETE || !sweep_groups(queue)) {
+        g_clear_pointer(&queue->sweep, g_free);
+        queue->core->sweeps--;
+        queue_review(queue);
+    }
+}
+
+static void apply_to_job(struct queue *queue, enum record_type type, const struct job_spec *spec)
+{
+    struct token token;
+    struct job *job =
+        queue_find_job(queue, spec->id.size ? spec->id : token_for_id(spec->serial, &token));
+
+    if (type == RECORD_JOB)
+        apply_job(queue, job, spec);
+    else if (job && type == RECORD_REPLACEMENT)
+        apply_replacement(job, spec);
+    else if (!job || job->place.serial != spec->serial)
+        return;
+    else if (type == RECORD_STATUS)
+        apply_status(job, &spec->status, spec->notes);
+    else if (type == RECORD_REMOVE)
+        apply_remove(job);
+    else
+        apply_takeover(job);
+}
+
+void apply_record(struct queue *queue, const struct record *record)
+{
+    if (record->type == RECORD_QUEUE)
+        apply_settings(queue, record->settings);
+    else if (record->type == RECORD_GROUP)
+        apply_group(queue, record->group, record->settings);
+    else if (record->type == RECORD_SWEEP)
+        apply_sweep(queue, record->sweep);
+    else
+        apply_to_job(queue, record->type, record->job);
+}

@@ -1,0 +1,20 @@
+/* The order of waiting jobs: ready ones by priority and time, and then delayed ones by time. */
+#pragma once
+
+#include "core/queue.h"
+
+/* A ready job's key among those whose timers are on one clock. The serial settles a tie. */
+static inline int64_t job_ready_key(const struct job *job, int64_t timer_us)
+{
+    if (job->lacks_zone)
+        return INT64_MAX - 1;
+
+    /* Within a millisecond, which is all that clients see, the job enqueued first comes first. */
+    return -job_profile(job)->options.priority * ((int64_t)1 << 52) + floor_ms(timer_us);
+}
+
+/* For two waiting jobs whose timers are on one clock. */
+bool job_comes_before(const struct job *a, const struct job *b);
+
+/* Of two waiting jobs on any clocks, the one that comes first. Either may be NULL. */
+struct job *job_earlier(struct job *a, struct job *b);

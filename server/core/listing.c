@@ -1,0 +1,269 @@
+#include "core/listing.h"
+
+#include "core/group_members.h"
+#include "core/job_order.h"
+#include "core/periodic_index.h"
+#include "core/take.h"
+
+enum {
+    /* A page of a rare state may come back short, or empty, rather than stall the loop. */
+    PAGE_MAX_STEPS = 8192,
+
+    /* Each page of a group up to this size goes through all of it, and not through its queue. */
+    SEARCHED_GROUP_MAX_JOBS = 65536,
+
+    /* What a job's map takes besides its texts. */
+    MAP_BYTES = 1024
+};
+
+/* Marks a cursor that is the serial of the last job listed. */
+#define AFTER_SERIAL BIT(62)
+
+static size_t unlisted_bytes(const struct job *job, size_t payload_bytes)
+{
+    return job && job->payload_bytes > payload_bytes ? job->payload_bytes - payload_bytes : 0;
+}
+
+static size_t listed_bytes(const struct listing *listing, const struct job *job)
+{
+    return MAP_BYTES + (size_t)job_live_bytes(job) - unlisted_bytes(job, listing->payload_bytes) -
+           unlisted_bytes(job_replacement(job), listing->payload_bytes);
+}
+
+static void add(struct listing *listing, struct job *job)
+{
+    listing->bytes += listed_bytes(listing, job);
+    g_ptr_array_add(listing->jobs, job);
+}
+
+static bool add_if_room(struct listing *listing, struct job *job)
+{
+    if (listing->jobs->len == listing->count ||
+        (listing->jobs->len > 0 && listing->bytes + listed_bytes(listing, job) > LIST_MAX_BYTES))
+        return false;
+    add(listing, job);
+    return true;
+}
+
+/* False if they did not all have room. */
+static bool add_all_with_room(struct listing *listing, const GPtrArray *jobs)
+{
+    size_t added = 0;
+
+    while (added < jobs->len && add_if_room(listing, jobs->pdata[added]))
+        added++;
+    return added == jobs->len;
+}
+
+/* The heaps that hold the jobs to list, unless they are those of a named group. */
+static size_t parts_of(const struct listing *listing)
+{
+    return listing->group.data ? 2 : queue_parts(listing->queue);
+}
+
+/* False if the list is full. */
+static bool add_in_order(struct listing *listing, enum job_state state)
+{
+    struct heap_walk walks[4];
+    size_t parts = parts_of(listing);
+    struct job *job;
+
+    for (size_t part = 0; part < parts; part++)
+        heap_walk_init(&walks[part], queue_heap(listing->queue, state, part));
+    for (;;) {
+        job = NULL;
+        for (size_t part = 0; part < parts; part++)
+            job = job_earlier(job, job_of(heap_walk_node(&walks[part])));
+        if (!job || !add_if_room(listing, job))
+            break;
+        heap_walk_step(&walks[job->timer_clock + (job->has_group ? 2 : 0)]);
+    }
+    for (size_t part = 0; part < parts; part++)
+        heap_walk_fini(&walks[part]);
+    return !job;
+}
+
+static const struct group *named_group(const struct listing *listing)
+{
+    return listing->queue && listing->group.size > 0
+               ? group_find(listing->queue->groups, listing->group)
+               : NULL;
+}
+
+void listing_upcoming(struct listing *listing)
+{
+    if (named_group(listing)) {
+        g_autoptr(GPtrArray) jobs = g_ptr_array_new();
+
+        group_members_upcoming(named_group(listing), listing->count, jobs);
+        add_all_with_room(listing, jobs);
+    } else if (listing->queue && listing->group.size == 0 && add_in_order(listing, JOB_READY)) {
+        add_in_order(listing, JOB_DELAYED);
+    }
+}
+
+void listing_schedules(struct listing *listing, struct bytes after)
+{
+    for (struct job *job;
+         (job = periodic_index_after(listing->queue, after)) && add_if_room(listing, job);)
+        after = job_stored_id(job);
+}
+
+void listing_failing(struct listing *listing)
+{
+    GList *link = listing->queue ? listing->queue->failing.head : NULL;
+
+    while (link && add_if_room(listing, link->data))
+        link = link->next;
+}
+
+static bool is_wanted(const struct listing *listing, const struct job *job)
+{
+    return (listing->state == ANY_STATE || job->state == listing->state) &&
+           (!listing->group.data || bytes_equal(job_group_name(job), listing->group));
+}
+
+static void visit_job(struct table_node *node, void *listing)
+{
+    struct job *job = CONTAINER_OF(node, struct job, link);
+
+    if (is_wanted(listing, job))
+        add(listing, job);
+}
+
+static unsigned states_of(const struct listing *listing)
+{
+    return listing->state == ANY_STATE ? ALL_STATES : 1U << listing->state;
+}
+
+/* The few dead jobs among a million need no search. False if they do not make one page. */
+static bool add_whole_states(struct listing *listing)
+{
+    if (queue_count_of(listing->queue, listing->group, states_of(listing)) >
+        (int64_t)listing->count)
+        return false;
+    for (enum job_state state = 0; state < JOB_STATES; state++) {
+        for (size_t part = 0; part < parts_of(listing) && states_of(listing) >> state & 1; part++) {
+            const struct heap *heap = queue_heap(listing->queue, state, part);
+
+            for (size_t i = 0; i < heap->count; i++)
+                add(listing, job_of(heap->entries[i].node));
+        }
+    }
+    if (listing->bytes <= LIST_MAX_BYTES)
+        return true;
+    g_ptr_array_set_size(listing->jobs, 0);
+    listing->bytes = 0;
+    return false;
+}
+
+static uint64_t add_scanned(struct listing *listing, uint64_t cursor)
+{
+    const struct table *table = &listing->queue->jobs;
+    size_t count = table->count <= listing->count ? SIZE_MAX : listing->count;
+
+    for (size_t steps = 0; steps < PAGE_MAX_STEPS && listing->jobs->len < count; steps++) {
+        unsigned before = listing->jobs->len;
+        uint64_t next = table_scan(table, cursor, visit_job, listing);
+
+        if (before > 0 && listing->bytes > LIST_MAX_BYTES) {
+            g_ptr_array_set_size(listing->jobs, (int)before);
+            break;
+        }
+        if ((cursor = next) == 0)
+            break;
+    }
+    return cursor;
+}
+
+static uint64_t serial_at(const GPtrArray *jobs, size_t index)
+{
+    return ((const struct job *)jobs->pdata[index])->place.serial;
+}
+
+static int compare_serials(const void *a, const void *b)
+{
+    return (*(struct job *const *)a)->place.serial < (*(struct job *const *)b)->place.serial ? -1
+                                                                                             : 1;
+}
+
+static void keep_oldest(GPtrArray *jobs, size_t count)
+{
+    g_ptr_array_sort(jobs, compare_serials);
+    g_ptr_array_set_size(jobs, (int)MIN(jobs->len, count));
+}
+
+/* Jobs move about in a group's lists, so its pages go by serial. */
+static uint64_t add_members(struct listing *listing, const struct group *group, uint64_t after)
+{
+    g_autoptr(GPtrArray) oldest = g_ptr_array_new();
+    size_t wanted = listing->count + 1; /* to tell whether there is another page */
+    uint64_t before = UINT64_MAX;
+
+    for (const struct job_list *list = group->lists; list < group->lists + GROUP_LISTS; list++) {
+        for (size_t i = 0; i < list->count; i++) {
+            struct job *job = job_list_at(list, i);
+
+            if (job->place.serial > after && job->place.serial < before &&
+                states_of(listing) >> job->state & 1)
+                g_ptr_array_add(oldest, job);
+            if (oldest->len == 2 * wanted) {
+                keep_oldest(oldest, wanted);
+                before = serial_at(oldest, wanted - 1);
+            }
+        }
+    }
+    keep_oldest(oldest, wanted);
+    return add_all_with_room(listing, oldest)
+               ? 0
+               : AFTER_SERIAL | serial_at(listing->jobs, listing->jobs->len - 1);
+}
+
+uint64_t listing_page(struct listing *listing, uint64_t cursor)
+{
+    const struct group *group = named_group(listing);
+
+    if (queue_count_of(listing->queue, listing->group, states_of(listing)) == 0)
+        return 0;
+    if (group &&
+        (cursor & AFTER_SERIAL || (cursor == 0 && group->references <= SEARCHED_GROUP_MAX_JOBS)))
+        return add_members(listing, group, cursor & ~AFTER_SERIAL);
+    if (cursor != 0 || group || !add_whole_states(listing))
+        cursor = add_scanned(listing, cursor);
+    g_ptr_array_sort(listing->jobs, compare_serials);
+    return cursor;
+}
+
+static void visit_group(struct table_node *node, void *found)
+{
+    struct group *group = CONTAINER_OF(node, struct group, link);
+
+    if (group->listed)
+        g_ptr_array_add(found, group);
+}
+
+static int compare_names(const void *a, const void *b)
+{
+    return bytes_compare(group_name(*(struct group *const *)a),
+                         group_name(*(struct group *const *)b));
+}
+
+uint64_t listing_groups(const struct queue *queue, uint64_t cursor, size_t count, GPtrArray *groups)
+{
+    struct groups *all = queue ? queue->groups : NULL;
+
+    if (!all || all->listed == 0)
+        return 0;
+    if (cursor == 0 && (group_settings(&all->unnamed) != &no_settings ||
+                        queue_count_of(queue, bytes_of(""), ALL_STATES) > 0))
+        g_ptr_array_add(groups, &all->unnamed);
+
+    bool is_one_page = all->listed + groups->len <= count;
+    size_t steps = 0;
+
+    do
+        cursor = table_scan(&all->named, cursor, visit_group, groups);
+    while (cursor != 0 && ++steps < PAGE_MAX_STEPS && (is_one_page || groups->len < count));
+    g_ptr_array_sort(groups, compare_names);
+    return cursor;
+}

@@ -1,0 +1,10 @@
+/* Applies a queue's changed ORDERED and limits to all its groups, in steps. */
+#pragma once
+
+#include "core/queue.h"
+
+/* Deals with a few jobs or groups. False if there is nothing to do. */
+bool regroup_step(struct queue *queue);
+
+/* Does what the first of the groups' timers is for. It has come. */
+void regroup_on_timer(struct queue *queue);
