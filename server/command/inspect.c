@@ -216,7 +216,7 @@ static bool run_queues(struct call *call)
 
 static bool has_no_sweep(struct call *call)
 {
-    return call->core->sweeps == 0;
+    return call->core->sweeps.length == 0;
 }
 
 static bool run_dbsize(struct call *call)

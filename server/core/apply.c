@@ -158,7 +158,8 @@ void apply_sweep(struct queue *queue, const struct sweep *sweep)
     *queue->sweep = *sweep;
     if (sweep->group.data)
         queue->sweep->group.data = memcpy(queue->sweep + 1, sweep->group.data, sweep->group.size);
-    queue->core->sweeps++;
+    queue->sweep->link = (GList){.data = queue};
+    g_queue_push_tail_link(&queue->core->sweeps, &queue->sweep->link);
     if (sweep->kind == SWEEP_DELETE) {
         apply_settings(queue, &no_settings);
         queue_set_kept(queue, false);
@@ -229,8 +230,8 @@ void apply_sweep_step(struct queue *queue)
         if (job)
             sweep_job(queue->sweep, job);
     } else if (queue->sweep->kind != SWEEP_DELETE || !sweep_groups(queue)) {
+        g_queue_unlink(&queue->core->sweeps, &queue->sweep->link);
         g_clear_pointer(&queue->sweep, g_free);
-        queue->core->sweeps--;
         queue_review(queue);
     }
 }

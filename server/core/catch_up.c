@@ -96,11 +96,21 @@ static void end_lease(struct queue *queue, struct job *job)
         run_lapse(job, run_time_at(queue, job_timer(job)));
 }
 
+static struct job *job_of_alarm(struct heap_node *node, enum clock clock)
+{
+    return CONTAINER_OF(node - clock, struct job_extra, alarms)->job;
+}
+
+/* Whether the alarm is for a retry that comes after all, which changes no more than coming due. */
+static bool only_promotes(const struct job *job, struct instant alarm)
+{
+    return instant_equal(alarm, job_overruled_timer(job)) &&
+           !instant_equal(alarm, job_late_at(job, &job->extra->status));
+}
+
 static void ring(struct job *job, struct instant alarm)
 {
-    struct instant late_at = job_late_at(job, &job->extra->status);
-
-    if (instant_equal(alarm, job_overruled_timer(job)) && !instant_equal(alarm, late_at))
+    if (only_promotes(job, alarm))
         state_heaps_update(job);
     else
         run_alarm(job, alarm);
@@ -123,7 +133,7 @@ static void handle(struct queue *queue, const struct event *event)
         end_lease(queue, job_of(event->node));
         break;
     case EVENT_ALARM:
-        ring(CONTAINER_OF(event->node - event->at.clock, struct job_extra, alarms)->job, event->at);
+        ring(job_of_alarm(event->node, event->at.clock), event->at);
         break;
     case EVENT_PROMOTION:
         state_heaps_update(job_of(event->node));
@@ -300,6 +310,11 @@ void catch_up_core(struct core *core)
         steps += slice(core->behind.head->data);
     if (steps == 0 && core_has_room(core) && core->behind.head)
         slice(core->behind.head->data);
+
+    /* A sweep logs nothing, and compaction cannot make room until it has ended. */
+    for (steps = 0; steps < BEHIND_SLICE_STEPS && !core_has_room(core) && core->sweeps.head;
+         steps++)
+        apply_sweep_step(core->sweeps.head->data);
     serve_slice(core);
     for (steps = 0; steps < CORE_SLICE_STEPS && waiters_time_out_step(core);)
         steps++;
@@ -367,8 +382,14 @@ void catch_up_zones(struct core *core)
 void catch_up_promotions(struct queue *queue)
 {
     for (enum clock clock = 0; clock < CLOCKS; clock++) {
+        const struct heap *alarms = &queue->alarms[clock];
+
         while (rescan_step(queue, clock))
             continue;
+        while (heap_first_key(alarms) <= now_on(queue->core->now, clock) &&
+               only_promotes(job_of_alarm(heap_first(alarms), clock),
+                             (struct instant){heap_first_key(alarms), clock}))
+            state_heaps_update(job_of_alarm(heap_first(alarms), clock));
     }
     for (size_t part = 0; part < queue_parts(queue); part++) {
         const struct heap *delayed = queue_heap(queue, JOB_DELAYED, part);
@@ -388,6 +409,8 @@ int64_t catch_up_wait_us(const struct core *core)
     int64_t elapsed_us = MIN(heap_first_key(&core->timeouts), forget_at_us(core));
     int64_t wall_us = NEVER_US;
 
+    if (core->sweeps.head)
+        return 0;
     if (core_has_room(core)) {
         if (core->behind.head || core->servable.count > 0)
             return 0;

@@ -84,7 +84,7 @@ void change_group(struct queue *queue, struct bytes name, const struct queue_set
 
 void change_sweep(struct queue *queue, enum sweep_kind kind, unsigned states, struct bytes group)
 {
-    struct sweep sweep = {kind, states, queue->core->now, group, 0};
+    struct sweep sweep = {kind, states, queue->core->now, .group = group};
 
     log_record(queue->core, &(struct record){RECORD_SWEEP, queue->name, .sweep = &sweep});
     apply_sweep(queue, &sweep);

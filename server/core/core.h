@@ -53,7 +53,7 @@ struct core {
     struct heap deadlines[CLOCKS]; /* queues, by the earliest thing that may happen in each */
     GQueue behind;                 /* queues that are catching up, in turn */
     GQueue idle;                   /* queues that may be forgotten, longest idle first */
-    size_t sweeps;                 /* under way */
+    GQueue sweeps;                 /* queues that have one under way */
 
     struct heap servable; /* queues that may have a job for a waiter, by its arrival */
     struct heap timeouts; /* waiters */

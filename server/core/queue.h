@@ -20,6 +20,7 @@ struct sweep {
     struct now at;
     struct bytes group; /* absent for all groups */
     uint64_t cursor;    /* among the group's jobs */
+    GList link;
 };
 
 #define ALL_STATES ((1u << JOB_STATES) - 1)

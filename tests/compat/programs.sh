@@ -14,6 +14,8 @@ cd "$earlier/.." || exit
 CORRECTED=(
     # The slots that RESCHEDULE passes over were not run, and so count as missed.
     'a later RESCHEDULE passes over slots without missing them'
+    # It expects QLEN to have no option, and the rest of it is in today's cases.
+    'COMMAND knows arity and keys'
 )
 
 # Its test programs look for the server two directories above themselves.

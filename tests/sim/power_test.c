@@ -51,7 +51,8 @@ static void take_snapshot(void *context, uint64_t batch)
         world->contradicted = !model_hear(&world->model, &world->machine, &world->contradiction);
 
     struct snapshot snapshot = {.model = world->model,
-                                .has_fingerprint = store_core(world->machine.store)->sweeps == 0};
+                                .has_fingerprint =
+                                    store_core(world->machine.store)->sweeps.length == 0};
 
     snapshot.fingerprint = snapshot.has_fingerprint ? machine_fingerprint(&world->machine) : 0;
     g_array_set_size(world->snapshots, (unsigned)batch);
@@ -236,18 +237,6 @@ static bool run_lives(struct world *world)
     return live(world, 0) && model_clear(machine, &world->failure);
 }
 
-/*
- * A fault of the server: with no room to log, a sweep does not go on, and compaction waits for the
- * sweep. Runs that end so are reported by their seeds, and fail only with SIM_SEED set.
- */
-static bool is_deadlocked(const struct world *world)
-{
-    const struct store *store = world->machine.store;
-
-    return store && strstr(world->failure.text, "answer") && store_core(store)->sweeps > 0 &&
-           !core_has_room(store_core(store)) && store_stats(store).compacting;
-}
-
 static int64_t from_environment(const char *name, int64_t otherwise)
 {
     return g_getenv(name) ? g_ascii_strtoll(g_getenv(name), NULL, 10) : otherwise;
@@ -264,12 +253,8 @@ static void nothing_confirmed_is_lost_and_nothing_acknowledged_returns(void **st
         struct world world;
 
         world_init(&world, (uint64_t)seed);
-        if (!run_lives(&world)) {
-            if (!is_deadlocked(&world) || g_getenv("SIM_SEED"))
-                fail_test("SIM_SEED=%" PRId64 ": %s", seed, world.failure.text);
-            printf("# note: with seed %" PRId64 " a sweep and compaction wait for each other\n",
-                   seed);
-        }
+        if (!run_lives(&world))
+            fail_test("SIM_SEED=%" PRId64 ": %s", seed, world.failure.text);
         cuts += world.cuts;
         passes += world.passes;
         world_fini(&world);
@@ -286,7 +271,7 @@ static bool survives(uint64_t seed, enum sync_kind lying_sync)
     world_init(&world, seed);
     world.machine.disk->lying_sync = lying_sync;
 
-    bool good = run_lives(&world) || is_deadlocked(&world);
+    bool good = run_lives(&world);
 
     world_fini(&world);
     return good;
