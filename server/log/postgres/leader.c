@@ -1,11 +1,12 @@
 /*
- * The leader's work. Each statement is an UPDATE of the shard's row that holds only for this
+ * Each statement is an UPDATE of the shard's row that holds only for this
  * leader, and so is fenced: a plain SELECT would not see a claim that commits meanwhile. Each one
  * that succeeds renews the leadership.
  */
-#include "log/postgres/log_thread.h"
+#include "log/postgres/leader.h"
 
 #include "base/clock.h"
+#include "log/postgres/trouble.h"
 
 #include <inttypes.h>
 
@@ -101,7 +102,7 @@ static bool is_replicated(struct log_thread *thread, const PGresult *check)
     thread->settings_loaded_at = result_number(check, 0, 0);
     if (lack) {
         fail(&thread->database.failure, "it has %s", lack);
-        log_thread_note_trouble(thread);
+        trouble_note(thread);
     }
     return !lack && thread->settings_loaded_at == loaded_before;
 }
@@ -123,9 +124,9 @@ static PGresult *renew(struct log_thread *thread, struct renewal renewal, const 
             : database_run(database, sql, parameters, renewal.timeout_us);
 
     if (!result)
-        log_thread_note_failure(thread, renewal.timeout_us);
+        trouble_note_failure(thread, renewal.timeout_us);
     else if (database->warned)
-        log_thread_note_trouble(thread);
+        trouble_note(thread);
     thread->in_doubt = !result || database->warned || PQntuples(result) == 0 ||
                        (check && !is_replicated(thread, check));
     shared_lock(thread->shared);
@@ -134,7 +135,7 @@ static PGresult *renew(struct log_thread *thread, struct renewal renewal, const 
 
 static void finish_renewal(struct log_thread *thread, struct renewal renewal)
 {
-    log_thread_note_success(thread);
+    trouble_note_end(thread);
     thread->renewed_at_us = renewal.asked_at_us;
     thread->granted_timeout_us = renewal.timeout_us;
     thread->shared->cluster.serves_until_us = end_of(renewal);
@@ -181,8 +182,8 @@ static void find_out_why(struct log_thread *thread)
 
     g_autoptr(PGresult) holder =
         thread->database.connection
-            ? log_thread_ask(thread, read_holder, PARAMETERS(NUMBER(shared->options.shard)),
-                             shared->options.timeout_us)
+            ? ask_or_note_trouble(thread, read_holder, PARAMETERS(NUMBER(shared->options.shard)),
+                                  shared->options.timeout_us)
             : NULL;
     bool is_known = holder && PQntuples(holder) > 0;
     bool is_rewound = is_known && (uint64_t)result_number(holder, 0, 0) < thread->epoch;
@@ -194,7 +195,7 @@ static void find_out_why(struct log_thread *thread)
     } else if (holder && !is_rewound && !may_go_on) {
         fail(&thread->database.failure,
              is_known ? "it has " NO_REPLICATION : "the shard's row in delayq_shards is gone");
-        log_thread_note_trouble(thread);
+        trouble_note(thread);
     }
     shared_lock(shared);
     if (is_rewound)

@@ -3,6 +3,7 @@
 #include "base/thread.h"
 #include "log/postgres/log_thread.h"
 #include "log/postgres/maintenance_thread.h"
+#include "log/postgres/shared_state.h"
 
 #include <errno.h>
 #include <sys/eventfd.h>

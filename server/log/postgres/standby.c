@@ -1,7 +1,7 @@
-/* A standby's work: it fetches new batches, and claims the shard when its leader has timed out. */
-#include "log/postgres/log_thread.h"
+#include "log/postgres/standby.h"
 
 #include "base/clock.h"
+#include "log/postgres/trouble.h"
 
 #include <inttypes.h>
 
@@ -126,7 +126,7 @@ static bool claim(struct log_thread *thread, uint64_t epoch, bool is_overdue)
 
     thread->token = leader_token(random_next(&thread->random));
 
-    g_autoptr(PGresult) claimed = log_thread_ask(
+    g_autoptr(PGresult) claimed = ask_or_note_trouble(
         thread, claim_shard,
         PARAMETERS(NUMBER(options->shard), NUMBER(epoch), NUMBER(thread->token),
                    TEXT(options->host), NUMBER(options->port), NUMBER(options->timeout_us),
@@ -195,11 +195,11 @@ static void take_in(struct log_thread *thread, PGresult **rows, int64_t asked_at
 
     if (!has_expired && !is_overdue) {
         shared_lock(shared);
-        log_thread_note_success(thread);
+        trouble_note_end(thread);
         shared_unlock(shared);
     } else if (!is_safe) {
         fail(&thread->database.failure, "it has " NO_REPLICATION ", so no node may take over");
-        log_thread_note_trouble(thread);
+        trouble_note(thread);
     } else if (claim(thread, epoch, is_overdue)) {
         return;
     }
@@ -226,16 +226,16 @@ void standby_step(struct log_thread *thread)
         return;
 
     int64_t asked_at_us = shared_now_us(shared);
-    g_autoptr(PGresult) page =
-        log_thread_ask(thread, fetch_page,
-                       PARAMETERS(NUMBER(shared->options.shard), NUMBER(thread->last_batch + 1)),
-                       shared->options.timeout_us);
+    g_autoptr(PGresult) page = ask_or_note_trouble(
+        thread, fetch_page,
+        PARAMETERS(NUMBER(shared->options.shard), NUMBER(thread->last_batch + 1)),
+        shared->options.timeout_us);
 
     if (!page)
         return;
     if (PQntuples(page) == 0) {
         fail(&thread->database.failure, "the shard's row in delayq_shards is gone");
-        log_thread_note_trouble(thread);
+        trouble_note(thread);
     } else if (!version_is_known((int64_t)field(page, PAGE_VERSION), &thread->database.failure)) {
         stop(thread, &thread->database.failure);
     } else if (break_before(thread, page)) {
