@@ -10,6 +10,8 @@ import { OldNode } from "./old_node.js";
 const database = await Database.up();
 const QUICK = ["--failover-timeout", "1500ms"];
 const TOO_OLD = "its tables have version 2, and this delayq knows 1; use a newer delayq";
+const NEEDS_UPGRADE = "ERR this needs log format 2, and the store is in format 1; " +
+  "upgrade every node, then run 'delayq-server upgrade' with a node's settings";
 
 afterEach(async () => {
   const findings = await Node.stopAll();
@@ -97,6 +99,43 @@ test("nodes are upgraded one at a time under load, and no job is lost or repeate
   }
   context.diagnostic(`${confirmed()} jobs confirmed, ${history.deliveries.length} deliveries`);
   assert.deepEqual(faultsIn(history.jobs, history.deliveries), []);
+});
+
+test("what needs format 2 is refused, and changes nothing, until the version is raised", async () => {
+  const old = await OldNode.start(database);
+  await old.leads();
+  await old.call("ENQUEUE", "q", "plain");
+  await stop(old);
+  const node = await Node.start(database);
+  await node.leads();
+  const requests = [
+    ["ENQUEUE", "q", "x", "ID", "grouped", "GROUP", "g"],
+    ["ENQUEUE", "unborn", "x", "GROUP", "g"],
+    ["QSET", "q", "MAXLEN", "7", "ORDERED", "yes"],
+    ["PAUSE", "q", "FOR", "1h"],
+  ];
+  const map = async (...words) => {
+    const list = await node.call(...words);
+    return Object.fromEntries(list.flatMap((name, i) => (i % 2 ? [] : [[name, list[i + 1]]])));
+  };
+  const queue = async () => {
+    const { ready, maxlen, ordered, paused } = await map("QSTAT", "q");
+    return { ready, maxlen, ordered, paused };
+  };
+  const state = async () => [await queue(), await node.call("QUEUES"), await database.sql("SELECT last_batch, last_hash FROM delayq_shards")];
+
+  const before = await state();
+  for (const words of requests) await assert.rejects(node.call(...words), { message: NEEDS_UPGRADE }, words.join(" "));
+  assert.deepEqual(await state(), before);
+
+  await raise();
+  await usesFormat(node, "2");
+  for (const words of requests) await node.call(...words);
+  await stop(node);
+  await node.restart().leads();
+  assert.deepEqual(await queue(), { ready: 2, maxlen: 7, ordered: "yes", paused: 1 });
+  assert.equal((await map("JOB", "q", "grouped")).group, "g");
+  assert.equal(await node.call("QLEN", "unborn"), 1);
 });
 
 test("a new store starts at 2, which the earlier release refuses and leaves alone", async () => {
