@@ -5,7 +5,12 @@ TEST_PACKAGES := cmocka jansson
 TEST_CPPFLAGS = $(SERVER_CPPFLAGS) $(CLIENT_CPPFLAGS) -Itests $(call package_cflags,$(TEST_PACKAGES))
 TEST_LIBS = $(call package_libs,$(TEST_PACKAGES)) $(CLIENT_LIBS) $(SERVER_LIBS)
 
-programs_of = $(patsubst %.c,$(BUILD)/%,$(wildcard $(1)))
+# The tests of what this build leaves out. `make test` names them.
+POSTGRES_TESTS := tests/sim/cluster_test.c tests/support/fake_database.c
+TLS_TESTS := tests/e2e/tls_test.c
+TESTS_LEFT_OUT := $(strip $(if $(filter no,$(POSTGRES)),$(POSTGRES_TESTS)) $(if $(filter no,$(TLS)),$(TLS_TESTS)))
+
+programs_of = $(patsubst %.c,$(BUILD)/%,$(filter-out $(TESTS_LEFT_OUT),$(wildcard $(1))))
 TESTS := $(call programs_of,tests/unit/*_test.c tests/sim/*_test.c tests/e2e/*_test.c)
 RUNNER := $(BUILD)/tests/runner/run-cases
 BENCH := $(BUILD)/tests/bench/bench
@@ -17,7 +22,7 @@ STAND_IN_SERVER := $(BUILD)/tests/stand-in-server
 
 $(BUILD)/tests/%.o: PART_FLAGS = $(TEST_CPPFLAGS)
 
-$(SUPPORT_ARCHIVE): $(call objects_of,$(call files_under,tests/support,*.c))
+$(SUPPORT_ARCHIVE): $(call objects_of,$(filter-out $(TESTS_LEFT_OUT),$(call files_under,tests/support,*.c)))
 
 $(RUNNER): $(call objects_of,$(wildcard tests/runner/*.c))
 $(BENCH): $(call objects_of,$(wildcard tests/bench/*.c))
@@ -33,6 +38,7 @@ CASES = $(RUNNER) $(1) tests/cases/*.txt docs/recipes.md
 test-programs: all $(TESTS) $(RUNNER) $(BENCH) $(PILOT) $(STAND_IN_SERVER)
 
 test: test-programs
+	$(if $(TESTS_LEFT_OUT),@echo 'Not run with POSTGRES=$(POSTGRES) TLS=$(TLS): $(filter %_test.c,$(TESTS_LEFT_OUT))')
 	@BUILD=$(BUILD) scripts/tally $(TESTS) tests/e2e/*_test.sh '$(call CASES)' '$(call CASES,--resp3)' '$(call CASES,--crash)'
 
 # For scripts/fuzz, which builds with clang and SANITIZE.
