@@ -313,6 +313,10 @@ struct job_spec run_foresee(const struct job *job, struct job_spec spec, const s
     if (state == JOB_DELAYED)
         status_begin_run(status, next);
     status_end(status, state, now.elapsed, settings);
+    if (spec.notes.moves_to.data && !status_is_open(status)) {
+        spec.group = spec.notes.moves_to;
+        spec.notes.moves_to = NO_BYTES;
+    }
     return spec;
 }
 

@@ -27,6 +27,11 @@ void turns_request_regroup(struct queue *queue, enum regroup_phase phase)
 {
     struct groups *groups = turns_begin(queue);
 
+    /* Settings mostly replay before their jobs, and then a restart need not go through those. */
+    if (phase == REGROUP_JOBS ? queue->jobs.count == 0 : groups->named.count == 0) {
+        turns_review(queue, &groups->unnamed);
+        return;
+    }
     if (groups->phase == REGROUP_NONE || groups->phase >= phase) {
         groups->phase = phase;
         groups->cursor = 0;
@@ -34,11 +39,14 @@ void turns_request_regroup(struct queue *queue, enum regroup_phase phase)
     queue_expect(queue, instant_of(queue->core->now.elapsed));
 }
 
-/* A leased job comes first, since it holds up the rest, and then those that are ready. */
+/*
+ * A leased job comes first, since it holds up the rest, and then those that are ready. Those go by
+ * elapsed time, as retries do, so that a step of the wall clock does not reorder them.
+ */
 static int64_t open_key(const struct job *job)
 {
     if (job->state == JOB_READY)
-        return job_ready_key(job, instant_on(job_timer(job), WALL, job_queue(job)->core->now));
+        return job_ready_key(job, instant_on(job_timer(job), ELAPSED, job_queue(job)->core->now));
     return job->state == JOB_LEASED ? INT64_MIN : INT64_MAX;
 }
 

@@ -279,6 +279,8 @@ static void redefine(struct forecast *forecast, struct foreseen_job *job, const 
         stop_counting(queue, job);
     else if (plan == ENQUEUE_ADD || job->counted_in)
         count_in(queue, group_named(forecast, call, spec.group), job);
+    else if (!bytes_equal(job->spec.group, spec.group))
+        group_named(forecast, call, spec.group)->added++; /* it had gone back to waiting */
     set_spec(job, spec);
     settle(queue, job, call->core->now);
     job->answered |= plan != ENQUEUE_REDECLARE;
