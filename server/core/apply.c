@@ -194,10 +194,10 @@ static bool search_to_sweep(const struct queue *queue, struct job **job)
     return false;
 }
 
-/* Takes the settings from a few groups. False if none has any. */
+/* Takes the settings and the recent deliveries from a few groups. False if none has any. */
 static bool sweep_groups(struct queue *queue)
 {
-    if (!queue->groups || queue->groups->configured == 0)
+    if (!queue->groups || (queue->groups->configured == 0 && queue->groups->named.count == 0))
         return false;
 
     g_autoptr(GPtrArray) found = g_ptr_array_new();
