@@ -58,15 +58,29 @@ static void make(struct act *act, struct model_request *request)
     request->value = pick_ms(act, 3000);
     g_string_append_printf(request->line, " %s %dms", request->form == FORM_EXTEND ? "" : "DELAY",
                            request->value);
+    request->pauses_group =
+        request->form != FORM_EXTEND && model_uses_groups(request->queue) && pick(act, 3) == 0;
+    if (request->pauses_group)
+        g_string_append(request->line, " PAUSEGROUP");
+}
+
+static bool may_extend(const struct model_queue *queue, const struct model_job *job)
+{
+    return job->state == MODEL_LEASED || queue->order == MODEL_UNORDERED ||
+           model_count_in(queue, job->group, MODEL_LEASED) == 0;
 }
 
 static bool check(struct act *act, const struct model_request *request, const redisReply *reply)
 {
+    struct model_queue *queue = queue_of(act, request);
     struct model_job *job = job_named(act, request);
     int64_t now_ms = act->now.elapsed_ms;
 
-    if (!receipt_counts(act, request) || (job->state == MODEL_DEAD && request->form != FORM_ACK))
+    if (!receipt_counts(act, request) || (job->state == MODEL_DEAD && request->form != FORM_ACK) ||
+        (request->form == FORM_EXTEND && !may_extend(queue, job)))
         return expect_number(act, reply, 0);
+    if (request->pauses_group)
+        model_pause(&queue->groups[job->group].limits, now_ms + request->value);
     job->receipt_counts = request->form == FORM_EXTEND;
     if (request->form == FORM_EXTEND) {
         job->state = MODEL_LEASED;
@@ -75,9 +89,9 @@ static bool check(struct act *act, const struct model_request *request, const re
         job->attempt--;
         model_wait(job, now_ms + request->value);
     } else if (request->form == FORM_NACK) {
-        model_fail_attempt(job, now_ms, request->value);
+        model_fail_attempt(queue, job, now_ms, request->value);
     } else {
-        model_end_run(job, request->form == FORM_DEAD, now_ms);
+        model_end_run(queue, job, request->form == FORM_DEAD, now_ms);
     }
     return expect_number(act, reply, 1);
 }

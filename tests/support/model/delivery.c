@@ -1,6 +1,7 @@
 #include "support/model/delivery.h"
 
 #include "support/model/actions.h"
+#include "support/model/groups.h"
 
 enum {
     FIELD_QUEUE,
@@ -12,49 +13,28 @@ enum {
     FIELDS
 };
 
-static bool goes_before(const struct model_job *one, const struct model_job *other,
+/* What holds all of the queue back, or NULL. */
+static const char *hold(const struct model_queue *queue, enum certainty certainty,
                         struct model_time now)
 {
-    int64_t later_ms =
-        model_remaining_ms(one->ready_at, now) - model_remaining_ms(other->ready_at, now);
+    const struct model_limits *limits = &queue->limits;
+    int concurrency = limits->most[MODEL_CONCURRENCY];
 
-    if (one->is.priority != other->is.priority)
-        return one->is.priority > other->is.priority;
-    return later_ms ? later_ms < 0 : one->is.sequence < other->is.sequence;
-}
-
-/* -1 if no job is ready. */
-static int first_ready(const struct model_queue *queue, struct model_time now)
-{
-    int first = -1;
-
-    for (int id = 0; id < MODEL_IDS; id++) {
-        const struct model_job *job = &queue->jobs[id];
-
-        if (job->state == MODEL_WAITING && model_remaining_ms(job->ready_at, now) <= 0 &&
-            (first < 0 || goes_before(job, &queue->jobs[first], now)))
-            first = id;
-    }
-    return first;
-}
-
-/* What holds the queue back if RATE counts that many of the latest deliveries, or NULL. */
-static const char *hold(const struct model_queue *queue, int deliveries, struct model_time now)
-{
-    if (queue->paused)
+    if (limits->paused_until_ms > now.elapsed_ms)
         return "the queue is paused";
-    if (queue->concurrency && model_count(queue, MODEL_LEASED) >= queue->concurrency)
+    if (concurrency && model_count(queue, MODEL_LEASED) >= concurrency)
         return "the queue is at its CONCURRENCY";
-    if (queue->rate && deliveries >= queue->rate &&
-        queue->delivered_ms[queue->rate - 1] + MODEL_RATE_SPAN_MS > now.elapsed_ms)
-        return "the queue is at its RATE";
-    return first_ready(queue, now) < 0 ? "no job is ready" : NULL;
+    return is_at_rate(limits, limits->most[MODEL_RATE], certainty, now) ? "the queue is at its RATE"
+                                                                        : NULL;
 }
 
-/* The manual leaves open whether a new RATE counts earlier deliveries, so either will do. */
 bool must_deliver(const struct model_queue *queue, struct model_time now)
 {
-    return !hold(queue, queue->deliveries, now);
+    bool has_job = false;
+
+    for (int group = 0; group < MODEL_GROUPS; group++)
+        has_job |= !hold_of_group(queue, group, MUST, now);
+    return has_job && !hold(queue, MUST, now);
 }
 
 static int64_t number_in(const redisReply *text, size_t offset)
@@ -65,18 +45,19 @@ static int64_t number_in(const redisReply *text, size_t offset)
 static void deliver(struct model_queue *queue, struct model_job *job, const struct model_take *take,
                     const char *receipt, int64_t now_ms)
 {
-    for (int i = MODEL_MOST_RATE - 1; i > 0; i--)
-        queue->delivered_ms[i] = queue->delivered_ms[i - 1];
-    queue->delivered_ms[0] = now_ms;
-    queue->deliveries++;
-    queue->rated_deliveries++;
+    struct model_group *group = &queue->groups[job->group];
+
+    count_delivery(&queue->limits, now_ms);
+    count_delivery(&group->limits, now_ms);
+    group->since[MAY] = group->since[MUST] = 0;
+    job->open = true;
     job->state = MODEL_LEASED;
     job->attempt++;
     job->taken_for_ms = take->lease_ms ? take->lease_ms : job->is.lease_ms;
     job->lease_end_ms = now_ms + job->taken_for_ms;
     job->receipt_counts = !take->noack;
     if (take->noack)
-        model_end_run(job, false, now_ms);
+        model_end_run(queue, job, false, now_ms);
     else
         g_strlcpy(job->receipt.text, receipt, sizeof job->receipt.text);
 }
@@ -101,6 +82,25 @@ static bool check_turn(struct act *act, const struct model_take *take,
     return true;
 }
 
+static bool check_choice(struct act *act, const struct model_queue *queue, int id)
+{
+    int group = queue->jobs[id].group;
+    const char *held = hold(queue, MAY, act->now);
+
+    if (!held)
+        held = hold_of_group(queue, group, MAY, act->now);
+    if (held)
+        return fail(act->failure, "job %d came, but %s", id, held);
+
+    int first = next_of_group(queue, group, act->now);
+    int ahead = group_ahead_of(queue, group, act->now);
+
+    if (id != first)
+        return fail(act->failure, "job %d came, but %d is first", id, first);
+    return ahead < 0 || fail(act->failure, "job %d came, but it is the turn of group '%s'", id,
+                             model_group_name(ahead));
+}
+
 static bool check_delivery(struct act *act, const struct model_take *take,
                            const struct model_waiter *waiter, const redisReply *reply)
 {
@@ -116,22 +116,19 @@ static bool check_delivery(struct act *act, const struct model_take *take,
     struct model_queue *queue = &act->model->queues[index];
 
     model_pass_time(queue, act->now);
+    review_line(queue, act->now);
 
-    const char *held = hold(queue, queue->rated_deliveries, act->now);
-    int id = first_ready(queue, act->now);
-
-    if (held)
-        return fail(act->failure, "job %s came, but %s", fields[FIELD_ID]->str, held);
-    if (number_in(fields[FIELD_ID], 0) != id)
-        return fail(act->failure, "job %s came, but %d is first", fields[FIELD_ID]->str, id);
-
+    int id = (int)number_in(fields[FIELD_ID], 0);
     struct model_job *job = &queue->jobs[id];
 
+    if (!check_choice(act, queue, id))
+        return false;
     if (number_in(fields[FIELD_PAYLOAD], 0) != job->is.payload)
         return fail(act->failure, "job %d has another payload", id);
     if (!expect_number(act, fields[FIELD_ATTEMPT], job->attempt + 1))
         return fail_within(act->failure, "the attempt of job %d: ", id);
     deliver(queue, job, take, fields[FIELD_RECEIPT]->str, act->now.elapsed_ms);
+    review_line(queue, act->now);
     return true;
 }
 

@@ -1,11 +1,12 @@
 /* ENQUEUE, with REPLACE, and the limits that refuse a job. */
 #include "support/model/actions.h"
+#include "support/model/groups.h"
 
 #include <inttypes.h>
 
 enum {
     MOST_MAXMEMORY = 24000,
-    MOST_OVERHEAD_BYTES = 4000 /* of a job and a new queue */
+    MOST_OVERHEAD_BYTES = 4000 /* of a job, a new queue and a new group */
 };
 
 bool act_set_maxmemory(struct act *act)
@@ -53,6 +54,9 @@ static void make(struct act *act, struct model_request *request)
         g_string_append_printf(line, " EVERY %dms FROM ACK", MODEL_PERIOD_MS);
     if (request->form)
         g_string_append(line, " REPLACE");
+    if (pick(act, 4))
+        request_narrow(act, request, 1);
+    job->group = MAX(request->group, 0);
 }
 
 static void store(struct act *act, struct model_job *job, struct model_definition definition)
@@ -63,6 +67,8 @@ static void store(struct act *act, struct model_job *job, struct model_definitio
     if (job->state != MODEL_ABSENT && definition.periodic) {
         definition.sequence = job->is.sequence;
         job->is = definition;
+        if (!job->open)
+            job->group = definition.group;
     } else if (job->state == MODEL_LEASED) {
         job->next = definition;
         job->has_next = true;
@@ -98,11 +104,29 @@ static bool fits_in_memory(struct act *act, const struct model_request *request)
            MAX(payload_bytes(queue_of(act, request)), request->definition.payload_bytes) <= most;
 }
 
+static bool group_is_full(struct act *act, const struct model_request *request)
+{
+    const struct model_queue *queue = queue_of(act, request);
+    int group = request->definition.group;
+    int maxlen = limit_for_group(queue, group, MODEL_MAXLEN);
+    int returned = act->guarded * act->returned_to_group[request->queue][group];
+
+    return maxlen && model_count_in(queue, group, MODEL_WAITING) - returned >= maxlen;
+}
+
+/* The manual leaves open whether such a job needs room there a second time. */
+static bool is_on_its_way(const struct model_job *job, int group)
+{
+    return (job->has_next ? job->next : job->is).group == group;
+}
+
 static bool check(struct act *act, const struct model_request *request, const redisReply *reply)
 {
     struct model_queue *queue = queue_of(act, request);
     struct model_job *job = job_named(act, request);
     bool adds = job->state == MODEL_ABSENT || job->state == MODEL_DEAD;
+    int group = request->definition.group;
+    int maxlen = queue->limits.most[MODEL_MAXLEN];
     int length = model_count(queue, MODEL_WAITING) - act->guarded * act->returned[request->queue];
 
     if (job->state == MODEL_DEAD && !request->form)
@@ -111,8 +135,11 @@ static bool check(struct act *act, const struct model_request *request, const re
         return expect(act, reply->type == REDIS_REPLY_NIL, "the id is taken");
     if (is_error(reply, "OOM "))
         return expect(act, may_lack_memory(act, request), "there is memory for it");
-    if (adds && queue->maxlen && length >= queue->maxlen)
+    if (adds && maxlen && length >= maxlen)
         return expect(act, is_error(reply, "MAXLEN"), "the queue is at its MAXLEN");
+    if ((adds || job->group != group) && group_is_full(act, request) &&
+        (adds || !is_on_its_way(job, group) || reply->type == REDIS_REPLY_ERROR))
+        return expect(act, is_error(reply, "GROUPMAXLEN"), "the group is at its MAXLEN");
     store(act, job, request->definition);
     return expect(act, reply->type == REDIS_REPLY_STRING, "nothing stands in its way") &&
            expect(act, fits_in_memory(act, request), "it passes maxmemory");

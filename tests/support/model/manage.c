@@ -1,14 +1,5 @@
-/* CANCEL, RETRY, RESCHEDULE, the commands that sweep a queue, and QSTAT. */
+/* CANCEL, RETRY, RESCHEDULE, and the commands that sweep a queue or a group. */
 #include "support/model/actions.h"
-
-static const char *state_name(const struct model_job *job, struct model_time now)
-{
-    static const char *const names[] = {"absent", "ready", "leased", "dead"};
-
-    return job->state == MODEL_WAITING && model_remaining_ms(job->ready_at, now) > 0
-               ? "delayed"
-               : names[job->state];
-}
 
 static void make_cancel(struct act *act, struct model_request *request)
 {
@@ -20,7 +11,7 @@ static bool check_cancel(struct act *act, const struct model_request *request,
                          const redisReply *reply)
 {
     struct model_job *job = job_named(act, request);
-    const char *state = state_name(job, act->now);
+    const char *state = model_state_name(job, act->now);
 
     job->state = MODEL_ABSENT;
     return strcmp(reply->str ? reply->str : "absent", state) == 0 ||
@@ -74,57 +65,40 @@ enum {
     FORMS
 };
 
+/* The request's value is an index into these. */
+static const char *const swept_states[] = {"dead", "ALL", "ready", "delayed", "leased"};
+
 static void make_sweep(struct act *act, struct model_request *request)
 {
     static const char *const commands[FORMS] = {"RETRYALL", "PURGE", "QDEL"};
 
-    request->form = pick(act, FORMS);
+    request->form = pick(act, 4) ? pick(act, FORM_QDEL) : FORM_QDEL;
+    request->value = request->form == FORM_PURGE ? pick(act, G_N_ELEMENTS(swept_states))
+                                                 : request->form == FORM_QDEL;
     g_string_printf(request->line, "%s q%d %s", commands[request->form], request->queue,
-                    request->form == FORM_PURGE ? "dead" : "");
+                    request->form == FORM_PURGE ? swept_states[request->value] : "");
+    if (request->form != FORM_QDEL)
+        request_narrow(act, request, 2);
 }
 
 static bool check_sweep(struct act *act, const struct model_request *request,
                         const redisReply *reply)
 {
     struct model_queue *queue = queue_of(act, request);
-    int count = model_count(queue, MODEL_DEAD);
+    int count = 0;
 
-    if (request->form == FORM_QDEL) {
-        count = MODEL_IDS - model_count(queue, MODEL_ABSENT);
-        *queue = (struct model_queue){0};
-    }
     for (struct model_job *job = queue->jobs; job < queue->jobs + MODEL_IDS; job++) {
-        if (job->state == MODEL_DEAD && request->form == FORM_RETRYALL)
+        if (!model_matches(job, request->group, swept_states[request->value], act->now))
+            continue;
+        count++;
+        if (request->form == FORM_RETRYALL)
             model_retry(job, act->now.elapsed_ms);
-        else if (job->state == MODEL_DEAD)
+        else
             job->state = MODEL_ABSENT;
     }
+    if (request->form == FORM_QDEL)
+        *queue = (struct model_queue){0};
     return expect_number(act, reply, count);
 }
 
 const struct verb sweep_verb = {make_sweep, check_sweep};
-
-static void make_qstat(struct act *act, struct model_request *request)
-{
-    (void)act;
-    g_string_printf(request->line, "QSTAT q%d", request->queue);
-}
-
-/* Inside EXEC, dead jobs that are past KEEPDEAD may still be counted. */
-static bool check_qstat(struct act *act, const struct model_request *request,
-                        const redisReply *reply)
-{
-    for (const char *const *state = CHOICES("delayed", "ready", "leased", "dead"); *state;
-         state++) {
-        int64_t count = 0;
-        int64_t shown = number_in_map(reply, *state);
-
-        for (int id = 0; id < MODEL_IDS; id++)
-            count += strcmp(state_name(&queue_of(act, request)->jobs[id], act->now), *state) == 0;
-        if (shown != count && !(shown > count && act->in_exec && strcmp(*state, "dead") == 0))
-            return fail(act->failure, "%d jobs are %s, not %d", (int)count, *state, (int)shown);
-    }
-    return true;
-}
-
-const struct verb qstat_verb = {make_qstat, check_qstat};

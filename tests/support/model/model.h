@@ -3,6 +3,7 @@
  * promises. The model shares no logic with the core, from which it takes only the time.
  *
  *   state.h     what the model knows, and what time does to it
+ *   groups.h    what each group may give, and whose turn it is
  *   actions.c   the table of what the client does, and how often
  *   request.h   how a request is made, sent and checked
  *

@@ -21,7 +21,7 @@ static const char *compare(const struct model_queue *queue, struct model_job *ex
                            const struct job *job, struct model_time now)
 {
     if (state_of(job) != MODEL_LEASED)
-        model_lapse(expected, now);
+        model_lapse(queue, expected, now);
     if (!job)
         model_drop_dead(queue, expected, now);
 
@@ -38,6 +38,13 @@ static const char *compare(const struct model_queue *queue, struct model_job *ex
         (expected->has_next ? !has_payload(job_replacement(job), &expected->next)
                             : job_replacement(job) != NULL))
         return "has another payload";
+    if (!bytes_equal(job_group_name(job), bytes_of(model_group_name(expected->group))))
+        return "is in another group";
+
+    /* The runs of dead jobs are closed some time after the queue ceases to be strict. */
+    if (job_is_open(job) != expected->open &&
+        (job->state != JOB_DEAD || queue->order == MODEL_STRICT))
+        return expected->open ? "has lost its open run" : "has an open run";
     return NULL;
 }
 

@@ -1,6 +1,7 @@
 #include "support/model/request.h"
 
 #include "support/model/delivery.h"
+#include "support/model/groups.h"
 
 #include <inttypes.h>
 
@@ -32,6 +33,7 @@ void request_init(struct model_request *request, struct act *act, const struct v
     *request = (struct model_request){.verb = verb,
                                       .queue = queue,
                                       .id = id,
+                                      .group = MODEL_ALL_GROUPS,
                                       .line = g_string_new(NULL),
                                       .take = {.queues = {queue}, .queue_count = 1}};
     verb->make(act, request);
@@ -42,6 +44,14 @@ void request_fini(struct model_request *request)
     g_string_free(request->line, true);
 }
 
+void request_narrow(struct act *act, struct model_request *request, int one_in)
+{
+    if (!model_uses_groups(request->queue) || pick(act, one_in))
+        return;
+    request->group = pick(act, MODEL_GROUPS);
+    g_string_append_printf(request->line, " GROUP '%s'", model_group_name(request->group));
+}
+
 struct model_queue *queue_of(struct act *act, const struct model_request *request)
 {
     return &act->model->queues[request->queue];
@@ -50,6 +60,14 @@ struct model_queue *queue_of(struct act *act, const struct model_request *reques
 struct model_job *job_named(struct act *act, const struct model_request *request)
 {
     return &queue_of(act, request)->jobs[request->id];
+}
+
+struct model_limits *limits_named(struct act *act, const struct model_request *request)
+{
+    struct model_queue *queue = queue_of(act, request);
+
+    return request->group == MODEL_ALL_GROUPS ? &queue->limits
+                                              : &queue->groups[request->group].limits;
 }
 
 redisReply *parse_reply(struct bytes text)
@@ -99,7 +117,10 @@ redisReply *act_ask(struct act *act, const char *format, ...)
 bool act_reach(struct act *act, const struct model_request *request)
 {
     for (int i = 0; i < request->take.queue_count; i++) {
-        model_pass_time(&act->model->queues[request->take.queues[i]], act->now);
+        struct model_queue *queue = &act->model->queues[request->take.queues[i]];
+
+        model_pass_time(queue, act->now);
+        review_line(queue, act->now);
         if (!act->in_exec && !check_nobody_waits_in_vain(act, request->take.queues[i]))
             return false;
     }
@@ -112,6 +133,8 @@ bool act_check(struct act *act, const struct model_request *request, const redis
                     ? expect_disk_to_be_small(act)
                     : act_reach(act, request) && request->verb->check(act, request, reply);
 
+    if (!is_disk_full(reply))
+        review_line(queue_of(act, request), act->now);
     return good || fail_within(act->failure, "'%.200s' got '%.80s': ", request->line->str,
                                reply->str ? reply->str : "...");
 }
@@ -167,11 +190,18 @@ bool check_ok(struct act *act, const struct model_request *request, const redisR
     return expect(act, reply->type == REDIS_REPLY_STATUS, "expected OK");
 }
 
-int64_t number_in_map(const redisReply *map, const char *field)
+const redisReply *field_of_map(const redisReply *map, const char *field)
 {
     for (size_t i = 0; i + 1 < map->elements; i += 2) {
         if (strcmp(map->element[i]->str, field) == 0)
-            return map->element[i + 1]->integer;
+            return map->element[i + 1];
     }
-    return -1;
+    return NULL;
+}
+
+int64_t number_in_map(const redisReply *map, const char *field)
+{
+    const redisReply *value = field_of_map(map, field);
+
+    return value ? value->integer : -1;
 }

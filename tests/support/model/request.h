@@ -19,6 +19,7 @@ struct act {
     bool in_exec;
     bool guarded;
     int returned[MODEL_QUEUES]; /* jobs that went back to waiting in this EXEC */
+    int returned_to_group[MODEL_QUEUES][MODEL_GROUPS];
     bool unanswered;
     bool contradicted;
 };
@@ -35,9 +36,11 @@ struct model_request {
     const struct verb *verb;
     int queue;
     int id;
+    int group; /* that it names, or MODEL_ALL_GROUPS */
     GString *line;
     int form;  /* which of the verb's forms */
     int value; /* its number, if it has one */
+    bool pauses_group;
     struct model_definition definition;
     struct model_receipt receipt;
     struct model_take take;
@@ -53,10 +56,16 @@ void request_init(struct model_request *request, struct act *act, const struct v
                   int queue, int id);
 void request_fini(struct model_request *request);
 
+/* One time in so many, and if its queue uses groups, adds GROUP and a name. */
+void request_narrow(struct act *act, struct model_request *request, int one_in);
+
 #define REQUEST __attribute__((cleanup(request_fini))) struct model_request
 
 struct model_queue *queue_of(struct act *act, const struct model_request *request);
 struct model_job *job_named(struct act *act, const struct model_request *request);
+
+/* Those of the group that it names, or else of its queue. */
+struct model_limits *limits_named(struct act *act, const struct model_request *request);
 
 /* NULL if the machine is down or the session is now blocked. The caller frees it. */
 redisReply *act_send(struct act *act, size_t session, const char *line);
@@ -70,7 +79,8 @@ bool act_check(struct act *act, const struct model_request *request, const redis
 /* Sends and checks a request about a random job. */
 bool act_alone(struct act *act, const struct verb *verb);
 
-/* -1 if there is no such field. */
+/* NULL and -1 if there is no such field. A null is the number 0. */
+const redisReply *field_of_map(const redisReply *map, const char *field);
 int64_t number_in_map(const redisReply *map, const char *field);
 
 bool is_error(const redisReply *reply, const char *part);

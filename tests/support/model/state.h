@@ -5,7 +5,9 @@
 
 enum {
     MODEL_QUEUES = 3,
-    MODEL_IDS = 8, /* in each queue */
+    MODEL_IDS = 8,    /* in each queue */
+    MODEL_GROUPS = 3, /* in each queue, of which the first is "" */
+    MODEL_ALL_GROUPS = -1,
     MODEL_WAITERS = MACHINE_SESSIONS - 1,
     MODEL_MOST_RATE = 3,
     MODEL_RATE_SPAN_MS = 2000,
@@ -17,6 +19,19 @@ enum model_state {
     MODEL_WAITING, /* delayed or ready, as the time has it */
     MODEL_LEASED,
     MODEL_DEAD
+};
+
+enum model_order {
+    MODEL_UNORDERED,
+    MODEL_ORDERED,
+    MODEL_STRICT
+};
+
+enum model_limit {
+    MODEL_MAXLEN,
+    MODEL_CONCURRENCY,
+    MODEL_RATE,
+    MODEL_LIMITS
 };
 
 struct model_time {
@@ -34,6 +49,7 @@ struct model_definition {
     int64_t payload; /* the number that it starts with */
     int payload_bytes;
     int priority;
+    int group;
     int attempts; /* 0: unlimited */
     int lease_ms;
     bool periodic; /* EVERY MODEL_PERIOD_MS FROM ACK */
@@ -50,6 +66,8 @@ struct model_job {
     struct model_definition is;
     struct model_definition next;
     bool has_next; /* a REPLACE waits for the delivery to end */
+    int group;     /* not that of `is` while an open run keeps it from moving */
+    bool open;
     int attempt;
     struct model_due ready_at;
     int64_t lease_end_ms;
@@ -59,18 +77,29 @@ struct model_job {
     bool receipt_counts;
 };
 
-/* A limit of 0 is none. */
-struct model_queue {
-    struct model_job jobs[MODEL_IDS];
-    bool paused;
-    int maxlen;
-    int concurrency;
-    int rate;
-    bool drops_dead;
-    int keepdead_ms;
+/* What a queue and a group each have. A limit of 0 is none. */
+struct model_limits {
+    int most[MODEL_LIMITS];
+    int64_t paused_until_ms;
     int64_t delivered_ms[MODEL_MOST_RATE]; /* newest first */
     int deliveries;                        /* since the start */
-    int rated_deliveries;                  /* since RATE was set */
+    int rated_deliveries;                  /* since its rate was set */
+};
+
+struct model_group {
+    struct model_limits limits;
+    int64_t since[2]; /* the review since which it may, and must, have been in the line; or 0 */
+};
+
+struct model_queue {
+    struct model_job jobs[MODEL_IDS];
+    struct model_limits limits;
+    bool drops_dead;
+    int keepdead_ms;
+    enum model_order order;
+    int most_in_group[MODEL_LIMITS];
+    struct model_group groups[MODEL_GROUPS];
+    int64_t reviews; /* of the line of groups */
 };
 
 /* One queue, or two joined by OR. */
@@ -101,16 +130,39 @@ struct model_time model_time_of(struct now now);
 /* Negative once it has passed. */
 int64_t model_remaining_ms(struct model_due due, struct model_time now);
 
+/* One queue never does, since the server then takes other paths. */
+static inline bool model_uses_groups(int queue)
+{
+    return queue > 0;
+}
+
+const char *model_group_name(int group);
+const char *model_state_name(const struct model_job *job, struct model_time now);
+
+/* The state is as PURGE names it. In these two, the group may be MODEL_ALL_GROUPS. */
+bool model_matches(const struct model_job *job, int group, const char *state,
+                   struct model_time now);
+int model_count_in(const struct model_queue *queue, int group, enum model_state state);
 int model_count(const struct model_queue *queue, enum model_state state);
+
+/* Whether the queue is ordered and the group has an open run. */
+bool model_waits_for_run(const struct model_queue *queue, int group);
+
+void model_pause(struct model_limits *limits, int64_t until_ms);
+
+/* The groups may now stand in any order. */
+void model_forget_line(struct model_queue *queue);
 
 void model_define(struct model_job *job, struct model_definition definition);
 void model_wait(struct model_job *job, int64_t until_ms);
 void model_retry(struct model_job *job, int64_t now_ms);
-void model_end_run(struct model_job *job, bool failed, int64_t at_ms);
-void model_fail_attempt(struct model_job *job, int64_t at_ms, int64_t wait_ms);
+void model_end_run(const struct model_queue *queue, struct model_job *job, bool failed,
+                   int64_t at_ms);
+void model_fail_attempt(const struct model_queue *queue, struct model_job *job, int64_t at_ms,
+                        int64_t wait_ms);
 
 /* These two do nothing before their time. */
-void model_lapse(struct model_job *job, struct model_time now);
+void model_lapse(const struct model_queue *queue, struct model_job *job, struct model_time now);
 void model_drop_dead(const struct model_queue *queue, struct model_job *job, struct model_time now);
 
 /* Both, for each job. */

@@ -20,13 +20,21 @@ static bool is_accepted(redisReply *reply)
     return accepted;
 }
 
+static void forget_lines(struct model *model)
+{
+    for (int i = 0; i < MODEL_QUEUES; i++)
+        model_forget_line(&model->queues[i]);
+}
+
+/* A step of the wall clock can take a group's ready jobs away and give them back, unseen. */
 bool act_clock(struct act *act)
 {
-    if (pick(act, 4))
+    if (pick(act, 4)) {
         is_accepted(act_ask(act, "CLOCK ADVANCE %dms", pick(act, 8) ? pick_ms(act, 3000) : 1));
-    else
-        is_accepted(
-            act_ask(act, "CLOCK SET %" PRId64, act->now.wall_ms + pick_ms(act, 20000) - 10000));
+        return true;
+    }
+    forget_lines(act->model);
+    is_accepted(act_ask(act, "CLOCK SET %" PRId64, act->now.wall_ms + pick_ms(act, 20000) - 10000));
     return true;
 }
 
@@ -86,17 +94,21 @@ static redisReply *ask_wildly(struct act *act)
                      "DELAY 3s LEASE 1s"));
     const char *receipt = act->model->wild_receipt.text;
     int choice = pick(act, 8);
+    int id = pick(act, 8);
 
     if (choice < 2)
-        return act_ask(act, "ENQUEUE wild x ID %d %s", pick(act, 8), options);
+        return act_ask(act, "ENQUEUE wild x ID %d %s GROUP '%s'", id, options,
+                       model_group_name(pick(act, MODEL_GROUPS)));
     if (choice == 2)
-        return act_ask(act, "RESCHEDULE wild %d DELAY 1s", pick(act, 8));
+        return act_ask(act, "RESCHEDULE wild %d DELAY 1s", id);
     if (choice == 3)
         return act_ask(
             act, "%s",
             pick_word(act, CHOICES("PURGE wild ready", "PURGE wild delayed", "RETRYALL wild",
                                    "QSET wild KEEP 4s KEEPDEAD 9s", "QSET wild KEEP DEFAULT",
-                                   "QSET wild BACKOFF 1ms", "TAKE wild COUNT 3 NOACK")));
+                                   "QSET wild BACKOFF 1ms", "QSET wild ORDERED strict",
+                                   "QSET wild ORDERED no", "RETRYALL wild GROUP ann",
+                                   "PURGE wild ready GROUP bob", "TAKE wild COUNT 3 NOACK")));
     if (choice < 6 && receipt[0])
         return act_ask(act, "%s wild %s %s", choice == 4 ? "ACK" : "NACK", receipt,
                        choice == 4 ? "RESULT fine" : "ERROR no");

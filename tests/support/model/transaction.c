@@ -5,6 +5,7 @@
  */
 #include "support/model/actions.h"
 #include "support/model/answer.h"
+#include "support/model/groups.h"
 
 enum {
     MOST_REQUESTS = 7
@@ -57,7 +58,11 @@ static bool check_cause(struct act *act, const struct plan *plan, const redisRep
 
     for (const struct model_request *request = plan->requests;
          request < plan->requests + plan->count; request++) {
-        has_maxlen |= queue_of(act, request)->maxlen || strstr(request->line->str, "MAXLEN");
+        const struct model_queue *queue = queue_of(act, request);
+
+        has_maxlen |= queue->limits.most[MODEL_MAXLEN] ||
+                      limit_for_group(queue, request->definition.group, MODEL_MAXLEN) ||
+                      strstr(request->line->str, "MAXLEN");
         has_job |= request->verb == &enqueue_verb;
     }
     return (is_error(reply, "EXECABORT") && plan->guards > 0 &&
@@ -67,11 +72,27 @@ static bool check_cause(struct act *act, const struct plan *plan, const redisRep
            fail(act->failure, "there is no cause for '%s'", reply->str);
 }
 
+static bool has_grown(const struct model_queue *before, const struct model_queue *after, int group)
+{
+    return model_count_in(after, group, MODEL_WAITING) >
+           model_count_in(before, group, MODEL_WAITING);
+}
+
+static void count_returned(struct act *act, const struct model_request *request,
+                           const struct model_queue *before)
+{
+    const struct model_queue *after = queue_of(act, request);
+
+    act->returned[request->queue] += has_grown(before, after, MODEL_ALL_GROUPS);
+    for (int group = 0; group < MODEL_GROUPS; group++)
+        act->returned_to_group[request->queue][group] += has_grown(before, after, group);
+}
+
 static bool check_each(struct act *act, const struct plan *plan, const redisReply *reply)
 {
     for (size_t i = 0; i < plan->count; i++) {
         const struct model_request *request = &plan->requests[i];
-        int length = model_count(queue_of(act, request), MODEL_WAITING);
+        struct model_queue before = *queue_of(act, request);
 
         if (act->guarded && reply->element[i]->type == REDIS_REPLY_ERROR)
             return fail(act->failure, "a guarded EXEC ran, with '%s' inside",
@@ -79,8 +100,7 @@ static bool check_each(struct act *act, const struct plan *plan, const redisRepl
         if (!act_check(act, request, reply->element[i]))
             return false;
         if (request->verb != &enqueue_verb)
-            act->returned[request->queue] +=
-                model_count(queue_of(act, request), MODEL_WAITING) > length;
+            count_returned(act, request, &before);
     }
     return true;
 }
