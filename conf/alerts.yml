@@ -38,6 +38,14 @@ groups:
         annotations:
           summary: 'Dead jobs in {{ or $labels.queue "a queue" }}: {{ $value }}'
 
+      # Groups that only a pause, a limit or a retry holds back raise no alert of their own.
+      - alert: DelayqGroupBlocked
+        expr: delayq_queue_strict_dead_jobs > 0 and delayq_queue_groups_held > 0
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: 'A group of {{ or $labels.queue "a queue" }} waits for a dead job to be retried or cancelled'
+
       - alert: DelayqMissedRuns
         expr: increase(delayq_queue_missed_total[15m]) > 0 or on (job, instance) increase(delayq_missed_total[15m]) > 0
         labels: { severity: warning }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/queue.h"
+#include "http/ranking.h"
 
 /* The most urgent comes first. */
 enum health {
@@ -13,23 +14,17 @@ enum health {
     HEALTHS
 };
 
+/* How long its next job has waited, or 0 if a pause of the queue or of its group holds that. */
+int64_t health_lag_us(const struct queue *queue);
+
+/* Whether a job could be taken, and no worker waits or has a lease. */
+bool health_is_unattended(const struct queue *queue);
+
 /* How much of this trouble the queue has, as a lag or a count. 0 for none. */
 int64_t health_severity(const struct queue *queue, enum health health);
 
 /* Its most urgent trouble. */
 enum health health_of(const struct queue *queue);
 
-/* The names of the `most` worst queues: by trouble, then by its severity, then by name. */
-struct ranking {
-    GSequence *entries;
-    size_t most;
-};
-
-void ranking_init(struct ranking *ranking, size_t most);
-void ranking_fini(struct ranking *ranking);
-
-/* Returns the name that there is now no room for, or NULL. The caller owns it. */
-GBytes *ranking_add(struct ranking *ranking, const struct queue *queue, enum health health);
-
-/* Removes the worst, and returns its name likewise. NULL if there is none. */
-GBytes *ranking_take(struct ranking *ranking);
+/* Its place among queues: by this trouble, and then by how much of it there is. */
+struct rank health_rank(const struct queue *queue, enum health health);

@@ -5,6 +5,7 @@
 #include "http/assets.h"
 #include "http/commands.h"
 #include "http/connection_limit.h"
+#include "http/group_survey.h"
 #include "http/metrics.h"
 #include "http/overview.h"
 
@@ -27,6 +28,7 @@ struct http {
     GQueue exchanges; /* in the order of their next turns */
     struct chart_samples samples;
     GHashTable *labelled;
+    GHashTable *group_walks;
 };
 
 static bool has_body(struct evhttp_request *request)
@@ -104,6 +106,9 @@ static void route(struct http *http, struct evhttp_request *request, const char 
         g_queue_push_tail(&http->exchanges, commands_begin(service, request));
     } else if (strcmp(path, "/api/overview") == 0) {
         g_queue_push_tail(&http->exchanges, overview_begin(service, request, &http->samples));
+    } else if (strcmp(path, "/api/groups") == 0) {
+        g_queue_push_tail(&http->exchanges,
+                          group_survey_begin(service, request, http->group_walks));
     } else if (strcmp(path, "/metrics") == 0) {
         g_queue_push_tail(&http->exchanges, metrics_begin(service, request, http->labelled));
     } else {
@@ -130,8 +135,10 @@ struct http *http_new(struct event_base *base, struct service *service, struct f
 {
     struct http *http = g_new(struct http, 1);
 
-    *http = (struct http){
-        .service = service, .server = evhttp_new(base), .labelled = metrics_new_labelled()};
+    *http = (struct http){.service = service,
+                          .server = evhttp_new(base),
+                          .labelled = metrics_new_labelled(),
+                          .group_walks = group_survey_new_walks()};
     evhttp_set_allowed_methods(http->server, EVHTTP_REQ_GET | EVHTTP_REQ_HEAD | EVHTTP_REQ_POST);
     evhttp_set_max_headers_size(http->server, HEADERS_MAX_BYTES);
     evhttp_set_max_body_size(http->server, BODY_MAX_BYTES);
@@ -151,6 +158,7 @@ void http_free(struct http *http)
     evhttp_free(http->server);
     g_clear_pointer(&http->limit, connection_limit_free);
     g_hash_table_unref(http->labelled);
+    g_hash_table_unref(http->group_walks);
     g_free(http);
 }
 

@@ -3,8 +3,6 @@
 #include "base/process.h"
 #include "cluster/node.h"
 #include "command/job_map.h"
-#include "core/take.h"
-#include "core/view.h"
 #include "http/health.h"
 
 #include <inttypes.h>
@@ -19,6 +17,9 @@ enum column {
     UNATTENDED,
     UNATTENDED_LAG,
     FAILING,
+    GROUPS,
+    GROUPS_HELD,
+    STRICT_DEAD,
     FIRST_TOTAL,
     COLUMNS = FIRST_TOTAL + TOTALS
 };
@@ -30,7 +31,10 @@ static const char *const gauges[FIRST_TOTAL][2] = {
     [PAUSED] = {"paused", "1 while the queue is paused."},
     [UNATTENDED] = {"unattended", "1 while a job could be taken, and none is leased."},
     [UNATTENDED_LAG] = {"unattended_lag_seconds", "The lag while it is unattended, or else 0."},
-    [FAILING] = {"failing_jobs", "Jobs that have failed and will run again."}};
+    [FAILING] = {"failing_jobs", "Jobs that have failed and will run again."},
+    [GROUPS] = {"groups", "Named groups that have jobs, a pause or limits of their own."},
+    [GROUPS_HELD] = {"groups_held", "Groups that have a ready job which they may not give."},
+    [STRICT_DEAD] = {"strict_dead_jobs", "Dead jobs, if the queue is ORDERED strict."}};
 
 static const char *const total_helps[TOTALS] = {
     "Jobs added.",      "Deliveries.",   "Runs acknowledged.",
@@ -88,12 +92,15 @@ static struct row row_of(const struct queue *queue)
     for (enum job_state state = 0; state < JOB_STATES; state++)
         values[state] = queue_count(queue, state);
     values[PAUSED] = queue_setting(queue, QUEUE_PAUSED) != UNSET;
-    values[LAG] = values[PAUSED] ? 0 : view_lag_us(queue);
+    values[LAG] = health_lag_us(queue);
     values[WAITERS] = queue->waiters.length;
-    values[UNATTENDED] = values[JOB_READY] > 0 && values[JOB_LEASED] + values[WAITERS] == 0 &&
-                         take_hold(queue) == HOLD_NONE;
+    values[UNATTENDED] = health_is_unattended(queue);
     values[UNATTENDED_LAG] = values[UNATTENDED] ? values[LAG] : 0;
     values[FAILING] = queue->failing.length;
+    values[GROUPS] = queue->groups ? queue->groups->listed : 0;
+    values[GROUPS_HELD] = queue->groups ? groups_held(queue->groups) : 0;
+    values[STRICT_DEAD] =
+        queue_setting(queue, QUEUE_ORDERED) == ORDER_STRICT ? values[JOB_DEAD] : 0;
     memcpy(values + FIRST_TOTAL, queue->totals, sizeof queue->totals);
     return row;
 }
@@ -151,7 +158,8 @@ static void visit(struct exchange *exchange, const struct queue *queue)
     if (gets_lasting_label(self, queue->name))
         add_labelled(self, queue);
     else
-        add_by_name(self, ranking_add(&self->worst, queue, health_of(queue)), add_to_others);
+        add_by_name(self, ranking_add(&self->worst, health_rank(queue, health_of(queue))),
+                    add_to_others);
 }
 
 static void put_family(struct buffer *text, const char *name, const char *help, const char *type)

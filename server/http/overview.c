@@ -50,7 +50,7 @@ static void visit(struct exchange *exchange, const struct queue *queue)
             continue;
         self->counts[health]++;
         if (health == (self->only == HEALTHS ? worst : self->only))
-            g_bytes_unref(ranking_add(&self->rows, queue, health));
+            ranking_offer(&self->rows, health_rank(queue, health));
     }
 }
 

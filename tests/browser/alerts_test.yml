@@ -17,6 +17,12 @@ tests:
       - { series: 'delayq_queue_jobs{queue="mail",state="dead"}', values: 3x20 }
       - { series: 'delayq_queue_jobs{queue="mail",state="ready"}', values: 9x20 }
       - { series: 'delayq_queue_jobs{queue="well",state="dead"}', values: 0x20 }
+      - { series: 'delayq_queue_strict_dead_jobs{queue="ledger"}', values: 1x20 }
+      - { series: 'delayq_queue_groups_held{queue="ledger"}', values: 1x20 }
+      - { series: 'delayq_queue_strict_dead_jobs{queue="limited"}', values: 0x20 }
+      - { series: 'delayq_queue_groups_held{queue="limited"}', values: 7x20 }
+      - { series: 'delayq_queue_strict_dead_jobs{queue="idle"}', values: 1x20 }
+      - { series: 'delayq_queue_groups_held{queue="idle"}', values: 0x20 }
       - { series: 'delayq_queue_missed_total{instance="a",queue="reports"}', values: 0+1x20 }
       - { series: 'delayq_missed_total{instance="a"}', values: 0+1x20 }
       - { series: 'delayq_missed_total{instance="b"}', values: 0+1x20 }
@@ -69,6 +75,11 @@ tests:
         exp_alerts:
           - exp_labels: { severity: warning, queue: mail, state: dead }
             exp_annotations: { summary: "Dead jobs in mail: 3" }
+      - eval_time: 10m
+        alertname: DelayqGroupBlocked
+        exp_alerts:
+          - exp_labels: { severity: critical, queue: ledger }
+            exp_annotations: { summary: A group of ledger waits for a dead job to be retried or cancelled }
       - eval_time: 10m
         alertname: DelayqMissedRuns
         exp_alerts:

@@ -106,6 +106,37 @@ cli CONFIG SET metrics-max-queues 3 >/dev/null
 check "nor does its lag count for one that is" \
     says 'queue_lag_seconds\{\} 121 .*unattended\{\} 1 .*unattended_lag_seconds\{\} 1 ' get /metrics
 
+printf '%s\n' 'CONFIG SET metrics-max-queues 100' 'ENQUEUE g x GROUP ann' 'ENQUEUE g x GROUP ann' \
+    'ENQUEUE g x GROUP bob DELAY 1d' 'PAUSE g GROUP ann' 'CLOCK ADVANCE 2m' | cli >/dev/null
+check "groups are counted" says 'queue_groups\{queue="g"\} 2 .*groups_held\{queue="g"\} 1 ' get /metrics
+check "and have no label" lacks '"ann"' get /metrics
+check "a paused group makes no lag" says 'queue_lag_seconds\{queue="g"\} 0 .*unattended\{queue="g"\} 0 ' get /metrics
+check "nor trouble in the overview" says 'total :1 .5 stuck :0 ' get '/api/overview?match=g'
+cli RESUME g GROUP ann >/dev/null
+check "until it is resumed" says 'unattended_lag_seconds\{queue="g"\} 120 ' get /metrics
+printf '%s\n' 'QSET g GROUPRATE 1/1h' 'ENQUEUE g x GROUP ann' 'TAKE g NOACK' | cli >/dev/null
+check "a group that its rate holds back lags, but not for want of a worker" \
+    says 'queue_lag_seconds\{queue="g"\} 120 .*unattended\{queue="g"\} 0 ' get /metrics
+cli QSET g GROUPRATE DEFAULT ORDERED strict >/dev/null
+fail_next g DEAD
+check "a dead job that blocks a group shows" \
+    says 'unattended\{queue="g"\} 0 .*groups_held\{queue="g"\} 1 .*strict_dead_jobs\{queue="g"\} 1 ' get /metrics
+check "and another queue's does not" says 'strict_dead_jobs\{queue="t1"\} 0 ' get /metrics
+
+for query in '' '?queue=' '?queue=none' '?queue=%' '?queue=t1&count=x'; do
+    check "there are no groups at /api/groups$query" says 'largest \*0 .4 held \*0 +=200' get "/api/groups$query"
+done
+{ seq -f 'ENQUEUE many x GROUP g%g' 20000 && seq -f 'ENQUEUE many x GROUP g%g' 7777 7777; } | cli --pipe >/dev/null
+largest='/api/groups?queue=many&count=1'
+check "the largest of many groups is found" says 'age :0 .7 largest \*1 [^*]* g7777 ' get "$largest"
+printf '%s\n' 'ENQUEUE many x GROUP '{new,new,new,new,g7777} 'CLOCK ADVANCE 100ms' | cli >/dev/null
+check "they are not walked again at once, but the figures are fresh" \
+    says 'age :100 .7 largest \*1 [^*]* g7777 [^*]* ready :3 ' get "$largest"
+cli CLOCK ADVANCE 1s >/dev/null
+check "and are after a rest" says 'age :0 .7 largest \*1 [^*]* new ' get "$largest"
+printf '%s\n' 'QDEL many' 'ENQUEUE many x GROUP last' | cli >/dev/null
+check "or when few are left" says 'largest \*1 [^*]* last ' get "$largest"
+
 # Connections that stay silent, more than the server keeps.
 for _ in {1..100}; do
     exec {silent}<>"/dev/tcp/127.0.0.1/$http_port"
@@ -119,7 +150,7 @@ printf 'GET / HTTP/1.1\r\nHo' >&"$silent"
 check "one that stalls is closed" timeout 30 cat <&"$silent"
 
 cli CONFIG SET client-timeout 1m requirepass 'pä:ss' >/dev/null
-for path in / /app.js /metrics /api/overview; do
+for path in / /app.js /metrics /api/overview /api/groups; do
     check "$path needs the password" says 'WWW-Authenticate: Basic.* =401' get "$path" -i
 done
 for login in default:wrong 'other:pä:ss' default: 'default:pä'; do

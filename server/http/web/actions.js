@@ -1,14 +1,15 @@
-// The buttons that change jobs and queues. Each sends one command.
-import { call } from "./api.js";
+// The buttons that change jobs, groups and queues. Each sends one command.
+import { call, within } from "./api.js";
 import { show, showName } from "./bytes.js";
 import { explain, openDialog, toast } from "./dialog.js";
 import { h, valueIn } from "./dom.js";
 import { count, counted } from "./format.js";
-import { STATES, name } from "./parts.js";
+import { STATES, groupName, name } from "./parts.js";
 import { currentRoute, linkTo, refresh } from "./route.js";
 
 /** @typedef {import("./api.js").Job} Job */
 /** @typedef {import("./api.js").Queue} Queue */
+/** @typedef {import("./api.js").Group} Group */
 
 /**
  * @param {string} label
@@ -56,15 +57,21 @@ export function jobButtons(job) {
 
 /**
  * @param {Uint8Array} queue
- * @param {Queue} stat
+ * @param {Uint8Array} group
+ */
+const whose = (queue, group) => (group.length ? ["the group ", name(group), " of ", name(queue)] : [name(queue), "'s jobs with ", groupName(group)]);
+
+/**
+ * @param {Uint8Array} queue
+ * @param {Queue | Group} stat
  */
 function confirmPurge(queue, stat) {
   const tab = currentRoute().options.get("tab");
   const all = STATES.reduce((sum, state) => sum + stat[state], 0);
   /** @param {HTMLFormElement} form */
-  const submit = async (form) => `Removed ${counted(await call("PURGE", queue, valueIn(form, "state")), "job")}.`;
+  const submit = async (form) => `Removed ${counted(await call("PURGE", queue, valueIn(form, "state"), ...within(stat.group)), "job")}.`;
   openDialog({ title: "Purge jobs?", verb: "Purge", destroys: true, submit },
-    h("p", {}, "They are removed from ", name(queue), " for good, periodic ones too."),
+    h("p", {}, "They are removed from ", stat.group ? whose(queue, stat.group) : name(queue), " for good, periodic ones too."),
     h("label", {}, "Which jobs",
       h("select", { name: "state", required: true },
         h("option", { value: "" }, "Choose…"),
@@ -74,12 +81,56 @@ function confirmPurge(queue, stat) {
 
 /**
  * @param {Uint8Array} queue
+ * @param {Uint8Array} group
+ */
+function askPause(queue, group) {
+  /** @param {HTMLFormElement} form */
+  async function submit(form) {
+    const span = valueIn(form, "span").trim();
+    await call("PAUSE", queue, "GROUP", group, ...(span ? ["FOR", span] : []));
+    return "The group is paused.";
+  }
+  openDialog({ title: "Pause this group?", verb: "Pause", submit },
+    h("p", {}, "Nothing is delivered from ", whose(queue, group), ". New jobs are accepted, and other groups go on."),
+    h("label", {}, "For how long",
+      h("input", { name: "span", placeholder: "such as 10m; empty until resumed", autocomplete: "off", autocapitalize: "off" })));
+}
+
+/**
+ * @param {Uint8Array} queue
+ * @param {Queue | Group} stat
+ */
+const retryButton = (queue, stat) =>
+  stat.dead > 0 && button("Retry all dead", ["RETRYALL", queue, ...within(stat.group)], (number) => `Retrying ${counted(number, "job")}.`);
+
+/**
+ * @param {Uint8Array} queue
+ * @param {Queue | Group} stat
+ */
+const purgeButton = (queue, stat) =>
+  h("button.risky", { type: "button", "data-key": "purge", onclick: () => confirmPurge(queue, stat) }, "Purge…");
+
+/**
+ * @param {Uint8Array} queue
  * @param {Queue} stat
  */
 export const queueButtons = (queue, stat) =>
   h("div.buttons", {},
-    stat.dead > 0 && button("Retry all dead", ["RETRYALL", queue], (number) => `Retrying ${counted(number, "job")}.`),
+    retryButton(queue, stat),
     stat.paused
       ? button("Resume", ["RESUME", queue], () => "The queue delivers again.", "pause")
       : button("Pause", ["PAUSE", queue], () => "The queue is paused.", "pause"),
-    h("button.risky", { type: "button", "data-key": "purge", onclick: () => confirmPurge(queue, stat) }, "Purge…"));
+    purgeButton(queue, stat));
+
+/**
+ * @param {Uint8Array} queue
+ * @param {Group} stat
+ * @param {boolean} [retries] whether to offer that too
+ */
+export const groupButtons = (queue, stat, retries = false) =>
+  h("div.buttons", {},
+    retries && retryButton(queue, stat),
+    stat.paused
+      ? button("Resume", ["RESUME", queue, "GROUP", stat.group], () => "The group is no longer paused.", "pause")
+      : h("button", { type: "button", "data-key": "pause", onclick: () => askPause(queue, stat.group) }, "Pause…"),
+    purgeButton(queue, stat));

@@ -1,5 +1,5 @@
 // The form that adds a job.
-import { Refusal, call } from "./api.js";
+import { Refusal, call, within } from "./api.js";
 import { fromShown, show, showName } from "./bytes.js";
 import { explain, openDialog } from "./dialog.js";
 import { h, valueIn } from "./dom.js";
@@ -66,16 +66,29 @@ async function warnIfPast(form, warning) {
   warning.replaceChildren(isPast ? h("p.notice.behind", {}, "That time has passed, so the job will be due at once.") : "");
 }
 
-/** @param {Uint8Array | null} current the queue whose page is open */
-export function openAddDialog(current) {
+/**
+ * @param {HTMLFormElement} form
+ * @param {string} name
+ * @param {Uint8Array | null} offered what the field was filled with, which may itself hold a backslash
+ */
+function bytesIn(form, name, offered) {
+  const typed = valueIn(form, name);
+  return offered && typed === showName(offered) ? offered : fromShown(typed.trim());
+}
+
+/**
+ * @param {Uint8Array | null} current the queue whose page is open
+ * @param {Uint8Array | null} [currentGroup]
+ */
+export function openAddDialog(current, currentGroup = null) {
   const preview = h("output", { "aria-label": "Next runs" });
   const warning = h("output");
 
   /** @param {HTMLFormElement} form */
   async function submit(form) {
-    const typed = valueIn(form, "queue");
-    const queue = current && typed === showName(current) ? current : fromShown(typed.trim());
-    const id = await call("ENQUEUE", queue, valueIn(form, "payload"), ...optionsIn(form, OPTIONS));
+    const queue = bytesIn(form, "queue", current);
+    const group = bytesIn(form, "group", currentGroup);
+    const id = await call("ENQUEUE", queue, valueIn(form, "payload"), ...optionsIn(form, OPTIONS), ...within(group.length ? group : null));
     if (!id) throw new Refusal("That queue has a job with this id already.");
     location.hash = linkTo(queue, id, { added: 1 });
     return `Added ${showName(id)}.`;
@@ -96,7 +109,8 @@ export function openAddDialog(current) {
     h("div.row", {},
       field("Id", "ID", { placeholder: "optional" }),
       field("Priority", "PRIORITY", { placeholder: "0" }),
-      field("Attempts", "ATTEMPTS", { placeholder: "the queue's" })));
+      field("Attempts", "ATTEMPTS", { placeholder: "the queue's" })),
+    field("Group", "group", { placeholder: "optional", value: currentGroup ? showName(currentGroup) : "" }));
 
   form.oninput = () => {
     const timing = valueIn(form, "timing");

@@ -7,6 +7,7 @@ import { bytesOf, show, toUrl } from "./bytes.js";
  * The maps of JOB and QSTAT, as docs/commands.md lists them. Strings are bytes.
  * @typedef {Record<string, any>} Job
  * @typedef {Record<string, any>} Queue
+ * @typedef {Record<string, any>} Group
  */
 
 /** The server's answer to a command, as opposed to a failure to reach it. */
@@ -84,6 +85,21 @@ export const call = async (...words) => (await run([words]))[0];
  */
 export const survey = async (match, only, count) =>
   (await request(`api/overview?match=${toUrl(match)}&only=${only}&count=${count}`))[0];
+
+/**
+ * The largest groups and those that are held. `age` is the time since the server looked at all of them.
+ * @param {Uint8Array} queue
+ * @param {number} count
+ * @returns {Promise<{age: number, largest: Group[], held: Group[]}>}
+ */
+export const surveyGroups = async (queue, count) => (await request(`api/groups?queue=${toUrl(queue)}&count=${count}`))[0];
+
+/**
+ * The words that narrow a command to a group, if there is one.
+ * @param {Uint8Array | null} group
+ * @returns {Word[]}
+ */
+export const within = (group) => (group ? ["GROUP", group] : []);
 
 /** @returns {Promise<Record<string, string>>} */
 export async function info() {

@@ -4,6 +4,7 @@ import { Refusal, info } from "./api.js";
 import { showName } from "./bytes.js";
 import { find, h, patch } from "./dom.js";
 import { absolute, size } from "./format.js";
+import { groupPage } from "./group.js";
 import { jobPage } from "./job.js";
 import { overviewPage } from "./overview.js";
 import { empty, trail } from "./parts.js";
@@ -32,6 +33,12 @@ const scrolls = new Map();
 
 /** @param {import("./route.js").Route} route */
 const addressOf = ({ queue, id, options }) => linkTo(queue, id, Object.fromEntries(options));
+
+/**
+ * The same for all the tabs and lists of one page.
+ * @param {import("./route.js").Route} route
+ */
+const pageKey = ({ queue, id, options }) => linkTo(queue, id, { group: options.get("group") ?? "" });
 
 /**
  * @param {string} state
@@ -68,13 +75,14 @@ function showServer(server) {
 
 /** @param {import("./route.js").Context} context */
 async function pageFor(context) {
-  const { queue, id, server } = context;
+  const { queue, id, group, server } = context;
   if (server.loading === "1") {
     return empty("Loading jobs", h("p", {}, `${size(Number(server.loading_loaded_bytes))} of ${size(Number(server.loading_total_bytes))}`));
   }
   if (server.role === "slave") return standbyPage(server);
   try {
-    return await (!queue ? overviewPage(context) : !id ? queuePage(context, queue) : jobPage(context, queue, id));
+    if (!queue) return await overviewPage(context);
+    return await (id ? jobPage(context, queue, id) : group ? groupPage(context, queue, group) : queuePage(context, queue));
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
     return h("div", {}, trail(), h("section.card", {}, empty("This page cannot be shown", h("p", {}, error.message))));
@@ -86,10 +94,12 @@ async function pageFor(context) {
  * @param {import("./route.js").Route} to
  */
 function moveView(from, to) {
-  const isOtherPage = linkTo(from.queue, from.id) !== linkTo(to.queue, to.id);
+  const isOtherPage = pageKey(from) !== pageKey(to);
   const isPaging = ["skip", "cursor", "after"].some((key) => from.options.get(key) !== to.options.get(key));
+  const asksForList = to.options.has("tab") && (isOtherPage || from.options.get("tab") !== to.options.get("tab"));
   if (isOtherPage) find("main").focus({ preventScroll: true });
   if (history.state === "seen") scrollTo(0, scrolls.get(addressOf(to)) ?? 0);
+  else if (asksForList && find(".groups")) find("[data-key=jobs]").scrollIntoView();
   else if (isOtherPage) scrollTo(0, 0);
   else if (isPaging) find("[data-key=tabs]")?.scrollIntoView({ block: "nearest" });
 }
@@ -99,11 +109,11 @@ function moveView(from, to) {
  * @param {import("./route.js").Route} route
  */
 function showPage(page, route) {
-  const { queue, id } = route;
+  const { queue, id, group } = route;
   if (drawn) scrolls.set(addressOf(drawn), scrollY);
-  page.setAttribute("data-key", linkTo(queue, id));
+  page.setAttribute("data-key", pageKey(route));
   patch(find("main"), [page]);
-  document.title = [...[id, queue].flatMap((bytes) => (bytes ? [showName(bytes)] : [])), "delayq"].join(" · ");
+  document.title = [...[id ?? group, queue].flatMap((bytes) => (bytes?.length ? [showName(bytes)] : [])), "delayq"].join(" · ");
   if (drawn && addressOf(drawn) !== addressOf(route)) moveView(drawn, route);
   // Only Back and Forward come to an entry that has this mark.
   if (!history.state) history.replaceState("seen", "");
@@ -145,7 +155,7 @@ function setTheme(theme) {
   document.documentElement.dataset.theme = theme ?? (matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light");
 }
 
-find("#add").onclick = () => openAddDialog(currentRoute().queue);
+find("#add").onclick = () => openAddDialog(currentRoute().queue, currentRoute().group);
 find("#theme").onclick = () => {
   localStorage.setItem("theme", document.documentElement.dataset.theme === "dark" ? "light" : "dark");
   setTheme(localStorage.getItem("theme"));

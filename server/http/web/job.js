@@ -1,10 +1,11 @@
 // A job's page.
 import { jobButtons } from "./actions.js";
-import { run } from "./api.js";
+import { call, run } from "./api.js";
 import { hexDump, indentedJson, show, textOf } from "./bytes.js";
 import { h } from "./dom.js";
 import { absolute, count, duration, relative, size } from "./format.js";
-import { REASONS, badge, card, empty, facts, name, tabs, trail } from "./parts.js";
+import { holdOf, openJobs } from "./holds.js";
+import { REASONS, badge, card, empty, facts, groupLink, name, tabs, trail } from "./parts.js";
 import { linkTo } from "./route.js";
 import { nextRuns, scheduleText } from "./schedule.js";
 
@@ -56,6 +57,19 @@ function situation(job, now) {
 }
 
 /**
+ * What holds the job's group, if that is what the job waits for.
+ * @param {Job} job
+ * @param {number} now
+ */
+async function groupNotice(job, now) {
+  if (!job.why || !/^(order$|group-)/.test(show(job.why))) return null;
+  const stat = await call("QSTAT", job.queue, "GROUP", job.group ?? "");
+  const [open] = await openJobs(job.queue, [stat]);
+  const hold = holdOf(stat, open, now);
+  return hold && h("p.notice", { class: hold.kind }, groupLink(job.queue, stat.group), ": ", hold.words);
+}
+
+/**
  * @param {import("./route.js").Context} context
  * @param {Uint8Array} queue
  * @param {Uint8Array} id
@@ -79,12 +93,15 @@ export async function jobPage({ options, now }, queue, id) {
     back,
     h("div.heading", {}, h("h1", {}, name(id)), badge(show(job.state)), jobButtons(job)),
     h("p.notice", { class: show(job.state) === "dead" && "alarm" }, situation(job, now)),
+    await groupNotice(job, now),
     job.error && card("Latest error", h("pre.alarm", { tabindex: 0 }, show(job.error, true))),
     content(job, "payload", "Payload", options),
     job.result && content(job, "result", "Result", options),
     job["next-payload"] && content(job, "next-payload", "Payload that replaces it after this delivery", options),
     h("div.pair", { "data-key": "facts" },
       card("Details", facts([
+        ["Group", job.group && groupLink(queue, job.group)],
+        ["Moves to", job["moves-to"] && [groupLink(queue, job["moves-to"]), " when this run ends"]],
         ["Attempts", `${count(job.attempt)} of ${attempts < 0 ? "unlimited" : count(attempts)}`],
         ["Due", time(job.due)],
         ["Worker", job.worker && name(job.worker)],

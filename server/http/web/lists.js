@@ -1,12 +1,13 @@
-// The tabs of a queue's page: what comes next, its schedules, its failing jobs, and its jobs in one state.
+// The tabs of a queue's or a group's page: what comes next, schedules, failing jobs, and the jobs in one state.
 import { jobButtons } from "./actions.js";
-import { call } from "./api.js";
-import { fromUrl, show, toUrl } from "./bytes.js";
+import { call, run, within } from "./api.js";
+import { bytesOf, fromShown, fromUrl, show, toUrl } from "./bytes.js";
 import { timeline } from "./charts.js";
+import { toast } from "./dialog.js";
 import { h } from "./dom.js";
 import { count } from "./format.js";
-import { badge, empty, errorExcerpt, jobLink, name, nothing, table, when } from "./parts.js";
-import { linkTo } from "./route.js";
+import { STATES, badge, empty, errorExcerpt, finder, groupLink, jobLink, name, nothing, table, tabs, when } from "./parts.js";
+import { linkTo, linkToGroup } from "./route.js";
 import { nextRuns, scheduleText } from "./schedule.js";
 
 /** @typedef {import("./api.js").Job} Job */
@@ -32,16 +33,21 @@ const ATTEMPT = ["Attempts", "number", (job) => count(job.attempt)];
 /** @type {Column} */
 const STATE = ["State", "", (job) => badge(job.why && show(job.why) === "backoff" ? "retrying" : show(job.state))];
 
+/** @type {Column} */
+const GROUP = ["Group", "group", (job) => (job.group ? groupLink(job.queue, job.group) : nothing())];
+
 /** @param {URLSearchParams} options */
 const skipIn = (options) => Math.max(Math.floor(Number(options.get("skip"))) || 0, 0);
 
 /**
  * @param {Job[]} jobs
  * @param {Column[]} columns
+ * @param {Uint8Array | null} [group] that all of them are known to be in
  */
-const jobTable = (jobs, columns) =>
+const jobTable = (jobs, columns, group = null) =>
   table(jobs, (job) => toUrl(job.id), [
     ["Job", "lead", jobLink],
+    ...(!group && jobs.some((job) => job.group) ? [GROUP] : []),
     ...columns.filter((column) => column !== ERROR || jobs.some((job) => job.error)),
     ["Actions", "actions", jobButtons],
   ]);
@@ -54,9 +60,9 @@ const pager = (note, links) =>
   h("div.pager", {}, h("span.faint", {}, note), links.map(([text, href]) => href && h("a", { href, "data-key": text }, text)));
 
 /** @param {Context} context */
-export async function upcomingList({ queue, stat, now }) {
+async function upcomingList({ queue, group, stat, now }) {
   /** @type {Job[]} */
-  const jobs = await call("PEEK", queue, "COUNT", TIMELINE_JOBS);
+  const jobs = await call("PEEK", queue, ...within(group), "COUNT", TIMELINE_JOBS);
   const waiting = stat.ready + stat.delayed;
   if (!jobs.length) return empty("No job is waiting.");
   return h("div", {},
@@ -65,12 +71,12 @@ export async function upcomingList({ queue, stat, now }) {
       STATE,
       ["Due", "", (job) => when(job["ready-at"], now)],
       ATTEMPT, PAYLOAD, ERROR,
-    ]),
+    ], group),
     waiting > PAGE_JOBS && pager(`The next ${PAGE_JOBS} of ${count(waiting)}. The timeline has ${jobs.length}.`, []));
 }
 
 /** @param {Context} context */
-export async function failingList({ queue, options, stat, now }) {
+async function failingList({ queue, options, stat, now }) {
   const skip = skipIn(options);
   const end = Math.min(skip + PAGE_JOBS, LIST_MAX_JOBS);
   /** @type {Job[]} */
@@ -86,7 +92,7 @@ export async function failingList({ queue, options, stat, now }) {
 }
 
 /** @param {Context} context */
-export async function scheduleList({ queue, options, now }) {
+async function scheduleList({ queue, options, now }) {
   const after = options.get("after");
   /** @type {Job[]} */
   const jobs = await call("SCHEDULES", queue, "COUNT", PAGE_JOBS, ...(after ? ["AFTER", fromUrl(after)] : []));
@@ -117,9 +123,9 @@ export async function scheduleList({ queue, options, now }) {
  * @param {string} state
  */
 async function sortedPage(context, state) {
-  const { queue, options } = context;
+  const { queue, group, options } = context;
   /** @type {[Uint8Array, Job[]]} */
-  const [cursor, all] = await call("JOBS", queue, "STATE", state, "COUNT", SORTED_JOBS);
+  const [cursor, all] = await call("JOBS", queue, ...within(group), "STATE", state, "COUNT", SORTED_JOBS);
   if (show(cursor) !== "0") return scannedPage(context, state);
   const skip = skipIn(options);
   const jobs = all.sort((a, b) => b.ended - a.ended || a["ready-at"] - b["ready-at"]).slice(skip, skip + PAGE_JOBS);
@@ -134,13 +140,13 @@ async function sortedPage(context, state) {
  * @param {Context} context
  * @param {string} state
  */
-async function scannedPage({ queue, options, stat }, state) {
+async function scannedPage({ queue, group, options, stat }, state) {
   /** @type {Map<string, Job>} */
   const jobs = new Map();
   let cursor = options.get("cursor") ?? "0";
   do {
     /** @type {[Uint8Array, Job[]]} */
-    const [next, page] = await call("JOBS", queue, "STATE", state, "CURSOR", cursor, "COUNT", PAGE_JOBS - jobs.size);
+    const [next, page] = await call("JOBS", queue, ...within(group), "STATE", state, "CURSOR", cursor, "COUNT", PAGE_JOBS - jobs.size);
     for (const job of page) jobs.set(toUrl(job.id), job);
     cursor = show(next);
   } while (cursor !== "0" && jobs.size < PAGE_JOBS);
@@ -155,8 +161,10 @@ async function scannedPage({ queue, options, stat }, state) {
  * @param {Context} context
  * @param {string} state
  */
-export async function stateList(context, state) {
-  const { queue, options, stat, now } = context;
+async function stateList(context, state) {
+  const { queue, group, options, stat, now } = context;
+  // To find none, the server might have to page through the whole queue.
+  if (group && !stat[state]) return empty(`No ${state} jobs.`);
   const scans = stat[state] > SORTED_JOBS || options.has("cursor");
   const { jobs, note, next } = await (scans ? scannedPage : sortedPage)(context, state);
   const isFirst = !options.has("cursor") && !options.has("skip");
@@ -178,9 +186,45 @@ export async function stateList(context, state) {
     expired: [ended, PAYLOAD],
   };
   return h("div", {},
-    jobs.length ? jobTable(jobs, columns[state]) : empty(`No ${isFirst ? "" : "more "}${state} jobs.`),
+    jobs.length ? jobTable(jobs, columns[state], group) : empty(`No ${isFirst ? "" : "more "}${state} jobs.`),
     pager(note, [
-      ["First page", !isFirst && linkTo(queue, null, { tab: state })],
-      ["Next page", next && linkTo(queue, null, { tab: state, ...next })],
+      ["First page", !isFirst && linkToGroup(queue, group, { tab: state })],
+      ["Next page", next && linkToGroup(queue, group, { tab: state, ...next })],
     ]));
+}
+
+/**
+ * @param {Uint8Array} queue
+ * @param {string} typed
+ */
+async function goToJob(queue, typed) {
+  const ids = [bytesOf(typed), fromShown(typed.trim())].filter((id) => id.length);
+  const job = (await run(ids.map((id) => ["JOB", queue, id]))).find(Boolean);
+  if (job) location.hash = linkTo(queue, job.id);
+  else toast("This queue has no job with that id.", true);
+}
+
+/** The server cannot narrow these to a group. */
+const QUEUE_LISTS = new Map([["schedules", scheduleList], ["failing", failingList]]);
+
+/** @param {Context} context whose `stat` is the group's, if it has one */
+export async function jobsCard(context) {
+  const { queue, group, options, stat } = context;
+  const tab = options.get("tab") ?? "";
+  const list = await (STATES.includes(tab) ? stateList : (!group && QUEUE_LISTS.get(tab)) || upcomingList)(context, tab);
+  /** @type {(key: string, text: import("./dom.js").Child) => [string, import("./dom.js").Child, boolean]} */
+  const link = (key, text) => [linkToGroup(queue, group, { tab: key }), text, key === tab];
+  /** @param {string} key */
+  const countedLink = (key) => link(key, [key, stat[key] > 0 && h("small", {}, count(stat[key]))]);
+
+  list.setAttribute("data-key", tab);
+  return h("section.card", { "data-key": "jobs" },
+    h("div.heading", { "data-key": "tabs" },
+      tabs("Jobs", [
+        link("", "Next"),
+        ...(group ? [] : [link("schedules", "Schedules"), countedLink("failing")]),
+        ...STATES.map(countedLink),
+      ]),
+      finder("Find a job by id", (typed) => goToJob(queue, typed))),
+    list);
 }

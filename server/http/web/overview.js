@@ -5,7 +5,7 @@ import { fromShown, toUrl } from "./bytes.js";
 import { chart, sparkline } from "./charts.js";
 import { h } from "./dom.js";
 import { count, counted, duration, size } from "./format.js";
-import { badge, empty, lagAlarms, lagKind, name, nothing, table, tile, when } from "./parts.js";
+import { badge, empty, isBlocked, lagAlarms, lagKind, name, nothing, table, tile, when } from "./parts.js";
 import { linkTo } from "./route.js";
 
 /** @typedef {[Uint8Array, import("./api.js").Queue]} Row */
@@ -59,6 +59,7 @@ function queueTable(rows, now) {
     ["Queue", "lead", ([queue, stat]) => [
       h("a", { href: linkTo(queue) }, name(queue)), " ",
       stat.paused ? badge("paused") : lagKind(stat) && badge(lagKind(stat)), " ",
+      isBlocked(stat) && badge("blocked"), " ",
       stat.failing > 0 && badge("failing")]],
     ["Delayed", "number", jobs("delayed")],
     ["Ready", "number", jobs("ready")],

@@ -1,8 +1,9 @@
 // What several pages are made of.
 import { show, showName } from "./bytes.js";
-import { h } from "./dom.js";
-import { absolute, relative } from "./format.js";
-import { linkTo } from "./route.js";
+import { explain, toast } from "./dialog.js";
+import { h, valueIn } from "./dom.js";
+import { absolute, count, relative } from "./format.js";
+import { linkTo, linkToGroup } from "./route.js";
 
 /** @typedef {import("./dom.js").Child} Child */
 
@@ -16,13 +17,25 @@ const STUCK_MS = 5000;
  * @param {import("./api.js").Queue} stat
  */
 export function lagKind(stat) {
-  if (stat.paused || stat.lag < STUCK_MS) return "";
-  if (["rate", "concurrency"].includes(show(stat.why))) return "limited";
+  if (stat.paused || stat.lag < STUCK_MS || show(stat.why) === "group-paused") return "";
+  if (["rate", "concurrency", "order", "group-rate", "group-concurrency"].includes(show(stat.why))) return "limited";
   return stat.leased ? "behind" : "stuck";
 }
 
 /** @param {import("./api.js").Queue} stat */
 export const lagAlarms = (stat) => ["stuck", "behind"].includes(lagKind(stat));
+
+/**
+ * Whether a dead job is likely to be what holds a group.
+ * @param {import("./api.js").Queue} stat
+ */
+export const isBlocked = (stat) => ordering(stat) === "strict" && stat.dead > 0 && stat["groups-held"] > 0;
+
+/**
+ * "yes" or "strict", or "" if the queue is not ordered.
+ * @param {import("./api.js").Queue} stat
+ */
+export const ordering = (stat) => (stat.ordered && show(stat.ordered) !== "no" ? show(stat.ordered) : "");
 
 /** @type {Record<string, string>} */
 export const REASONS = {
@@ -31,6 +44,10 @@ export const REASONS = {
   paused: "The queue is paused.",
   concurrency: "The queue has as many jobs leased as its CONCURRENCY allows.",
   rate: "The queue has delivered as many jobs as its RATE allows for now.",
+  "group-paused": "Its group is paused.",
+  order: "Its group runs in order, and another job's run has not ended.",
+  "group-concurrency": "Its group has as many jobs leased as its limit allows.",
+  "group-rate": "Its group has delivered as many jobs as its rate allows for now.",
   "zone-missing": "The server's tzdata lacks the job's time zone. The job goes on when it is installed.",
   "no-worker": "No worker is waiting on the queue.",
 };
@@ -50,6 +67,22 @@ export function errorExcerpt(bytes) {
 
 /** @param {import("./api.js").Job} job */
 export const jobLink = (job) => h("a", { href: linkTo(job.queue, job.id) }, name(job.id));
+
+/** @param {Uint8Array} group */
+export const groupName = (group) => (group.length ? name(group) : h("i", {}, "no group"));
+
+/**
+ * @param {Uint8Array} queue
+ * @param {Uint8Array} group
+ */
+export const groupLink = (queue, group) => h("a", { href: linkToGroup(queue, group) }, groupName(group));
+
+/**
+ * The end of a timed pause, to follow the word "paused".
+ * @param {import("./api.js").Queue | import("./api.js").Group} stat
+ * @param {number} now
+ */
+export const pauseEnd = ({ "paused-until": until }, now) => (until === null ? "" : ` until ${absolute(until)} (${relative(until, now)})`);
 
 /** @param {string} word */
 export const badge = (word) => h("span.badge", { class: word }, word);
@@ -81,6 +114,26 @@ export const empty = (title, ...children) => h("div.empty", {}, h("h2", {}, titl
  */
 export const tile = (label, value, alarming = false) =>
   h("div.tile", { class: alarming && "alarm" }, h("span", {}, label), h("strong", {}, value));
+
+/** @param {import("./api.js").Queue | import("./api.js").Group} stat */
+export const stateTiles = (stat) =>
+  ["delayed", "ready", "leased", "dead"].map((state) => tile(state, count(stat[state]), state === "dead" && stat.dead > 0));
+
+/**
+ * A form of one field.
+ * @param {string} label
+ * @param {(typed: string) => Promise<void>} search
+ */
+export function finder(label, search) {
+  /** @param {SubmitEvent & {target: HTMLFormElement}} event */
+  function onsubmit(event) {
+    event.preventDefault();
+    search(valueIn(event.target, "wanted")).catch((error) => toast(explain(error), true));
+  }
+  return h("form.finder", { role: "search", onsubmit },
+    h("input", { type: "search", name: "wanted", required: true, placeholder: label, "aria-label": label, autocapitalize: "off" }),
+    h("button", {}, "Find"));
+}
 
 /**
  * Rows with no value are left out.

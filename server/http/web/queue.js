@@ -1,17 +1,20 @@
 // A queue's page.
 import { queueButtons } from "./actions.js";
 import { run } from "./api.js";
-import { bytesOf, fromShown, show } from "./bytes.js";
-import { explain, toast } from "./dialog.js";
-import { h, valueIn } from "./dom.js";
+import { show } from "./bytes.js";
+import { h } from "./dom.js";
 import { count, counted, duration } from "./format.js";
-import { failingList, scheduleList, stateList, upcomingList } from "./lists.js";
-import { REASONS, STATES, badge, card, empty, errorExcerpt, facts, jobLink, lagAlarms, lagKind, name, tabs, tile, trail } from "./parts.js";
+import { groupsCard } from "./groups.js";
+import { jobsCard } from "./lists.js";
+import {
+  REASONS, badge, card, empty, errorExcerpt, facts, isBlocked, jobLink, lagAlarms, lagKind, name, ordering, pauseEnd, stateTiles, tile, trail,
+} from "./parts.js";
 import { linkTo } from "./route.js";
 
 /** @typedef {import("./api.js").Queue} Queue */
 
-const LISTS = new Map([["schedules", scheduleList], ["failing", failingList]]);
+/** @type {Record<string, string>} */
+const ORDERINGS = { yes: "yes: a group goes on past a dead job", strict: "strict: a group waits for a dead job" };
 
 /**
  * A lease says nothing of whether its holder is still there.
@@ -28,10 +31,11 @@ function causeOfLag(queue, stat) {
  * @param {Uint8Array} queue
  * @param {Queue} stat
  * @param {import("./api.js").Job | undefined} failed the newest of the failing jobs
+ * @param {number} now
  */
-function diagnosis(queue, stat, failed) {
+function diagnosis(queue, stat, failed, now) {
   return h("div", { "data-key": "diagnosis" },
-    stat.paused > 0 && h("p.notice", {}, "The queue is paused. It accepts jobs and delivers none."),
+    stat.paused > 0 && h("p.notice", {}, `The queue is paused${pauseEnd(stat, now)}. It accepts jobs and delivers none.`),
     lagKind(stat) && h("p.notice", { class: lagAlarms(stat) ? "alarm" : "limited" },
       `The next job has been ready for ${duration(stat.lag)}. `, causeOfLag(queue, stat)),
     failed && h("p.notice.failing", {},
@@ -39,28 +43,7 @@ function diagnosis(queue, stat, failed) {
       " will run again. The latest is ", jobLink(failed), failed.error?.length ? [": ", errorExcerpt(failed.error)] : "."),
     stat.dead > 0 && h("p.notice.alarm", {},
       h("a", { href: linkTo(queue, null, { tab: "dead" }) }, counted(stat.dead, "dead job")),
-      " will not run again unless retried."));
-}
-
-/** @param {Uint8Array} queue */
-function finder(queue) {
-  /** @param {SubmitEvent & {target: HTMLFormElement}} event */
-  async function onsubmit(event) {
-    event.preventDefault();
-    const typed = valueIn(event.target, "wanted");
-    const ids = [bytesOf(typed), fromShown(typed.trim())].filter((id) => id.length);
-    try {
-      const job = (await run(ids.map((id) => ["JOB", queue, id]))).find(Boolean);
-      if (job) location.hash = linkTo(queue, job.id);
-      else toast("This queue has no job with that id.", true);
-    } catch (error) {
-      toast(explain(error), true);
-    }
-  }
-  return h("form.finder", { role: "search", onsubmit },
-    h("input", { type: "search", name: "wanted", required: true, placeholder: "Find a job by id", "aria-label": "Find a job by id",
-      autocapitalize: "off" }),
-    h("button", {}, "Find"));
+      " will not run again unless retried.", isBlocked(stat) && " The order is strict, so a group waits for its dead job."));
 }
 
 /** @param {Queue} stat */
@@ -75,6 +58,10 @@ const settings = (stat) =>
       ["Most waiting", stat.maxlen && count(stat.maxlen)],
       ["Concurrency", stat.concurrency && count(stat.concurrency)],
       ["Rate", stat.rate && show(stat.rate)],
+      ["Ordered", ORDERINGS[ordering(stat)]],
+      ["Most waiting per group", stat.groupmaxlen && count(stat.groupmaxlen)],
+      ["Concurrency per group", stat.groupconcurrency && count(stat.groupconcurrency)],
+      ["Rate per group", stat.grouprate && show(stat.grouprate)],
     ])),
     card("Since the server started", facts([
       ["Added", count(stat["total-enqueued"])],
@@ -98,32 +85,17 @@ const unknownQueue = (queue) =>
  * @param {Uint8Array} queue
  */
 export async function queuePage(context, queue) {
-  const [stat, [failed]] = await run([["QSTAT", queue], ["FAILING", queue, "COUNT", 1, "NOPAYLOAD"]]);
+  const [stat, [failed], unnamed] = await run([["QSTAT", queue], ["FAILING", queue, "COUNT", 1, "NOPAYLOAD"], ["QSTAT", queue, "GROUP", ""]]);
   if (!stat.listed) return unknownQueue(queue);
-  const tab = context.options.get("tab") ?? "";
-  const list = await (STATES.includes(tab) ? stateList : LISTS.get(tab) ?? upcomingList)({ ...context, queue, stat }, tab);
-  /** @type {(key: string, text: import("./dom.js").Child) => [string, import("./dom.js").Child, boolean]} */
-  const link = (key, text) => [linkTo(queue, null, { tab: key }), text, key === tab];
-  /** @param {string} key */
-  const countedLink = (key) => link(key, [key, stat[key] > 0 && h("small", {}, count(stat[key]))]);
+  const hasGroups = stat.groups > 0 || stat["groups-held"] > 0 || unnamed.paused > 0 || unnamed.open !== null;
+  const [groups, jobs] = await Promise.all([hasGroups && groupsCard({ ...context, queue, stat }), jobsCard({ ...context, queue, stat })]);
 
-  list.setAttribute("data-key", tab);
   return h("div", {},
     trail(),
     h("div.heading", {}, h("h1", {}, name(queue)), stat.paused > 0 && badge("paused"), queueButtons(queue, stat)),
-    diagnosis(queue, stat, failed),
-    h("div.tiles", {},
-      ["delayed", "ready", "leased", "dead"].map((state) => tile(state, count(stat[state]), state === "dead" && stat.dead > 0)),
-      tile("lag", duration(stat.lag), lagAlarms(stat)),
-      tile("idle workers", count(stat.waiters))),
-    h("section.card", {},
-      h("div.heading", { "data-key": "tabs" },
-        tabs("Jobs", [
-          link("", "Next"),
-          link("schedules", "Schedules"),
-          ...["failing", ...STATES].map(countedLink),
-        ]),
-        finder(queue)),
-      list),
+    diagnosis(queue, stat, failed, context.now),
+    h("div.tiles", {}, stateTiles(stat), tile("lag", duration(stat.lag), lagAlarms(stat)), tile("idle workers", count(stat.waiters))),
+    groups,
+    jobs,
     settings(stat));
 }

@@ -1,12 +1,13 @@
 // The address says all that a page shows, so any page can be shared.
 //
-//   #/?match=TEXT&only=dead   #/queues/NAME?tab=dead   #/queues/NAME/jobs/ID?as=hex
+//   #/?match=TEXT&only=dead   #/queues/NAME?group=NAME&tab=dead   #/queues/NAME/jobs/ID?as=hex
 import { fromUrl, toUrl } from "./bytes.js";
 
 /**
  * @typedef {object} Route
  * @property {Uint8Array | null} queue
  * @property {Uint8Array | null} id
+ * @property {Uint8Array | null} group empty for the jobs that name none
  * @property {URLSearchParams} options
  */
 
@@ -15,11 +16,21 @@ import { fromUrl, toUrl } from "./bytes.js";
  * @typedef {Route & {now: number, server: Record<string, string>}} Context
  */
 
+/** Stands for the group with no name. No other looks so, since quotes in a name are escaped. */
+const UNNAMED = '""';
+
 /** @returns {Route} */
 export function currentRoute() {
   const [path, query] = location.hash.split(/\?(.*)/);
   const [, , queue, , id] = path.split("/");
-  return { queue: queue ? fromUrl(queue) : null, id: id ? fromUrl(id) : null, options: new URLSearchParams(query) };
+  const options = new URLSearchParams(query);
+  const group = options.get("group");
+  return {
+    queue: queue ? fromUrl(queue) : null,
+    id: id ? fromUrl(id) : null,
+    group: group ? fromUrl(group === UNNAMED ? "" : group) : null,
+    options,
+  };
 }
 
 /**
@@ -31,6 +42,15 @@ export function linkTo(queue, id = null, options = {}) {
   const query = String(new URLSearchParams(Object.entries(options).flatMap(([k, v]) => (v ? [[k, `${v}`]] : []))));
   return `#/${queue ? `queues/${toUrl(queue)}` : ""}${id ? `/jobs/${toUrl(id)}` : ""}${query && `?${query}`}`;
 }
+
+/**
+ * The address of a group's page or, with no group, of the queue's.
+ * @param {Uint8Array} queue
+ * @param {Uint8Array | null} group
+ * @param {Record<string, string | number>} [options]
+ */
+export const linkToGroup = (queue, group, options = {}) =>
+  linkTo(queue, null, { group: group ? toUrl(group) || UNNAMED : "", ...options });
 
 /** Has the page drawn again now. */
 export const refresh = () => dispatchEvent(new Event("refresh"));
