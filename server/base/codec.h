@@ -102,18 +102,19 @@ struct decoder {
 
 static inline uint64_t decode_unsigned(struct decoder *in, uint64_t most)
 {
+    size_t size = MIN(in->rest.size, (size_t)VARINT_MAX_BYTES);
     uint64_t value = 0;
 
-    for (size_t i = 0; i < in->rest.size && i < VARINT_MAX_BYTES; i++) {
+    for (size_t i = 0; i < size; i++) {
         uint8_t byte = (uint8_t)in->rest.data[i];
 
         value |= (uint64_t)(byte & 0x7f) << (7 * i);
-        if (byte < 0x80 && value <= most) {
-            in->rest = bytes_after(in->rest, i + 1);
-            return value;
-        }
-        if (byte < 0x80)
+        if (byte >= 0x80)
+            continue;
+        if (value > most)
             break;
+        in->rest = bytes_after(in->rest, i + 1);
+        return value;
     }
     in->bad = true;
     return 0;

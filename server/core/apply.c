@@ -238,9 +238,8 @@ void apply_sweep_step(struct queue *queue)
 
 static void apply_to_job(struct queue *queue, enum record_type type, const struct job_spec *spec)
 {
-    struct token token;
     struct job *job =
-        queue_find_job(queue, spec->id.size ? spec->id : token_for_id(spec->serial, &token));
+        spec->id.size ? queue_find_job(queue, spec->id) : queue_find_by_serial(queue, spec->serial);
 
     if (type == RECORD_JOB)
         apply_job(queue, job, spec);

@@ -61,12 +61,11 @@ bool edit_plan_start(const struct job_spec *old, struct job_spec *spec, enum enq
 
 static uint64_t free_serial(struct queue *queue)
 {
-    struct token token;
     uint64_t serial;
 
     do
         serial = core_next_serial(queue->core);
-    while (queue->serial_like_ids > 0 && queue_find_job(queue, token_for_id(serial, &token)));
+    while (queue->serial_like_ids > 0 && queue_find_by_serial(queue, serial));
     return serial;
 }
 

@@ -10,6 +10,10 @@
 
 #define BIT(index) ((uint64_t)1 << (index))
 
+enum {
+    FIELDS_MAX = 24 /* in one table */
+};
+
 enum field_kind {
     FIELD_END, /* of a table */
     FIELD_FLAG,

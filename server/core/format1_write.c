@@ -143,6 +143,8 @@ static void encode_settings(struct buffer *out, const int64_t *settings)
 
 void format1_encode(struct buffer *out, const struct record *record)
 {
+    g_assert(record->type <= RECORD_SWEEP &&
+             (record->type != RECORD_SWEEP || !record->sweep->group.data));
     encode_unsigned(out, record->type);
     encode_bytes(out, record->queue);
     if (record->type == RECORD_QUEUE) {

@@ -42,7 +42,8 @@ static void encode_status(struct buffer *out, struct status status)
     tagged_encode(out, status_fields, &status);
 }
 
-static void encode_job(struct buffer *out, enum record_type type, const struct job_spec *job)
+__attribute__((flatten)) static void encode_job(struct buffer *out, enum record_type type,
+                                                const struct job_spec *job)
 {
     encode_unsigned(out, job->serial);
     encode_bytes(out, job->id);
@@ -110,7 +111,6 @@ static void decode_job_fields(struct reading *reading, enum record_type type, st
     const struct tagged_part *schedule = &parts[G_N_ELEMENTS(parts) - 1];
 
     reading->schedule = NO_SCHEDULE;
-    job->status.tally.slot.us = NEVER_US;
     reading->unknown_tag = tagged_decode(&reading->in, parts, G_N_ELEMENTS(parts));
     reading->has_schedule = schedule->found && record_is_full(type);
     reading->in.bad |= !state_is_waiting(job->status.state) && job->status.timer.clock == WALL;
@@ -128,6 +128,7 @@ static void decode_job(struct reading *reading, enum record_type type, struct jo
         job->payload = decode_bytes(in, TEXT_MAX_BYTES);
     }
     job->status = status_due_at(has_status(type) ? decode_instant(in) : (struct instant){0});
+    job->status.tally.slot.us = NEVER_US;
     job->options = NO_OPTIONS;
     job->notes = NO_NOTES;
     job->group = NO_BYTES;

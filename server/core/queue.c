@@ -220,9 +220,6 @@ struct job *queue_find_job(const struct queue *queue, struct bytes id)
 
     uint64_t serial = token_read_id(id);
 
-    /* Recovery asks this of each job that it adds, and the chain is seldom in the cache. */
-    if (serial > queue->highest_serial && queue->serial_like_ids == 0)
-        return NULL;
     for (struct table_node *node = table_chain(&queue->jobs, job_hash_id(id, queue->jobs.key));
          node; node = node->next) {
         struct job *job = CONTAINER_OF(node, struct job, link);
@@ -231,6 +228,16 @@ struct job *queue_find_job(const struct queue *queue, struct bytes id)
             return job;
     }
     return NULL;
+}
+
+struct job *queue_find_by_serial(const struct queue *queue, uint64_t serial)
+{
+    struct token token;
+
+    /* Recovery asks this of each job that it adds, and the chain is seldom in the cache. */
+    if (serial > queue->highest_serial && queue->serial_like_ids == 0)
+        return NULL;
+    return queue_find_job(queue, token_for_id(serial, &token));
 }
 
 void queue_set_deadline(struct queue *queue, enum clock clock, int64_t deadline_us)

@@ -115,6 +115,9 @@ int64_t queue_length_of(const struct queue *queue, struct bytes group);
 
 struct job *queue_find_job(const struct queue *queue, struct bytes id);
 
+/* The job with the id that the server makes from that serial. */
+struct job *queue_find_by_serial(const struct queue *queue, uint64_t serial);
+
 /* Makes sure that the queue is looked at again by then. */
 void queue_expect(struct queue *queue, struct instant instant);
 void queue_set_deadline(struct queue *queue, enum clock clock, int64_t deadline_us);

@@ -22,20 +22,28 @@ struct instant decode_instant(struct decoder *in)
     return (struct instant){floor_div(number, 2), number % 2 ? WALL : ELAPSED};
 }
 
+static void encode_field(struct buffer *out, const struct field *field, const void *base)
+{
+    encode_unsigned(out, (uint64_t)field->tag << KEY_BITS |
+                             (field->kind == FIELD_TEXT ? KEY_IS_TEXT : 0) |
+                             (field->flags & FIELD_MAY_SKIP ? KEY_MAY_SKIP : 0));
+    if (field->kind == FIELD_TEXT)
+        encode_bytes(out, field_text(field, base));
+    else if (field->kind == FIELD_INSTANT)
+        encode_instant(out, field_instant(field, base));
+    else
+        encode_signed(out, field_number(field, base));
+}
+
+/* Unrolled, so that a caller which is flattened gets straight code for its table. */
 void tagged_encode(struct buffer *out, const struct field *table, const void *base)
 {
-    for (const struct field *field = table; field->kind; field++) {
-        if (field_is_absent(field, base))
-            continue;
-        encode_unsigned(out, (uint64_t)field->tag << KEY_BITS |
-                                 (field->kind == FIELD_TEXT ? KEY_IS_TEXT : 0) |
-                                 (field->flags & FIELD_MAY_SKIP ? KEY_MAY_SKIP : 0));
-        if (field->kind == FIELD_TEXT)
-            encode_bytes(out, field_text(field, base));
-        else if (field->kind == FIELD_INSTANT)
-            encode_instant(out, field_instant(field, base));
-        else
-            encode_signed(out, field_number(field, base));
+#pragma GCC unroll 24
+    for (size_t i = 0; i < FIELDS_MAX; i++) {
+        if (!table[i].kind)
+            break;
+        if (!field_is_absent(&table[i], base))
+            encode_field(out, &table[i], base);
     }
 }
 
@@ -44,7 +52,7 @@ static int64_t decode_rate(struct decoder *in)
     int64_t rate =
         decode_signed(in, rate_of(1, MILLISECONDS(1)), rate_of(RATE_MAX, LONGEST_DURATION_US));
 
-    in->bad |= rate_count(rate) == 0;
+    in->bad |= rate_count(rate) == 0 || rate_count(rate) > RATE_MAX;
     return rate;
 }
 

@@ -18,15 +18,18 @@ static struct bytes write_token(struct bytes prefix, uint64_t number, size_t dig
 
 static uint64_t read_digits(struct bytes text)
 {
+    /* One more than each digit's value. Receipts are random, so a branch would be mispredicted. */
+    static const uint8_t values[256] = {['0'] = 1, 2,  3,  4,  5,  6,  7,  8,  9,  10, ['a'] = 11,
+                                        12,        13, 14, 15, 16, 17, 18, 19, 20, 21, 22,
+                                        23,        24, 25, 26, 27, 28, 29, 30, 31, 32};
     uint64_t number = 0;
 
     for (size_t i = 0; i < text.size; i++) {
-        char digit = text.data[i];
+        int digit = values[(uint8_t)text.data[i]];
 
-        if (number >> (64 - 5) ||
-            !((digit >= '0' && digit <= '9') || (digit >= 'a' && digit <= 'v')))
+        if (number >> (64 - 5) || digit == 0)
             return 0;
-        number = number << 5 | (uint64_t)(digit <= '9' ? digit - '0' : digit - 'a' + 10);
+        number = number << 5 | (uint64_t)(digit - 1);
     }
     return number;
 }

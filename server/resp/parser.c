@@ -7,6 +7,7 @@
 enum {
     INLINE_MAX_BYTES = 64 * 1024,
     HEADER_MAX_BYTES = 32,
+    USUAL_DIGITS = 9,
     KEPT_WORDS = 256 /* room for more than this is given back after the request */
 };
 
@@ -94,8 +95,7 @@ static enum parse_result refuse(struct pass *pass, size_t skip_bytes)
     return PARSE_REFUSED;
 }
 
-/* Reads the number in "*3\r\n" or "$5\r\n" at `*at`, and on PARSE_REQUEST moves past the line. */
-static enum parse_result read_header(struct bytes input, size_t *at, int64_t *number)
+static enum parse_result read_any_header(struct bytes input, size_t *at, int64_t *number)
 {
     size_t start = *at + 1;
 
@@ -111,6 +111,22 @@ static enum parse_result read_header(struct bytes input, size_t *at, int64_t *nu
             return PARSE_MALFORMED;
     }
     return PARSE_MORE;
+}
+
+/* Reads the number in "*3\r\n" or "$5\r\n" at `*at`, and on PARSE_REQUEST moves past the line. */
+static inline enum parse_result read_header(struct bytes input, size_t *at, int64_t *number)
+{
+    size_t end = MIN(*at + USUAL_DIGITS + 1, input.size);
+    size_t i = *at + 1;
+    int64_t value = 0;
+
+    for (; i < end && input.data[i] >= '0' && input.data[i] <= '9'; i++)
+        value = 10 * value + (input.data[i] - '0');
+    if (i == *at + 1 || i + 2 > input.size || memcmp(input.data + i, "\r\n", 2) != 0)
+        return read_any_header(input, at, number);
+    *number = value;
+    *at = i + 2;
+    return PARSE_REQUEST;
 }
 
 static enum parse_result read_word_header(struct pass *pass, size_t *at, size_t *size)

@@ -11,32 +11,38 @@ static void put(struct reply *reply, const char *text)
     buffer_append(&reply->buffer, text, strlen(text));
 }
 
+/* Writes two digits at a time, from the last. */
 static size_t format_header(char *out, char type, int64_t number)
 {
     uint64_t rest = number < 0 ? -(uint64_t)number : (uint64_t)number;
-    char digits[HEADER_MAX_BYTES];
-    size_t count = 0;
-    size_t size = 0;
+    size_t end = number < 0 ? 3 : 2;
 
-    do {
-        digits[count++] = (char)('0' + rest % 10);
-        rest /= 10;
-    } while (rest > 0);
-    out[size++] = type;
+    for (uint64_t power = 10; power <= rest; power *= 10)
+        end++;
+    out[end] = '\r';
+    out[end + 1] = '\n';
+    for (size_t at = end; at > 1; at -= 2, rest /= 100) {
+        unsigned pair = (unsigned)(rest % 100);
+
+        out[at - 2] = (char)('0' + pair / 10);
+        out[at - 1] = (char)('0' + pair % 10);
+    }
+    out[0] = type;
     if (number < 0)
-        out[size++] = '-';
-    while (count > 0)
-        out[size++] = digits[--count];
-    out[size++] = '\r';
-    out[size++] = '\n';
-    return size;
+        out[1] = '-';
+    return end + 2;
 }
 
-static void put_header(struct reply *reply, char type, int64_t number)
+static inline void put_header(struct reply *reply, char type, int64_t number)
 {
     char *out = buffer_reserve(&reply->buffer, HEADER_MAX_BYTES);
 
-    reply->buffer.size += format_header(out, type, number);
+    if ((uint64_t)number < 10) {
+        memcpy(out, (char[]){type, (char)('0' + number), '\r', '\n'}, 4);
+        reply->buffer.size += 4;
+    } else {
+        reply->buffer.size += format_header(out, type, number);
+    }
 }
 
 static void insert_header(struct reply *reply, size_t mark, char type, size_t count)

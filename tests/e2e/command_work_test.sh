@@ -74,7 +74,7 @@ done
 check "which is bad usage" exits 2 "$delayq" --url "127.0.0.1:$port" --cacert file.pem add plain x
 check "and sends nothing" says '^0 $' cli QLEN plain
 check "a socket has no TLS either" says 'is for TLS' "$delayq" --url "unix://$scratch/socket" --cacert file.pem queues
-check "rediss:// gets past that" says "cannot read the authorities|needs a libdelayq" \
+check "rediss:// gets past that" says "cannot read the authorities|built with TLS=no" \
     "$delayq" --url "rediss://127.0.0.1:$port" --cacert file.pem queues
 
 check "a URL without a login reaches jobs" says "^done $DELAYQ_URL $" result_of "$delayq" work one -- printenv DELAYQ_URL

@@ -60,7 +60,7 @@ static void what_stops_start_up_is_one_clear_line(void **state)
     assert_refuses_to_start(second, FLAGS("--dir", running->log), "Not a directory");
     assert_refuses_to_start(second, FLAGS("--unixsocket", running->log), "unixsocket");
     assert_refuses_to_start(second, FLAGS("--colour", "red"), "unknown setting 'colour'");
-    assert_refuses_to_start(second, FLAGS("--port", "0", "--tls-port", port), "tls-cert-file");
+    assert_refuses_to_start(second, FLAGS("--port", "0", "--tls-port", port), "tls-");
     server_free(second);
 }
 

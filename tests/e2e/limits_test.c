@@ -123,7 +123,7 @@ static void a_transaction_has_a_size(void **state)
 static void ten_thousand_workers_can_wait(void **state)
 {
     const int workers = 10000;
-    g_autofree int *sockets = g_new(int, workers);
+    g_autofree int *sockets = g_new(int, (size_t)workers);
     g_autoptr(redisContext) client = client_start(*state, NULL);
     struct rlimit files;
 

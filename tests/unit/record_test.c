@@ -21,6 +21,7 @@ static void each_tag_has_one_meaning_and_is_in_the_manual(void **state)
                 g_strdup_printf("\n| %u | %s%s", field->tag, field->name ? "`" : "",
                                 field->name ? field->name : "");
 
+            assert_in_range(field - tables[i], 0, FIELDS_MAX - 1);
             assert_in_range(field->tag, 1, G_N_ELEMENTS(owners) - 1);
             if (owners[field->tag] &&
                 (!field->name || g_strcmp0(owners[field->tag]->name, field->name) != 0))
