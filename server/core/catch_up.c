@@ -337,7 +337,8 @@ bool catch_up_queue(struct queue *queue)
 
 void catch_up_in_transaction(struct queue *queue, size_t *steps_left)
 {
-    while (*steps_left > 0 && core_can_log(queue->core) && regroup_step(queue))
+    while (*steps_left > 0 && (core_can_log(queue->core) || !regroup_may_log(queue)) &&
+           regroup_step(queue))
         --*steps_left;
     for (;;) {
         struct outlook outlook = look_ahead(queue, *steps_left > 0);

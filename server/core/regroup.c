@@ -56,6 +56,12 @@ bool regroup_step(struct queue *queue)
     return true;
 }
 
+bool regroup_may_log(const struct queue *queue)
+{
+    return queue->groups && queue->groups->phase == REGROUP_JOBS &&
+           queue_setting(queue, QUEUE_ORDERED) != ORDER_STRICT && queue_count(queue, JOB_DEAD) > 0;
+}
+
 void regroup_on_timer(struct queue *queue)
 {
     const struct heap *timers = &queue->groups->timers;
