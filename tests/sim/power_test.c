@@ -297,7 +297,7 @@ static bool run_with_fault(enum fault fault, uint64_t call)
 {
     struct world world;
 
-    world_init(&world, 6);
+    world_init(&world, 15); /* a seed whose run has no ballast, which would multiply the calls */
     world.machine.disk->fault = fault;
     world.machine.disk->fault_at = call;
 

@@ -70,7 +70,7 @@ static bool check_turn(struct act *act, const struct model_take *take,
         return fail(act->failure, "it did not ask for q%d", queue);
     if (!waiter)
         return expect(act,
-                      queue == take->queues[0] ||
+                      queue == take->queues[0] || act->may_find_nothing ||
                           !must_deliver(&act->model->queues[take->queues[0]], act->now),
                       "the first queue had a job to give");
     for (int i = 0; i < MODEL_WAITERS; i++) {
@@ -137,7 +137,7 @@ bool check_taken(struct act *act, const struct model_take *take, const struct mo
 {
     if (reply->type == REDIS_REPLY_ERROR)
         return fail(act->failure, "a take cannot fail so");
-    for (int i = 0; reply->elements == 0 && i < take->queue_count; i++) {
+    for (int i = 0; reply->elements == 0 && !act->may_find_nothing && i < take->queue_count; i++) {
         if (must_deliver(&act->model->queues[take->queues[i]], act->now))
             return fail(act->failure, "q%d had a job to give", take->queues[i]);
     }

@@ -20,6 +20,7 @@ struct act {
     bool guarded;
     int returned[MODEL_QUEUES]; /* jobs that went back to waiting in this EXEC */
     int returned_to_group[MODEL_QUEUES][MODEL_GROUPS];
+    bool may_find_nothing; /* this EXEC may lack the room to close the runs of dead jobs */
     bool unanswered;
     bool contradicted;
 };

@@ -84,6 +84,9 @@ static bool check_qset(struct act *act, const struct model_request *request,
         queue->drops_dead = request->value > 0;
         queue->keepdead_ms = 1000 * (request->value - 1);
     } else if (request->form == FORM_ORDERED) {
+        act->may_find_nothing |= act->in_exec && disk_may_be_full(act) &&
+                                 request->value != MODEL_STRICT &&
+                                 model_count(queue, MODEL_DEAD) > 0;
         set_order(queue, (enum model_order)request->value);
     } else {
         set_group_limit(queue, request->form - FORM_GROUP_LIMIT, request->value);
