@@ -6,8 +6,9 @@
 #include <locale.h>
 
 static const struct subcommand *const subcommands[] = {
-    &add_command,    &ls_command,   &show_command,   &cancel_command, &retry_command,
-    &queues_command, &work_command, &export_command, &import_command};
+    &add_command,   &ls_command,     &show_command,   &cancel_command, &retry_command,
+    &purge_command, &queues_command, &groups_command, &pause_command,  &resume_command,
+    &set_command,   &work_command,   &export_command, &import_command};
 
 static gboolean json;
 

@@ -42,7 +42,7 @@ typedef enum delayq_status {
     DELAYQ_E_CONNECTION = -2, /* the server cannot be reached; the request is safe to make again */
     DELAYQ_E_UNKNOWN = -3, /* the reply was lost; the request may or may not have had its effect */
     DELAYQ_E_AUTH = -4,
-    DELAYQ_E_FULL = -5, /* MAXLEN, max-queues, the disk or maxmemory */
+    DELAYQ_E_FULL = -5, /* a queue's or a group's MAXLEN, max-queues, the disk or maxmemory */
     DELAYQ_E_DEAD = -6, /* the job is dead */
     DELAYQ_E_NOJOB = -7,
     DELAYQ_E_EXPIRED = -8,
@@ -166,13 +166,17 @@ typedef struct delayq_job_options {
     bool replace;
     bool catchup;
     bool stop_on_fail;
-    bool reserved; /* leave it false */
+    bool reserved;      /* leave it false */
+    delayq_bytes group; /* the tenant, endpoint or user that the job belongs to */
 } delayq_job_options;
 
 #define DELAYQ_JOB_OPTIONS_INIT                                                                    \
     {                                                                                              \
         sizeof(delayq_job_options), {NULL, 0}, 0, 0, 0, 0, 0, 0, 0, 0, 0, NULL, NULL, 0, 0,        \
-            DELAYQ_FROM_DUE, false, false, false, false                                            \
+            DELAYQ_FROM_DUE, false, false, false, false,                                           \
+        {                                                                                          \
+            NULL, 0                                                                                \
+        }                                                                                          \
     }
 
 typedef struct delayq_id {
@@ -305,11 +309,13 @@ typedef struct delayq_nack_options {
     bool dead;        /* no retry */
     bool snooze;      /* uses no attempt */
     bool reserved[6];
+    bool pause_group; /* also pauses the job's group for delay_ms, which it needs */
+    bool reserved2[7];
 } delayq_nack_options;
 
 #define DELAYQ_NACK_OPTIONS_INIT                                                                   \
     {                                                                                              \
-        sizeof(delayq_nack_options), {NULL, 0}, 0, false, false,                                   \
+        sizeof(delayq_nack_options), {NULL, 0}, 0, false, false, {false}, false,                   \
         {                                                                                          \
             false                                                                                  \
         }                                                                                          \
@@ -367,6 +373,30 @@ delayq_status delayq_queue_delete(delayq_client *client, delayq_bytes queue, int
 delayq_status delayq_pause(delayq_client *client, delayq_bytes queue);
 delayq_status delayq_resume(delayq_client *client, delayq_bytes queue);
 
+/* What to pause or resume. The pauses of a queue and of its groups are apart from each other. */
+typedef struct delayq_pause_options {
+    size_t size;
+    delayq_bytes group; /* absent for the whole queue */
+    int64_t for_ms;     /* ends the pause by itself, but never shortens one; not for resuming */
+} delayq_pause_options;
+
+#define DELAYQ_PAUSE_OPTIONS_INIT                                                                  \
+    {                                                                                              \
+        sizeof(delayq_pause_options), {NULL, 0}, 0                                                 \
+    }
+
+delayq_status delayq_pause_with(delayq_client *client, delayq_bytes queue,
+                                const delayq_pause_options *options);
+delayq_status delayq_resume_with(delayq_client *client, delayq_bytes queue,
+                                 const delayq_pause_options *options);
+
+/* Whether each group's jobs run one at a time, in order. */
+enum {
+    DELAYQ_ORDERED_YES = 1, /* the group goes on when a job is dead */
+    DELAYQ_ORDERED_STRICT,  /* the group waits for a dead job */
+    DELAYQ_ORDERED_NO
+};
+
 /* The options of QSET. Each takes DELAYQ_DEFAULT. */
 typedef struct delayq_queue_options {
     size_t size;
@@ -379,15 +409,68 @@ typedef struct delayq_queue_options {
     int64_t concurrency;
     int64_t rate; /* deliveries in any span of rate_span_ms */
     int64_t rate_span_ms;
+    int64_t ordered;      /* a DELAYQ_ORDERED_* */
+    int64_t group_maxlen; /* these are the limits above, for each group on its own */
+    int64_t group_concurrency;
+    int64_t group_rate;
+    int64_t group_rate_span_ms;
 } delayq_queue_options;
 
 #define DELAYQ_QUEUE_OPTIONS_INIT                                                                  \
     {                                                                                              \
-        sizeof(delayq_queue_options), 0, 0, 0, 0, 0, 0, 0, 0, 0                                    \
+        sizeof(delayq_queue_options), 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0                     \
     }
 
 delayq_status delayq_queue_set(delayq_client *client, delayq_bytes queue,
                                const delayq_queue_options *options);
+
+/* ------------------------------------------- Groups ------------------------------------------ */
+
+/* In these calls an absent `group` is "", the group of the jobs that name none. */
+
+/* A job's group, which a delivery does not carry. DELAYQ_NONE if there is no such job. */
+delayq_status delayq_job_group(delayq_client *client, delayq_bytes queue, delayq_bytes id,
+                               delayq_id *group);
+
+/* A list of about `count` groups' maps, in pages as with delayq_jobs. */
+delayq_status delayq_groups(delayq_client *client, delayq_bytes queue, size_t count,
+                            uint64_t *cursor, delayq_reply **groups);
+
+/* A group's map, as docs/commands.md describes it. */
+delayq_status delayq_group_stat(delayq_client *client, delayq_bytes queue, delayq_bytes group,
+                                delayq_reply **stat);
+
+/* As the calls without "group" in their names, for one group. */
+delayq_status delayq_group_size(delayq_client *client, delayq_bytes queue, delayq_bytes group,
+                                int64_t *size);
+delayq_status delayq_group_peek(delayq_client *client, delayq_bytes queue, delayq_bytes group,
+                                delayq_reply **job);
+delayq_status delayq_group_peek_many(delayq_client *client, delayq_bytes queue, delayq_bytes group,
+                                     size_t count, bool payloads, delayq_reply **jobs);
+delayq_status delayq_group_jobs(delayq_client *client, delayq_bytes queue, delayq_bytes group,
+                                const char *state, size_t count, bool payloads, uint64_t *cursor,
+                                delayq_reply **jobs);
+delayq_status delayq_group_retry_all(delayq_client *client, delayq_bytes queue, delayq_bytes group,
+                                     int64_t *count);
+delayq_status delayq_group_purge(delayq_client *client, delayq_bytes queue, delayq_bytes group,
+                                 const char *state, int64_t *count);
+
+/* One group's own limits, in place of the queue's for each group. Each takes DELAYQ_DEFAULT. */
+typedef struct delayq_group_options {
+    size_t size;
+    int64_t maxlen;
+    int64_t concurrency;
+    int64_t rate; /* deliveries in any span of rate_span_ms */
+    int64_t rate_span_ms;
+} delayq_group_options;
+
+#define DELAYQ_GROUP_OPTIONS_INIT                                                                  \
+    {                                                                                              \
+        sizeof(delayq_group_options), 0, 0, 0, 0                                                   \
+    }
+
+delayq_status delayq_group_set(delayq_client *client, delayq_bytes queue, delayq_bytes group,
+                               const delayq_group_options *options);
 
 /* ------------------------------------------ Batches ------------------------------------------ */
 
@@ -493,6 +576,12 @@ void delayq_executor_free(delayq_executor *executor);
 
 const delayq_delivery *delayq_run_delivery(const delayq_run *run);
 
+/*
+ * The job's group, which is empty if it has none. Each call asks the server, and tries for as long
+ * as a client's would, or until the run is cancelled. DELAYQ_NONE if the job is gone.
+ */
+delayq_status delayq_run_group(delayq_run *run, delayq_id *group);
+
 /* Each is copied. False if memory is short. */
 bool delayq_run_set_result(delayq_run *run, delayq_bytes result);
 bool delayq_run_set_error(delayq_run *run, delayq_bytes error);
@@ -500,6 +589,15 @@ bool delayq_run_set_error(delayq_run *run, delayq_bytes error);
 /* If the handler fails: retry after this long in place of the backoff, or with DELAYQ_FOREVER
  * never. */
 void delayq_run_set_retry(delayq_run *run, int64_t delay_ms);
+
+/*
+ * As that, and the job's whole group is paused for as long: the answer to an HTTP 429. Of the two
+ * calls, the later counts.
+ */
+void delayq_run_set_group_pause(delayq_run *run, int64_t delay_ms);
+
+/* If the handler fails, and may be retried: the job is handed back without using an attempt. */
+void delayq_run_set_snooze(delayq_run *run, bool snooze);
 
 /* Turns true within about a second of the job being cancelled or lost, and on shutdown_now. */
 bool delayq_run_is_cancelled(const delayq_run *run);

@@ -147,6 +147,13 @@ static void import_takes_new_options_and_settings(void **state)
            "exit 0", IMPORT_ASKS "QSET q linger 2h width 3 burst 9/1m\n");
 }
 
+static void set_takes_new_settings(void **state)
+{
+    (void)state;
+    expect("delayq set q --linger '2 hours' --burst default", "exit 0",
+           "COMMAND DOCS QSET\nQSET q linger 2h burst default\n");
+}
+
 static void export_writes_new_fields_and_leaves_out_defaults(void **state)
 {
     (void)state;
@@ -165,6 +172,7 @@ int main(void)
         cmocka_unit_test(add_takes_new_options_by_their_kind),
         cmocka_unit_test(add_names_mistakes_and_sends_nothing),
         cmocka_unit_test(import_takes_new_options_and_settings),
+        cmocka_unit_test(set_takes_new_settings),
         cmocka_unit_test(export_writes_new_fields_and_leaves_out_defaults),
     };
 

@@ -20,6 +20,18 @@ static void nothing_is_inserted_among_the_members_of_1_0(void **state)
     ENDED_AT(delayq_executor_options, reserved, 56);
 }
 
+/* Bytes of padding at the end could not become a field, since a caller need not have cleared them.
+ */
+static void structs_end_without_padding(void **state)
+{
+    (void)state;
+    ENDED_AT(delayq_job_options, group, sizeof(delayq_job_options));
+    ENDED_AT(delayq_nack_options, reserved2, sizeof(delayq_nack_options));
+    ENDED_AT(delayq_queue_options, group_rate_span_ms, sizeof(delayq_queue_options));
+    ENDED_AT(delayq_group_options, rate_span_ms, sizeof(delayq_group_options));
+    ENDED_AT(delayq_pause_options, for_ms, sizeof(delayq_pause_options));
+}
+
 /* These have no `size`, so the library could not tell an older caller's from its own. */
 static void structs_without_a_size_never_grow(void **state)
 {
@@ -32,6 +44,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(nothing_is_inserted_among_the_members_of_1_0),
+        cmocka_unit_test(structs_end_without_padding),
         cmocka_unit_test(structs_without_a_size_never_grow),
     };
 

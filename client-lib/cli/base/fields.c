@@ -82,6 +82,7 @@ enum field_kind fields_kind(const struct fields *fields, const char *name)
 bool field_is_status_time(const char *name)
 {
     return g_strv_contains(WORDS("due", "created", "slot", "last-slot", "last-success",
-                                 "last-failure", "ready-at", "ended", "taken", "lease-until"),
+                                 "last-failure", "ready-at", "ended", "taken", "lease-until",
+                                 "paused-until"),
                            name);
 }

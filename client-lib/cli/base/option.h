@@ -12,6 +12,8 @@
     {                                                                                              \
         name, 0, 0, G_OPTION_ARG_NONE, place, help, NULL                                           \
     }
+#define GROUP_OPTION(place)                                                                        \
+    TEXT_OPTION("group", place, "Only this group; '' is the jobs that name none", "GROUP")
 
 /* The entry that "--name" or "--name=value" stands for, or NULL. */
 const GOptionEntry *option_named(const GOptionEntry *options, const char *argument);

@@ -5,6 +5,9 @@
 #include "output/format.h"
 #include "output/schedule_hints.h"
 
+/* A time below this is more likely Unix seconds than milliseconds. */
+#define SECONDS_BELOW 100000000000
+
 static bool refuse(struct import_line *line, const char *name, const char *problem)
 {
     g_autofree char *shown = format_text(delayq_str(name), 80);
@@ -134,7 +137,9 @@ static json_t *without_point(const struct fields *fields, const char *name, json
         json_is_real(value) && ABS(number) < 0x1p53 && number == (double)(int64_t)number;
 
     if (is_whole && fields_kind(fields, name) != FIELD_TEXT &&
-        !g_strv_contains(WORDS("queue", "payload", "next-payload", "result", "error"), name))
+        !g_strv_contains(
+            WORDS("queue", "payload", "next-payload", "next-group", "moves-to", "result", "error"),
+            name))
         return json_integer((json_int_t)number);
     return json_incref(value);
 }
@@ -197,28 +202,92 @@ static bool respell_times(struct import_line *line, json_t *object, const struct
     return true;
 }
 
+static bool has_field(const json_t *object, const char *name)
+{
+    g_autofree char *suffixed = g_strconcat(name, BASE64_SUFFIX, NULL);
+
+    return json_object_get(object, name) || json_object_get(object, suffixed);
+}
+
+/* A command on the line's queue, or on its group if it names one. NULL if it is refused. */
+static GPtrArray *begin_on_target(struct import_line *line, const char *name, json_t *object)
+{
+    g_autoptr(json_t) target = json_copy(object);
+    GPtrArray *command = begin_command(line, name);
+
+    if (!add_required(line, command, target, "queue"))
+        return NULL;
+    if (!has_field(target, "group"))
+        return command;
+    add_word(command, "GROUP");
+    return add_required(line, command, target, "group") ? command : NULL;
+}
+
+/* The time has been respelled, so it is Unix milliseconds or has an offset. */
+static bool read_pause_end(struct import_line *line, const json_t *value)
+{
+    const char *text = json_string_value(value);
+    g_autoptr(GDateTime) date = text ? g_date_time_new_from_iso8601(text, NULL) : NULL;
+    gint64 end_ms = json_integer_value(value);
+
+    if (date)
+        end_ms = g_date_time_to_unix(date) * 1000 + g_date_time_get_microsecond(date) / 1000;
+    else if (!json_is_integer(value) &&
+             !(text && g_ascii_string_to_signed(text, 10, 0, INT64_MAX, &end_ms, NULL)))
+        return refuse(line, "paused-until",
+                      "must be a time, such as 2027-03-01T09:00:00Z or Unix milliseconds");
+    if (!date && end_ms < SECONDS_BELOW)
+        return refuse(line, "paused-until", "looks like seconds; give Unix milliseconds");
+    line->pause_ends_ms = MAX(end_ms, 1);
+    return true;
+}
+
+/* Takes the pause out of the settings. Its command is the line's first. */
+static bool read_pause(struct import_line *line, json_t *object, json_t *settings)
+{
+    const json_t *paused = json_object_get(settings, "paused");
+    const json_t *end = json_object_get(settings, "paused-until");
+    bool set = true;
+
+    if (!paused && !end)
+        return true;
+    if (paused && !read_flag(line, "paused", paused, &set))
+        return false;
+    if (end && !set)
+        return refuse(line, "paused-until", "cannot stand with a \"paused\" that is false");
+    if (end && !read_pause_end(line, end))
+        return false;
+    json_object_del(settings, "paused");
+    json_object_del(settings, "paused-until");
+    return begin_on_target(line, set ? "PAUSE" : "RESUME", object);
+}
+
 static void read_settings(struct import_line *line, json_t *object, const struct fields *fields)
 {
     g_autoptr(json_t) settings = tidy(line, json_object_get(object, "settings"), fields);
-    g_autoptr(json_t) again = json_copy(object);
-    json_t *paused = json_object_get(settings, "paused");
-    bool set;
+    const json_t *ordered = json_object_get(settings, "ordered");
 
-    if (settings && (json_object_size(settings) == 0 || json_object_size(object) > 2))
+    if (!settings)
+        return;
+    if (json_object_size(settings) == 0 ||
+        json_object_size(object) > (has_field(object, "group") ? 3 : 2)) {
         refuse(line, "settings",
-               "must be an object with some in it, and stand with \"queue\" alone");
-    if (line->problem ||
-        (paused &&
-         (!read_flag(line, "paused", paused, &set) ||
-          !add_required(line, begin_command(line, set ? "PAUSE" : "RESUME"), again, "queue"))))
+               "must be an object with some in it, and stand with \"queue\" and \"group\" alone");
         return;
-    json_object_del(settings, "paused");
-    if (json_object_size(settings) == 0)
+    }
+    if (has_field(settings, "group")) {
+        refuse(line, "group", "is no setting; put it beside \"queue\"");
+        return;
+    }
+    if (json_is_boolean(ordered))
+        json_object_set_new(settings, "ordered", json_string(json_is_true(ordered) ? "yes" : "no"));
+    if (!respell_times(line, settings, fields) || !read_pause(line, object, settings) ||
+        json_object_size(settings) == 0)
         return;
 
-    GPtrArray *command = begin_command(line, "QSET");
+    GPtrArray *command = begin_on_target(line, "QSET", object);
 
-    if (respell_times(line, settings, fields) && add_required(line, command, object, "queue"))
+    if (command)
         add_options(line, command, settings, fields, true);
 }
 
@@ -244,7 +313,7 @@ static bool due_looks_like_seconds(const json_t *object)
     bool is_digits = text && !text[strspn(text, G_CSET_DIGITS)];
     int64_t due_ms = is_digits ? g_ascii_strtoll(text, NULL, 10) : json_integer_value(due);
 
-    return due_ms > 0 && due_ms < 100000000000;
+    return due_ms > 0 && due_ms < SECONDS_BELOW;
 }
 
 /* An exported job has a state and a due time. One that a person wrote has ENQUEUE's options. */
@@ -259,8 +328,8 @@ static void read_job(struct import_line *line, json_t *object, const struct impo
         return;
     }
     /* A schedule must bring its own id, or editing its line would leave two. */
-    if (!json_object_get(object, "id") && !json_object_get(object, "id" BASE64_SUFFIX) &&
-        !json_object_get(object, "every") && !json_object_get(object, "cron"))
+    if (!has_field(object, "id") && !json_object_get(object, "every") &&
+        !json_object_get(object, "cron"))
         give_id(object, context->occurrences);
     if (!respell_times(line, object, &context->job_options))
         return;
@@ -273,16 +342,23 @@ static void read_job(struct import_line *line, json_t *object, const struct impo
         add_options(line, command, object, &context->job_options, !exported);
 }
 
+static void warn_of_spaces(struct import_line *line, const json_t *object, const char *field)
+{
+    const char *name = json_string_value(json_object_get(object, field));
+
+    if (name && name[0] && (g_ascii_isspace(name[0]) || g_ascii_isspace(name[strlen(name) - 1])))
+        warn(line, g_strdup_printf("\"%s\" starts or ends with a space, which is part of its name",
+                                   field));
+}
+
 /* These are imported as they stand, since an export may hold them, but are seldom meant. */
 static void warn_of_likely_mistakes(struct import_line *line, const json_t *object)
 {
-    const char *queue = json_string_value(json_object_get(object, "queue"));
     const char *cron = json_string_value(json_object_get(object, "cron"));
 
     line->warning = cron ? schedule_warning(cron) : NULL;
-    if (queue && queue[0] &&
-        (g_ascii_isspace(queue[0]) || g_ascii_isspace(queue[strlen(queue) - 1])))
-        warn(line, g_strdup("\"queue\" starts or ends with a space, which is part of its name"));
+    warn_of_spaces(line, object, "queue");
+    warn_of_spaces(line, object, "group");
     if (json_object_get(object, "created") && due_looks_like_seconds(object))
         warn(line, g_strdup("\"due\" looks like seconds, but is read as Unix milliseconds"));
 }
@@ -320,6 +396,19 @@ struct import_line import_line_read(const char *text, size_t size,
         read_job(&line, object, context);
     }
     return line;
+}
+
+void import_line_time_pause(struct import_line *line, int64_t now_ms)
+{
+    if (line->pause_ends_ms <= now_ms) {
+        g_ptr_array_remove_index(line->commands, 0);
+        return;
+    }
+
+    g_autofree char *left = format_duration(line->pause_ends_ms - now_ms, false);
+
+    add_word(line->commands->pdata[0], "FOR");
+    add_word(line->commands->pdata[0], left);
 }
 
 void import_line_fini(struct import_line *line)

@@ -4,7 +4,8 @@
 #include "base/fields.h"
 
 struct import_line {
-    GPtrArray *commands; /* each a GPtrArray of GBytes */
+    GPtrArray *commands;   /* each a GPtrArray of GBytes */
+    int64_t pause_ends_ms; /* if not 0, a good line needs import_line_time_pause */
     bool is_job;
     bool is_unfinished; /* it ends before its JSON does */
     char *problem;      /* NULL for a good line */
@@ -24,4 +25,7 @@ void import_context_fini(struct import_context *context);
 
 struct import_line import_line_read(const char *text, size_t size,
                                     const struct import_context *context);
+
+/* Makes the line's pause last for what is left of it, or drops it if it is over. */
+void import_line_time_pause(struct import_line *line, int64_t now_ms);
 void import_line_fini(struct import_line *line);

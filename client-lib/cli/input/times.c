@@ -1,5 +1,7 @@
 #include "input/times.h"
 
+#include "base/errors.h"
+
 #define NUMBER "(?:\\d+\\.?\\d*|\\.\\d+)"
 #define ISO_PART(letter) "(?:(\\d+(?:[.,]\\d+)?)" letter ")?"
 
@@ -344,4 +346,12 @@ char *times_make_local(enum field_kind kind, const char *spelled)
     g_autoptr(GDateTime) local = in_utc ? g_date_time_to_timezone(in_utc, zone) : NULL;
 
     return local ? g_date_time_format(local, format) : NULL;
+}
+
+bool times_read_option(const char *name, const char *text, int64_t *ms)
+{
+    return !text || times_read_duration(text, ms) ||
+           complain(EXIT_OK,
+                    "%s needs a duration above zero with a unit, such as 30s, 1h30m or '5 minutes'",
+                    name);
 }

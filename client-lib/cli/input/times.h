@@ -23,3 +23,6 @@ static inline bool times_apply_to(enum field_kind kind)
 
 /* Reads a duration above zero. */
 bool times_read_duration(const char *text, int64_t *ms);
+
+/* As that, for a flag's value, which is NULL if it was not given. Complains of a bad one. */
+bool times_read_option(const char *name, const char *text, int64_t *ms);

@@ -86,7 +86,7 @@ char *format_field(const delayq_reply *map, const char *name, size_t most)
     if (g_strv_contains(WORDS("remaining", "lag", "lease", "backoff", "maxlate", "keep", "every"),
                         name))
         return format_duration(number, g_strv_contains(WORDS("remaining", "lag"), name));
-    if (g_strv_contains(WORDS("catchup", "stoponfail", "paused"), name))
+    if (g_strv_contains(WORDS("catchup", "stoponfail", "paused", "open"), name))
         return g_strdup(number ? "yes" : "no");
     return number == -1 && strcmp(name, "attempts") == 0 ? g_strdup("unlimited")
                                                          : g_strdup_printf("%" PRId64, number);

@@ -38,6 +38,11 @@ static char *cell_of(const delayq_reply *map, const char *column)
         return g_strdup("the server lacks its time zone");
     if (strcmp(column, "error") == 0 && job_has_recovered(map))
         return g_strdup("-");
+    if (strcmp(column, "paused") == 0 && delayq_reply_field(map, "paused-until")) {
+        g_autofree char *end = format_field(map, "paused-until", 0);
+
+        return g_strconcat("until ", end, NULL);
+    }
     if (strcmp(column, "due") == 0 && delayq_reply_number(delayq_reply_field(map, "remaining")) > 0)
         column = "ready-at";
     return format_field(map, column, CELL_CHARACTERS);
@@ -53,7 +58,7 @@ void listing_add(struct listing *listing, delayq_bytes name, const delayq_reply 
         json_array_append_new(listing->items, json_put_map(item, map, true));
         return;
     }
-    g_ptr_array_add(listing->cells, format_text(name, SIZE_MAX));
+    g_ptr_array_add(listing->cells, name.size ? format_text(name, SIZE_MAX) : g_strdup("\"\""));
     for (const char *const *column = listing->columns + 1; *column; column++)
         g_ptr_array_add(listing->cells, cell_of(map, *column));
 }

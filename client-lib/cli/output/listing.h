@@ -1,4 +1,4 @@
-/* Jobs' or queues' maps as the rows of a table, or the items of a JSON array. */
+/* The maps of jobs, queues or groups as the rows of a table, or the items of a JSON array. */
 #pragma once
 
 #include "base/errors.h"

@@ -77,7 +77,40 @@ static void count_line(struct import *import, const struct entry *entry, const d
     import->existing += status == DELAYQ_NONE || status == DELAYQ_E_DEAD;
 }
 
-static delayq_status flush(struct import *import)
+static delayq_status fetch_time(delayq_client *client, int64_t *now_ms)
+{
+    delayq_bytes word = delayq_str("TIME");
+    g_autoptr(delayq_reply) time = NULL;
+    delayq_status status = delayq_command(client, 1, &word, &time);
+    const char *seconds = delayq_reply_text(delayq_reply_item(time, 0)).data;
+    const char *microseconds = delayq_reply_text(delayq_reply_item(time, 1)).data;
+
+    if (!seconds || !microseconds)
+        return status ? status : DELAYQ_E_PROTOCOL;
+    *now_ms =
+        g_ascii_strtoll(seconds, NULL, 10) * 1000 + g_ascii_strtoll(microseconds, NULL, 10) / 1000;
+    return DELAYQ_OK;
+}
+
+/* What is left of a pause goes by the server's clock, just before the lines are sent. */
+static delayq_status time_pauses(struct import *import)
+{
+    delayq_status status = DELAYQ_OK;
+    int64_t now_ms = 0;
+
+    for (size_t i = 0; i < import->count; i++) {
+        struct import_line *line = &import->entries[i].line;
+
+        if (line->problem || !line->pause_ends_ms)
+            continue;
+        if (!now_ms && (status = fetch_time(import->client, &now_ms)))
+            break;
+        import_line_time_pause(line, now_ms);
+    }
+    return status;
+}
+
+static delayq_status send_lines(struct import *import)
 {
     delayq_batch *batch = delayq_batch_new(import->client);
     size_t index = 0;
@@ -87,12 +120,20 @@ static delayq_status flush(struct import *import)
 
     delayq_status status = delayq_batch_run(batch);
 
-    for (size_t i = 0; i < import->count; i++) {
+    for (size_t i = 0; i < import->count; i++)
         count_line(import, &import->entries[i], batch, &index);
-        import_line_fini(&import->entries[i].line);
-    }
-    import->count = import->bytes = 0;
     delayq_batch_free(batch);
+    return status;
+}
+
+static delayq_status flush(struct import *import)
+{
+    delayq_status status = time_pauses(import);
+
+    status = status ? status : send_lines(import);
+    for (size_t i = 0; i < import->count; i++)
+        import_line_fini(&import->entries[i].line);
+    import->count = import->bytes = 0;
     progress_show("importing", import->imported + import->existing);
     return status;
 }
@@ -199,7 +240,7 @@ static enum exit_code run_import(const struct invocation *invocation)
 const struct subcommand import_command = {
     .name = "import",
     .operands = "[FILE]",
-    .summary = "Add jobs and queue settings from JSON Lines",
+    .summary = "Add jobs, settings and pauses from JSON Lines",
     .details =
         "A line is what export wrote, or a queue, a payload and options of 'delayq add':\n"
         "  {\"queue\":\"mail\",\"payload\":\"hi\",\"delay\":\"5m\"}\n"

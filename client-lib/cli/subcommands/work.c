@@ -44,14 +44,6 @@ static void tell_trouble(const char *message, void *context)
     log_line("%s", message);
 }
 
-static bool read_option(const char *name, const char *text, int64_t *ms)
-{
-    return !text || times_read_duration(text, ms) ||
-           complain(EXIT_OK,
-                    "%s needs a duration above zero with a unit, such as 30s, 1h30m or '5 minutes'",
-                    name);
-}
-
 static void await_end(delayq_executor *executor, const sigset_t *signals)
 {
     int number;
@@ -125,8 +117,8 @@ static enum exit_code run_work(const struct invocation *invocation)
     delayq_executor *executor;
     sigset_t signals;
 
-    if (!read_option("--timeout", timeout_text, &task.timeout_ms) ||
-        !read_option("--lease", lease_text, &options.lease_ms))
+    if (!times_read_option("--timeout", timeout_text, &task.timeout_ms) ||
+        !times_read_option("--lease", lease_text, &options.lease_ms))
         return EXIT_USAGE;
     if (jobs < 1 || jobs > 10000)
         return complain(EXIT_USAGE, "-j must be from 1 to 10000");
@@ -158,7 +150,7 @@ const struct subcommand work_command = {
     .summary = "Run a command for each job, until stopped",
     .details =
         "The command gets the payload on standard input, and DELAYQ_QUEUE, DELAYQ_ID,\n"
-        "DELAYQ_ATTEMPT and DELAYQ_DUE (Unix milliseconds) in its environment. Exit 0\n"
+        "DELAYQ_GROUP, DELAYQ_ATTEMPT and DELAYQ_DUE (Unix ms) in its environment. Exit 0\n"
         "acknowledges the job, with standard output as its result. Anything else fails the\n"
         "attempt, with the end of standard error. On SIGTERM or SIGINT, what runs is finished.\n"
         "DELAYQ_URL reaches the command without its password; delayq itself still logs in.",

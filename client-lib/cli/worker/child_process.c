@@ -44,7 +44,7 @@ static void prepare(void *unused)
     sigprocmask(SIG_SETMASK, &none, NULL);
 }
 
-static char **environment_for(const delayq_delivery *delivery)
+static char **environment_for(const delayq_delivery *delivery, const char *group)
 {
     g_autofree char *attempt = g_strdup_printf("%" PRId64, delayq_delivery_attempt(delivery));
     g_autofree char *due = g_strdup_printf("%" PRId64, delayq_delivery_due_ms(delivery));
@@ -54,6 +54,7 @@ static char **environment_for(const delayq_delivery *delivery)
         g_environ_setenv(environment, "DELAYQ_QUEUE", delayq_delivery_queue(delivery).data, true);
     environment =
         g_environ_setenv(environment, "DELAYQ_ID", delayq_delivery_id(delivery).data, true);
+    environment = g_environ_setenv(environment, "DELAYQ_GROUP", group, true);
     environment = g_environ_setenv(environment, "DELAYQ_ATTEMPT", attempt, true);
     return g_environ_setenv(environment, "DELAYQ_DUE", due, true);
 }
@@ -157,10 +158,10 @@ static int fail_run(delayq_run *run, const char *cause, GString *errors)
     return 1;
 }
 
-int child_run(delayq_run *run, char **command, int64_t timeout_ms)
+static int run_command(delayq_run *run, const char *group, char **command, int64_t timeout_ms)
 {
     const delayq_delivery *delivery = delayq_run_delivery(run);
-    g_auto(GStrv) environment = environment_for(delivery);
+    g_auto(GStrv) environment = environment_for(delivery, group);
     g_autoptr(GString) output = g_string_new("");
     g_autoptr(GString) errors = g_string_new("");
     g_autoptr(GError) error = NULL;
@@ -190,4 +191,23 @@ int child_run(delayq_run *run, char **command, int64_t timeout_ms)
     else
         delayq_run_set_result(run, delayq_buf(output->str, output->len));
     return 0;
+}
+
+/* A command never runs with a wrong group. An outage is not the job's fault, and uses no attempt.
+ */
+int child_run(delayq_run *run, char **command, int64_t timeout_ms)
+{
+    delayq_id group;
+    delayq_status status = delayq_run_group(run, &group);
+
+    if (status == DELAYQ_OK)
+        return run_command(run, group.data, command, timeout_ms);
+
+    g_autoptr(GString) errors = g_string_new("");
+
+    delayq_run_set_snooze(run, status == DELAYQ_E_CONNECTION || status == DELAYQ_E_AUTH);
+    return fail_run(run,
+                    status == DELAYQ_NONE ? "not run, as the job was cancelled"
+                                          : "not run, as the server did not tell its group",
+                    errors);
 }

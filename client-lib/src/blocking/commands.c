@@ -1,22 +1,7 @@
-/* The typed calls: one for each job and queue command. */
+/* The typed calls that make, take, answer and change single jobs. */
 #include "protocol/commands.h"
 #include "base/minmax.h"
 #include "blocking/client.h"
-
-#include <inttypes.h>
-#include <stdio.h>
-#include <stdlib.h>
-
-static delayq_status call_for_number(delayq_client *client, struct request request, int64_t *number)
-{
-    delayq_reply *reply;
-    delayq_status status = client_call(client, request, &reply);
-
-    if (number)
-        *number = delayq_reply_number(reply);
-    delayq_reply_free(reply);
-    return status;
-}
 
 delayq_status delayq_command(delayq_client *client, size_t count, const delayq_bytes *words,
                              delayq_reply **reply)
@@ -24,17 +9,23 @@ delayq_status delayq_command(delayq_client *client, size_t count, const delayq_b
     return client_call(client, command_of_words(count, words), reply);
 }
 
+static void copy_name(delayq_id *name, const delayq_reply *reply)
+{
+    delayq_bytes text = delayq_reply_text(reply);
+
+    if (!name)
+        return;
+    *name = (delayq_id){.size = LEAST(text.size, sizeof name->data - 1)};
+    memcpy(name->data, text.data ? text.data : "", name->size);
+}
+
 delayq_status delayq_enqueue(delayq_client *client, delayq_bytes queue, delayq_bytes payload,
                              const delayq_job_options *options, delayq_id *id)
 {
     delayq_reply *reply;
     delayq_status status = client_call(client, command_enqueue(queue, payload, options), &reply);
-    delayq_bytes text = delayq_reply_text(reply);
 
-    if (id) {
-        *id = (delayq_id){.size = LEAST(text.size, sizeof id->data - 1)};
-        memcpy(id->data, text.data ? text.data : "", id->size);
-    }
+    copy_name(id, reply);
     delayq_reply_free(reply);
     return status;
 }
@@ -149,59 +140,19 @@ delayq_status delayq_job(delayq_client *client, delayq_bytes queue, delayq_bytes
     return client_call(client, command_on_job("JOB", SHAPE_LIST, true, queue, id), job);
 }
 
-delayq_status delayq_peek(delayq_client *client, delayq_bytes queue, delayq_reply **job)
+delayq_status delayq_job_group(delayq_client *client, delayq_bytes queue, delayq_bytes id,
+                               delayq_id *group)
 {
-    return client_call(client, command_on_queue("PEEK", SHAPE_LIST, true, queue), job);
-}
+    struct request request = command_on_job("JOB", SHAPE_LIST, true, queue, id);
+    delayq_reply *job;
 
-static struct request list_request(const char *name, enum shape shape, delayq_bytes queue,
-                                   size_t count, bool payloads)
-{
-    struct request request = command_on_queue(name, shape, true, queue);
+    request_add_text(&request, "NOPAYLOAD");
 
-    request_add_number(&request, "COUNT", (int64_t)LEAST(count, TAKE_MAX_JOBS), "");
-    if (!payloads)
-        request_add_text(&request, "NOPAYLOAD");
-    return request;
-}
+    delayq_status status = client_call(client, request, &job);
 
-delayq_status delayq_peek_many(delayq_client *client, delayq_bytes queue, size_t count,
-                               bool payloads, delayq_reply **jobs)
-{
-    return client_call(client, list_request("PEEK", SHAPE_LIST, queue, count, payloads), jobs);
-}
-
-delayq_status delayq_jobs(delayq_client *client, delayq_bytes queue, const char *state,
-                          size_t count, bool payloads, uint64_t *cursor, delayq_reply **jobs)
-{
-    struct request request = list_request("JOBS", SHAPE_PAIR, queue, count, payloads);
-    delayq_reply *page;
-
-    request_add_number(&request, "CURSOR", cursor ? (int64_t)*cursor : 0, "");
-    if (state) {
-        request_add_text(&request, "STATE");
-        request_add_text(&request, state);
-    }
-
-    delayq_status status = client_call(client, request, &page);
-    delayq_bytes next = delayq_reply_text(delayq_reply_item(page, 0));
-
-    if (cursor && next.data)
-        *cursor = strtoull(next.data, NULL, 10);
-    if (jobs)
-        *jobs = page ? (delayq_reply *)reply_detach((redisReply *)page, 1) : NULL;
-    delayq_reply_free(page);
+    copy_name(group, delayq_reply_field(job, "group"));
+    delayq_reply_free(job);
     return status;
-}
-
-delayq_status delayq_size(delayq_client *client, delayq_bytes queue, int64_t *size)
-{
-    return call_for_number(client, command_on_queue("QLEN", SHAPE_NUMBER, true, queue), size);
-}
-
-delayq_status delayq_queue_stat(delayq_client *client, delayq_bytes queue, delayq_reply **stat)
-{
-    return client_call(client, command_on_queue("QSTAT", SHAPE_LIST, true, queue), stat);
 }
 
 delayq_status delayq_cancel(delayq_client *client, delayq_bytes queue, delayq_bytes id)
@@ -233,55 +184,4 @@ delayq_status delayq_reschedule_at(delayq_client *client, delayq_bytes queue, de
                                    int64_t at_ms)
 {
     return reschedule(client, queue, id, "AT", at_ms, "");
-}
-
-delayq_status delayq_retry_all(delayq_client *client, delayq_bytes queue, int64_t *count)
-{
-    return call_for_number(client, command_on_queue("RETRYALL", SHAPE_NUMBER, false, queue), count);
-}
-
-delayq_status delayq_purge(delayq_client *client, delayq_bytes queue, const char *state,
-                           int64_t *count)
-{
-    return call_for_number(
-        client, command_on_job("PURGE", SHAPE_NUMBER, false, queue, delayq_str(state)), count);
-}
-
-delayq_status delayq_queue_delete(delayq_client *client, delayq_bytes queue, int64_t *count)
-{
-    return call_for_number(client, command_on_queue("QDEL", SHAPE_NUMBER, false, queue), count);
-}
-
-delayq_status delayq_pause(delayq_client *client, delayq_bytes queue)
-{
-    return client_call(client, command_on_queue("PAUSE", SHAPE_TEXT, true, queue), NULL);
-}
-
-delayq_status delayq_resume(delayq_client *client, delayq_bytes queue)
-{
-    return client_call(client, command_on_queue("RESUME", SHAPE_TEXT, true, queue), NULL);
-}
-
-delayq_status delayq_queue_set(delayq_client *client, delayq_bytes queue,
-                               const delayq_queue_options *given)
-{
-    struct request request = command_on_queue("QSET", SHAPE_TEXT, true, queue);
-    delayq_queue_options options;
-    char rate[64];
-
-    request_read_options(&request, &options, sizeof options, given);
-    request_add_option(&request, "LEASE", options.lease_ms, "ms");
-    request_add_option(&request, "ATTEMPTS", options.attempts, "");
-    request_add_option(&request, "BACKOFF", options.backoff_ms, "ms");
-    request_add_option(&request, "KEEP", options.keep_ms, "ms");
-    request_add_option(&request, "KEEPDEAD", options.keep_dead_ms, "ms");
-    request_add_option(&request, "MAXLEN", options.maxlen, "");
-    request_add_option(&request, "CONCURRENCY", options.concurrency, "");
-    if (options.rate) {
-        snprintf(rate, sizeof rate, "%" PRId64 "/%" PRId64 "ms", options.rate,
-                 options.rate_span_ms);
-        request_add_text(&request, "RATE");
-        request_add_text(&request, options.rate == DELAYQ_DEFAULT ? "DEFAULT" : rate);
-    }
-    return client_call(client, request, NULL);
 }

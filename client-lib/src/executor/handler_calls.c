@@ -1,6 +1,7 @@
 /* What a handler can do with its run. */
 #include "base/bytes.h"
 #include "base/clock.h"
+#include "base/minmax.h"
 #include "executor/state.h"
 
 #include <stdlib.h>
@@ -16,6 +17,27 @@ void run_free(delayq_run *run)
 const delayq_delivery *delayq_run_delivery(const delayq_run *run)
 {
     return run->delivery;
+}
+
+/* The connection for answers is borrowed for one try at a time, so that leases are still extended.
+ */
+delayq_status delayq_run_group(delayq_run *run, delayq_id *group)
+{
+    delayq_executor *executor = run->executor;
+    int64_t deadline_ms = deadline_after(executor->responder_client->endpoint->retry_ms);
+
+    for (unsigned failures = 1;; failures++) {
+        pthread_mutex_lock(&executor->responder_client_lock);
+
+        delayq_status status =
+            delayq_job_group(executor->responder_client, delayq_delivery_queue(run->delivery),
+                             delayq_delivery_id(run->delivery), group);
+
+        pthread_mutex_unlock(&executor->responder_client_lock);
+        if (status != DELAYQ_E_CONNECTION || clock_ms() >= deadline_ms ||
+            delayq_run_sleep(run, backoff_ms(failures)))
+            return status;
+    }
 }
 
 static bool set_text(delayq_bytes *text, delayq_bytes value)
@@ -38,6 +60,18 @@ bool delayq_run_set_error(delayq_run *run, delayq_bytes error)
 void delayq_run_set_retry(delayq_run *run, int64_t delay_ms)
 {
     run->retry_ms = delay_ms > LONGEST_MS ? DELAYQ_FOREVER : delay_ms > 0 ? delay_ms : DELAYQ_ZERO;
+    run->pauses_group = false;
+}
+
+void delayq_run_set_group_pause(delayq_run *run, int64_t delay_ms)
+{
+    delayq_run_set_retry(run, LEAST(delay_ms, LONGEST_MS));
+    run->pauses_group = delay_ms > 0;
+}
+
+void delayq_run_set_snooze(delayq_run *run, bool snooze)
+{
+    run->snoozes = snooze;
 }
 
 bool delayq_run_is_cancelled(const delayq_run *run)

@@ -31,8 +31,11 @@ static struct request answer_for(const delayq_run *run)
     if (run->outcome == OUTCOME_DONE)
         return command_ack(queue, receipt, run->result);
     if (run->outcome == OUTCOME_FAILED) {
-        options.error = run->error.data ? run->error : delayq_str("the handler failed");
         options.dead = run->retry_ms == DELAYQ_FOREVER;
+        options.snooze = run->snoozes && !options.dead;
+        options.pause_group = run->pauses_group;
+        options.error =
+            run->error.data || options.snooze ? run->error : delayq_str("the handler failed");
         options.delay_ms = options.dead ? 0 : run->retry_ms;
     }
     return command_nack(queue, receipt, &options);

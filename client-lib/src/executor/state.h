@@ -34,6 +34,8 @@ struct delayq_run {
     delayq_bytes result;
     delayq_bytes error;
     int64_t retry_ms; /* as in delayq_nack_options, or DELAYQ_FOREVER */
+    bool pauses_group;
+    bool snoozes;
 };
 
 struct runs {
@@ -48,7 +50,7 @@ struct delayq_executor {
     struct request take;
     delayq_client *taker_client;
     delayq_client *responder_client;
-    pthread_mutex_t responder_client_lock; /* the taker borrows it to connect; never with `lock` */
+    pthread_mutex_t responder_client_lock; /* other threads borrow it; never with `lock` */
     atomic_bool troubled; /* a failure has been reported, and nothing has worked since */
     pthread_t *threads;
     size_t thread_count; /* that have been started */

@@ -73,6 +73,7 @@ struct request command_enqueue(delayq_bytes queue, delayq_bytes payload,
     request_add_option(&request, "AT", options.at_ms, "");
     if (options.priority)
         request_add_number(&request, "PRIORITY", options.priority, "");
+    add_value(&request, "GROUP", options.group);
     request_add_option(&request, "LEASE", options.lease_ms, "ms");
     request_add_option(&request, "ATTEMPTS", options.attempts, "");
     request_add_option(&request, "BACKOFF", options.backoff_ms, "ms");
@@ -129,6 +130,7 @@ struct request command_nack(delayq_bytes queue, delayq_bytes receipt,
     request_add_option(&request, "DELAY", options.delay_ms, "ms");
     add_flag(&request, "DEAD", options.dead);
     add_flag(&request, "SNOOZE", options.snooze);
+    add_flag(&request, "PAUSEGROUP", options.pause_group);
     return request;
 }
 
@@ -154,4 +156,16 @@ struct request command_extend(delayq_bytes queue, delayq_bytes receipt, int64_t 
 struct request command_cancel(delayq_bytes queue, delayq_bytes id)
 {
     return command_on_job("CANCEL", SHAPE_TEXT, false, queue, id);
+}
+
+struct request command_pause(const char *name, delayq_bytes queue,
+                             const delayq_pause_options *given)
+{
+    struct request request = command_on_queue(name, SHAPE_TEXT, true, queue);
+    delayq_pause_options options;
+
+    request_read_options(&request, &options, sizeof options, given);
+    add_value(&request, "GROUP", options.group);
+    request_add_option(&request, "FOR", options.for_ms, "ms");
+    return request;
 }

@@ -28,3 +28,7 @@ struct request command_nack(delayq_bytes queue, delayq_bytes receipt,
 struct request command_hand_back(const delayq_reply *item);
 struct request command_extend(delayq_bytes queue, delayq_bytes receipt, int64_t lease_ms);
 struct request command_cancel(delayq_bytes queue, delayq_bytes id);
+
+/* PAUSE or RESUME. */
+struct request command_pause(const char *name, delayq_bytes queue,
+                             const delayq_pause_options *given);

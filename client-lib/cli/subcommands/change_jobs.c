@@ -1,4 +1,4 @@
-/* cancel and retry: one request for each id. */
+/* cancel, retry and purge: each changes jobs, and says how many. */
 #include "base/json.h"
 #include "output/format.h"
 #include "subcommands/subcommand.h"
@@ -53,9 +53,16 @@ const struct subcommand cancel_command = {.name = "cancel",
                                           .has_json = true,
                                           .run = run_cancel};
 
+static char *group;
 static gboolean retry_all;
 static const GOptionEntry retry_options[] = {
-    FLAG_OPTION("all", &retry_all, "All of the queue's dead jobs"), {0}};
+    FLAG_OPTION("all", &retry_all, "All of the queue's dead jobs"), GROUP_OPTION(&group), {0}};
+
+static delayq_status retry_dead_jobs(delayq_client *client, delayq_bytes queue, int64_t *count)
+{
+    return group ? delayq_group_retry_all(client, queue, delayq_str(group), count)
+                 : delayq_retry_all(client, queue, count);
+}
 
 static enum exit_code run_retry(const struct invocation *invocation)
 {
@@ -63,11 +70,13 @@ static enum exit_code run_retry(const struct invocation *invocation)
 
     if (retry_all == (invocation->count > 1))
         return complain(EXIT_USAGE, "retry takes either ids or --all");
+    if (group && !retry_all)
+        return complain(EXIT_USAGE, "--group needs --all");
 
     enum exit_code code = call_for_each_id(invocation, delayq_retry, "dead job", &count);
-    delayq_status status = retry_all ? delayq_retry_all(invocation->client,
-                                                        delayq_str(invocation->operands[0]), &count)
-                                     : DELAYQ_OK;
+    delayq_status status =
+        retry_all ? retry_dead_jobs(invocation->client, delayq_str(invocation->operands[0]), &count)
+                  : DELAYQ_OK;
 
     return status ? complain_of(invocation->client, status)
                   : print_count(invocation, "retried", count, code);
@@ -81,3 +90,30 @@ const struct subcommand retry_command = {.name = "retry",
                                          .has_json = true,
                                          .options = retry_options,
                                          .run = run_retry};
+
+static const GOptionEntry purge_options[] = {GROUP_OPTION(&group), {0}};
+
+static enum exit_code run_purge(const struct invocation *invocation)
+{
+    delayq_bytes queue = delayq_str(invocation->operands[0]);
+    const char *state = invocation->operands[1];
+    int64_t count;
+    delayq_status status =
+        group ? delayq_group_purge(invocation->client, queue, delayq_str(group), state, &count)
+              : delayq_purge(invocation->client, queue, state, &count);
+
+    return status ? complain_of(invocation->client, status)
+                  : print_count(invocation, "purged", count, EXIT_OK);
+}
+
+const struct subcommand purge_command = {
+    .name = "purge",
+    .operands = "QUEUE STATE|all",
+    .summary = "Remove a queue's or a group's jobs that are in a state, or all",
+    .details =
+        "A STATE is delayed, ready, leased, dead, done or expired. Settings and pauses stay.",
+    .least = 2,
+    .most = 2,
+    .has_json = true,
+    .options = purge_options,
+    .run = run_purge};

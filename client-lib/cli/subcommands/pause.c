@@ -1,0 +1,97 @@
+/* pause and resume: stop and start the deliveries of a queue, or of a part of it. */
+#include "base/json.h"
+#include "input/times.h"
+#include "output/format.h"
+#include "subcommands/subcommand.h"
+
+static char *group;
+static char *duration;
+
+/* The flags that say what is meant. Without any, it is the whole queue. */
+#define TARGET_OPTIONS GROUP_OPTION(&group)
+
+static const GOptionEntry pause_options[] = {
+    TARGET_OPTIONS,
+    TEXT_OPTION("for", &duration, "End the pause after this long", "DURATION"),
+    {0},
+};
+static const GOptionEntry resume_options[] = {TARGET_OPTIONS, {0}};
+
+static delayq_status fetch_target(delayq_client *client, delayq_bytes queue, delayq_reply **map)
+{
+    return group ? delayq_group_stat(client, queue, delayq_str(group), map)
+                 : delayq_queue_stat(client, queue, map);
+}
+
+/* What is in force may be more than was asked for, since --for never shortens a pause. */
+static void print_pause(const delayq_reply *map, bool json)
+{
+    g_autofree char *end = format_field(map, "paused-until", 0);
+
+    if (json) {
+        json_t *object = json_object();
+
+        json_put_reply(object, "paused", delayq_reply_field(map, "paused"));
+        json_put_reply(object, "paused-until", delayq_reply_field(map, "paused-until"));
+        json_write_line(object, stdout);
+    } else if (delayq_reply_number(delayq_reply_field(map, "paused"))) {
+        printf("paused until %s\n",
+               delayq_reply_field(map, "paused-until") ? end : "it is resumed");
+    } else {
+        puts(g_strcmp0(delayq_reply_text(delayq_reply_field(map, "why")).data, "paused") == 0
+                 ? "not paused, but its queue is"
+                 : "not paused");
+    }
+}
+
+static enum exit_code change_pause(const struct invocation *invocation,
+                                   delayq_status (*change)(delayq_client *, delayq_bytes,
+                                                           const delayq_pause_options *))
+{
+    delayq_bytes queue = delayq_str(invocation->operands[0]);
+    delayq_pause_options options = DELAYQ_PAUSE_OPTIONS_INIT;
+    g_autoptr(delayq_reply) map = NULL;
+
+    options.group = delayq_str(group);
+    if (!times_read_option("--for", duration, &options.for_ms))
+        return EXIT_USAGE;
+
+    delayq_status status = change(invocation->client, queue, &options);
+
+    if (status || (status = fetch_target(invocation->client, queue, &map)))
+        return complain_of(invocation->client, status);
+    print_pause(map, invocation->json);
+    return EXIT_OK;
+}
+
+static enum exit_code run_pause(const struct invocation *invocation)
+{
+    return change_pause(invocation, delayq_pause_with);
+}
+
+static enum exit_code run_resume(const struct invocation *invocation)
+{
+    return change_pause(invocation, delayq_resume_with);
+}
+
+const struct subcommand pause_command = {
+    .name = "pause",
+    .operands = "QUEUE",
+    .summary = "Stop the deliveries of a queue or a group",
+    .details = "Jobs are still accepted, and those that run go on. --for never shortens a pause.",
+    .least = 1,
+    .most = 1,
+    .has_json = true,
+    .options = pause_options,
+    .run = run_pause};
+
+const struct subcommand resume_command = {
+    .name = "resume",
+    .operands = "QUEUE",
+    .summary = "End the pause of a queue or a group",
+    .details = "Resuming a queue leaves the pauses of its groups alone.",
+    .least = 1,
+    .most = 1,
+    .has_json = true,
+    .options = resume_options,
+    .run = run_resume};
