@@ -101,6 +101,26 @@ bool duration_parse(struct bytes text, int64_t *duration_us, struct failure *fai
     return true;
 }
 
+size_t duration_parse_steps(struct bytes text, int64_t steps_us[STEPS_MAX], struct failure *failure)
+{
+    size_t count = 0;
+
+    for (size_t start = 0, end; start <= text.size; start = end + 1, count++) {
+        const char *comma = memchr(text.data + start, ',', text.size - start);
+
+        end = comma ? (size_t)(comma - text.data) : text.size;
+        if (count == STEPS_MAX || text.size > STEPS_MAX_BYTES || end - start == text.size)
+            return fail(failure, "takes a list of 2 to %d waits, in at most %d bytes", STEPS_MAX,
+                        STEPS_MAX_BYTES);
+        if (!duration_parse((struct bytes){text.data + start, end - start}, &steps_us[count],
+                            failure))
+            return fail_within(failure, "has a list, whose wait %zu ", count + 1);
+        if (steps_us[count] < 0)
+            return fail(failure, "must not be negative");
+    }
+    return count;
+}
+
 struct duration_text duration_format(int64_t duration_us)
 {
     struct duration_text result = {"0"};

@@ -11,6 +11,15 @@
  */
 bool duration_parse(struct bytes text, int64_t *duration_us, struct failure *failure);
 
+enum {
+    STEPS_MAX = 32,
+    STEPS_MAX_BYTES = 1024
+};
+
+/* Reads 2 to STEPS_MAX durations that are not negative, such as 1m,5m,30m. 0, or how many. */
+size_t duration_parse_steps(struct bytes text, int64_t steps_us[STEPS_MAX],
+                            struct failure *failure);
+
 struct duration_text {
     char text[48];
 };

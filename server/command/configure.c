@@ -1,5 +1,7 @@
-/* QSET, PAUSE and RESUME: the commands that change the settings of a queue or of one group. */
+/* QSET, PAUSE and RESUME: the commands that set up a queue or a group, or pause one job. */
+#include "command/job_map.h"
 #include "core/change.h"
+#include "core/job_pause.h"
 #include "request/forecast.h"
 #include "request/limits.h"
 
@@ -7,7 +9,8 @@ enum {
     QUEUE,
     GROUP,
     FIRST_SETTING, /* of QSET */
-    FOR = GROUP + 1
+    ID = GROUP + 1,
+    FOR
 };
 
 /* What a command makes of the settings that it finds. */
@@ -40,9 +43,40 @@ static bool foresee_edit(struct forecast *forecast, struct call *call, edit_fn *
     return forecast_set_settings(forecast, call, group, &settings);
 }
 
+static bool can_pause(struct call *call, enum job_state state)
+{
+    return !state_has_ended(state) ||
+           refuse(call, "ERR job '%s' has ended: it is %s",
+                  printable(args_text(&call->args, ID)).text, state_name(state));
+}
+
+/* NULL, with the call's failure set, unless ID names a job that has not ended. */
+static struct job *job_to_pause(struct call *call)
+{
+    struct job *job = queue_find_kept_job(call->queue, args_text(&call->args, ID));
+
+    if (!job)
+        refuse_as_no_job(call, args_text(&call->args, ID));
+    return job && can_pause(call, job->state) ? job : NULL;
+}
+
+static bool foresee_job(struct forecast *forecast, struct call *call)
+{
+    enum job_state state;
+
+    return forecast_job_state(forecast, call, args_text(&call->args, ID), &state) &&
+           can_pause(call, state);
+}
+
+static size_t settings_log_bytes(const struct call *call)
+{
+    return queue_settings(call->queue)->backoff_steps.size;
+}
+
 static const struct arg pause_args[] = {
     QUEUE_ARG,
     GROUP_ARG(.flags = ARG_FORMAT_2),
+    [ID] = {"ID", "id", ARG_ID, ARG_FORMAT_2, .excludes = BIT(GROUP)},
     [FOR] = {"FOR", "duration", ARG_DURATION, .flags = ARG_POSITIVE | ARG_FORMAT_2},
     {0},
 };
@@ -60,15 +94,24 @@ static void edit_pause(const struct call *call, struct queue_settings *settings)
 
 static bool run_pause(struct call *call)
 {
-    return run_edit(call, edit_pause);
+    if (!args_has(&call->args, ID))
+        return run_edit(call, edit_pause);
+
+    struct job *job = job_to_pause(call);
+
+    if (job)
+        job_pause_begin(job, pause_end_us(call));
+    return job && reply_ok(call);
 }
 
 static bool foresee_pause(struct forecast *forecast, struct call *call)
 {
-    return foresee_edit(forecast, call, edit_pause);
+    return args_has(&call->args, ID) ? foresee_job(forecast, call)
+                                     : foresee_edit(forecast, call, edit_pause);
 }
 
-static const struct arg resume_args[] = {QUEUE_ARG, GROUP_ARG(.flags = 0), {0}};
+static const struct arg resume_args[] = {
+    QUEUE_ARG, GROUP_ARG(.flags = 0), [ID] = {"ID", "id", ARG_ID, .excludes = BIT(GROUP)}, {0}};
 
 static void edit_resume(const struct call *call, struct queue_settings *settings)
 {
@@ -78,7 +121,24 @@ static void edit_resume(const struct call *call, struct queue_settings *settings
 
 static bool run_resume(struct call *call)
 {
-    return run_edit(call, edit_resume);
+    if (!args_has(&call->args, ID))
+        return run_edit(call, edit_resume);
+
+    struct job *job = job_to_pause(call);
+
+    if (job)
+        job_pause_end(job);
+    return job && reply_ok(call);
+}
+
+static bool foresee_resume(struct forecast *forecast, struct call *call)
+{
+    if (!args_has(&call->args, ID))
+        return true;
+    if (!foresee_job(forecast, call))
+        return false;
+    forecast_resume(forecast, call, args_text(&call->args, ID));
+    return true;
 }
 
 #define SETTING_ARG(word, ...)                                                                     \
@@ -106,6 +166,8 @@ static bool check_qset(struct call *call)
 static void edit_qset(const struct call *call, struct queue_settings *settings)
 {
     args_store(&call->args, qset_args, ALL_SETTINGS, settings);
+    if (args_has(&call->args, FIRST_SETTING + QUEUE_BACKOFF))
+        settings->backoff_steps = args_steps(&call->args, FIRST_SETTING + QUEUE_BACKOFF);
 }
 
 static bool run_qset(struct call *call)
@@ -120,22 +182,26 @@ static bool foresee_qset(struct forecast *forecast, struct call *call)
 
 const struct command configure_commands[] = {
     {.name = "PAUSE",
-     .summary = "Stop delivering from a queue or a group",
+     .summary = "Stop delivering from a queue or a group, or one job",
      .args = pause_args,
      .flags = COMMAND_WRITES | COMMAND_FEW_OPTIONS,
      .run = run_pause,
+     .more_log_bytes = settings_log_bytes,
      .forecast = foresee_pause},
     {.name = "RESUME",
      .summary = "End a pause",
      .args = resume_args,
      .flags = COMMAND_WRITES | COMMAND_FEW_OPTIONS,
-     .run = run_resume},
+     .run = run_resume,
+     .more_log_bytes = settings_log_bytes,
+     .forecast = foresee_resume},
     {.name = "QSET",
      .summary = "Set the defaults and limits of a queue or a group",
      .args = qset_args,
      .flags = COMMAND_WRITES,
      .check = check_qset,
      .run = run_qset,
+     .more_log_bytes = settings_log_bytes,
      .forecast = foresee_qset},
     {0},
 };

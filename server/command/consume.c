@@ -96,7 +96,7 @@ static void write_end(struct reply *reply, const struct job *job)
     if (job && job->state == JOB_DEAD)
         reply_bytes(reply, job_error(job));
     else
-        reply_bytes(reply, job && job->state == JOB_DONE ? job->extra->notes.result : NO_BYTES);
+        reply_bytes(reply, job && job->state == JOB_DONE ? job_notes(job).result : NO_BYTES);
 }
 
 static void tell(struct waiter *waiter, const struct job *job)
@@ -181,11 +181,13 @@ enum {
     RECEIPT,
     ACK_RESULT = RECEIPT + 1,
     EXTEND_DURATION = RECEIPT + 1,
+    EXTEND_PROGRESS,
     NACK_DELAY = RECEIPT + 1,
     NACK_ERROR,
     NACK_DEAD,
     NACK_SNOOZE,
-    NACK_PAUSEGROUP
+    NACK_PAUSEGROUP,
+    NACK_RELEASE
 };
 
 static const struct arg ack_args[] = {
@@ -242,14 +244,18 @@ static const struct arg nack_args[] = {
     [NACK_DEAD] = {"DEAD", .type = ARG_FLAG, .excludes = BIT(NACK_DELAY)},
     [NACK_SNOOZE] = {"SNOOZE", .type = ARG_FLAG, .excludes = BIT(NACK_DEAD)},
     [NACK_PAUSEGROUP] = {"PAUSEGROUP", NULL, ARG_FLAG, ARG_FORMAT_2, .needs = BIT(NACK_DELAY)},
+    [NACK_RELEASE] = {"RELEASE", .type = ARG_FLAG, .excludes = BITS(NACK_DELAY, NACK_RELEASE)},
     {0},
 };
 
 static struct nack nack_of(const struct args *args)
 {
-    return (struct nack){args_number(args, NACK_DELAY, UNSET),
-                         error_cut(args_text(args, NACK_ERROR)), args_has(args, NACK_DEAD),
-                         args_has(args, NACK_SNOOZE), args_has(args, NACK_PAUSEGROUP)};
+    return (struct nack){.delay_us = args_number(args, NACK_DELAY, UNSET),
+                         .error = text_cut(args_text(args, NACK_ERROR), ERROR_MAX_BYTES),
+                         .dead = args_has(args, NACK_DEAD),
+                         .snooze = args_has(args, NACK_SNOOZE) || args_has(args, NACK_RELEASE),
+                         .pauses_group = args_has(args, NACK_PAUSEGROUP),
+                         .release = args_has(args, NACK_RELEASE)};
 }
 
 static size_t nack_log_bytes(const struct call *call)
@@ -280,8 +286,17 @@ static const struct arg extend_args[] = {
     [EXTEND_DURATION] = {.name = "duration",
                          .type = ARG_DURATION,
                          .flags = ARG_OPTIONAL | ARG_POSITIVE},
+    [EXTEND_PROGRESS] = {"PROGRESS", "value", ARG_TEXT, .flags = ARG_FORMAT_2},
     {0},
 };
+
+static bool check_extend(struct call *call)
+{
+    size_t size = args_text(&call->args, EXTEND_PROGRESS).size;
+
+    return size <= PROGRESS_MAX_BYTES ||
+           refuse(call, "ERR PROGRESS has at most %d bytes, not %zu", PROGRESS_MAX_BYTES, size);
+}
 
 static bool foresee_extend(struct forecast *forecast, struct call *call)
 {
@@ -294,7 +309,8 @@ static bool run_extend_command(struct call *call)
     struct job *job = call_job_by_receipt(call);
 
     reply_integer(call->reply,
-                  job && run_extend(job, args_number(&call->args, EXTEND_DURATION, UNSET)));
+                  job && run_extend(job, args_number(&call->args, EXTEND_DURATION, UNSET),
+                                    args_text(&call->args, EXTEND_PROGRESS)));
     return true;
 }
 
@@ -310,8 +326,7 @@ static bool run_bresult(struct call *call)
     struct job *job = call_job_by_id(call);
 
     if (!job)
-        return refuse(call, "NOJOB there is no job '%s' in that queue",
-                      printable(call->request.words[1]).text);
+        return refuse_as_no_job(call, args_text(&call->args, 1));
     if (job_option(job_replacement(job) ? job_replacement(job) : job, OPTION_KEEP) == 0)
         return refuse(call, "ERR BRESULT needs KEEP, the job's or the queue's, or a quick worker "
                             "would beat the question");
@@ -320,7 +335,7 @@ static bool run_bresult(struct call *call)
     else if (call->in_exec)
         reply_null_list(call->reply);
     else
-        waiter_await_end(&call->session->waiter, &waiter_methods, state_heaps_extend(job),
+        waiter_await_end(&call->session->waiter, &waiter_methods, state_heaps_add_more(job),
                          args_number(&call->args, BRESULT_TIMEOUT, 0));
     return true;
 }
@@ -357,7 +372,8 @@ const struct command consume_commands[] = {
     {.name = "EXTEND",
      .summary = "Keep a lease for longer",
      .args = extend_args,
-     .flags = COMMAND_WRITES,
+     .flags = COMMAND_WRITES | COMMAND_FEW_OPTIONS,
+     .check = check_extend,
      .run = run_extend_command,
      .forecast = foresee_extend},
     {.name = "BRESULT",

@@ -58,6 +58,8 @@ static void write_memory(struct buffer *text, const struct service *service)
     put_size(text, "used_memory_rss", process_usage().resident_bytes);
     put_size(text, "maxmemory", service->settings->maxmemory_bytes);
     put_text(text, "maxmemory_policy", "noeviction");
+    put_size(text, "used_memory_history", store_core(service->store)->history_bytes);
+    put_size(text, "history_memory", service->settings->history_memory_bytes);
 }
 
 static void write_persistence(struct buffer *text, const struct service *service)

@@ -32,6 +32,26 @@ static bool run_job(struct call *call)
                              (struct map_style){.payload = !args_has(&call->args, 2)});
 }
 
+static const struct arg history_args[] = {
+    QUEUE_ARG, ID_ARG, {"COUNT", "n", ARG_INTEGER, .least = 1, .most = LIST_MAX_JOBS}, {0}};
+
+static bool run_history(struct call *call)
+{
+    const struct job *job = call_job_by_id(call);
+    struct history_entry entries[HISTORY_MAX];
+
+    if (!job)
+        return refuse_as_no_job(call, args_text(&call->args, 1));
+
+    int64_t most = MIN(args_number(&call->args, 2, HISTORY_MAX), job_option(job, OPTION_HISTORY));
+    size_t count = history_read(job_history(job), (size_t)most, entries);
+
+    reply_list(call->reply, count);
+    for (size_t i = 0; i < count; i++)
+        history_entry_write(call->reply, &entries[i]);
+    return true;
+}
+
 enum {
     QUEUE,
     COUNT,
@@ -231,6 +251,10 @@ const struct command inspect_commands[] = {
      .args = job_args,
      .flags = COMMAND_FEW_OPTIONS,
      .run = run_job},
+    {.name = "HISTORY",
+     .summary = "List a job's last deliveries, the newest first",
+     .args = history_args,
+     .run = run_history},
     {.name = "PEEK", .summary = "Show the jobs that come next", .args = peek_args, .run = run_peek},
     {.name = "JOBS", .summary = "Page through a queue's jobs", .args = jobs_args, .run = run_jobs},
     {.name = "SCHEDULES",

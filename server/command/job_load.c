@@ -1,7 +1,9 @@
 #include "command/job_load.h"
 
+#include "base/duration.h"
 #include "command/job_map.h"
 #include "core/job_fields.h"
+#include "core/job_pause.h"
 
 /* The fields of a map that are worked out from the stored ones, and so are not in their tables. */
 enum {
@@ -14,7 +16,9 @@ enum {
     WHY,
     READY_AT,
     ENDED,
-    OPEN
+    OPEN,
+    PAUSED,
+    OFFSET
 };
 
 const struct arg job_load_args[] = {
@@ -28,6 +32,8 @@ const struct arg job_load_args[] = {
     [READY_AT] = {"ready-at", .type = ARG_TIME, .flags = ARG_AS_SHOWN},
     [ENDED] = {"ended", .type = ARG_TIME, .flags = ARG_AS_SHOWN},
     [OPEN] = {"open", .type = ARG_INTEGER, .most = 1},
+    [PAUSED] = {"paused", .type = ARG_INTEGER, .most = 1},
+    [OFFSET] = {"offset", .type = ARG_DURATION, .flags = ARG_AS_SHOWN},
 
     /* These follow from the rest, or belong to the server that made the map. */
     {"queue", .type = ARG_TEXT},
@@ -46,11 +52,13 @@ enum part {
     PART_NOTES,
     PART_SCHEDULE,
     PART_TALLY,
+    PART_MARKS,
     PARTS
 };
 
 static const struct field *const tables[PARTS] = {spec_fields,  option_fields,   status_fields,
-                                                  notes_fields, schedule_fields, tally_fields};
+                                                  notes_fields, schedule_fields, tally_fields,
+                                                  marks_fields};
 
 /* A map that has been read. Its instants are on the wall clock. */
 struct reading {
@@ -60,7 +68,7 @@ struct reading {
     struct schedule schedule;
 };
 
-#define SCHEDULE (BIT(SCHEDULE_EVERY) | BIT(SCHEDULE_CRON))
+#define SCHEDULE (BIT(SCHEDULE_EVERY) | BIT(SCHEDULE_CRON) | BIT(SCHEDULE_CALENDAR))
 
 static bool refuse_as_local(struct call *call, const char *name)
 {
@@ -71,8 +79,13 @@ static bool read_field(struct call *call, struct reading *reading, enum part par
                        const struct field *field, struct bytes text)
 {
     struct job_spec *spec = &reading->spec;
-    void *bases[PARTS] = {spec,         &spec->options,     &spec->status,
-                          &spec->notes, &reading->schedule, &spec->status.tally};
+    void *bases[PARTS] = {spec,
+                          &spec->options,
+                          &spec->status,
+                          &spec->notes,
+                          &reading->schedule,
+                          &spec->status.tally,
+                          &spec->status.marks};
     uint64_t bit = BIT(field - tables[part]);
     struct value value;
 
@@ -165,8 +178,16 @@ static bool check_schedule(struct call *call, const struct reading *reading)
     const struct schedule *schedule = &reading->schedule;
     uint64_t given = reading->given[PART_SCHEDULE];
 
-    if ((given & SCHEDULE) == SCHEDULE)
-        return refuse(call, "every and cron cannot be given together");
+    if (__builtin_popcountll(given & SCHEDULE) > 1)
+        return refuse(call, given & BIT(SCHEDULE_CALENDAR)
+                                ? "calendar cannot be given together with every or cron"
+                                : "every and cron cannot be given together");
+    if (given & BIT(SCHEDULE_LOCAL_AT) && !(given & BIT(SCHEDULE_CALENDAR)))
+        return refuse(call, "local-at needs calendar");
+    if (reading->spec.options.values[OPTION_SPREAD] != UNSET && !schedule_has_slots(schedule))
+        return refuse(call, "spread needs a schedule with slots");
+    if (status_is_extra_run(&reading->spec.status) && !(given & SCHEDULE))
+        return refuse(call, "planned-due needs every or cron");
     if (given & BIT(SCHEDULE_FROM) && !schedule->every_us)
         return refuse(call, "from needs every");
     if (schedule->catchup && (!(given & SCHEDULE) || !schedule_has_slots(schedule)))
@@ -191,18 +212,48 @@ static bool check_args(struct call *call, const struct args *args)
     return true;
 }
 
-static bool check_groups(struct call *call, const struct job_spec *spec)
+static bool check_texts(struct call *call, struct job_spec *spec)
 {
+    int64_t steps_us[STEPS_MAX];
+
+    if (spec->options.backoff_steps.data) {
+        if (duration_parse_steps(spec->options.backoff_steps, steps_us, &call->failure) == 0)
+            return fail_within(&call->failure, "backoff-steps ");
+        spec->options.values[OPTION_BACKOFF] = steps_us[0];
+    }
+    if (spec->notes.progress.size > PROGRESS_MAX_BYTES)
+        return refuse(call, "progress has at most %d bytes", PROGRESS_MAX_BYTES);
     return MAX(spec->group.size, spec->notes.moves_to.size) <= NAME_MAX_BYTES ||
            refuse(call, "group and moves-to must have at most %d bytes", NAME_MAX_BYTES);
+}
+
+static bool take_cron_zone(struct call *call, struct schedule *fields)
+{
+    struct bytes name;
+
+    fields->cron_text = cron_split_zone(fields->cron_text, &name);
+    if (name.data && fields->zone_name.data &&
+        !bytes_is_word(name, printable(fields->zone_name).text))
+        return refuse(call, "cron's CRON_TZ and tz name different zones");
+    if (name.data)
+        fields->zone_name = name;
+    return true;
 }
 
 static bool load_schedule(struct call *call, struct reading *reading)
 {
     struct schedule *fields = &reading->schedule;
+    int64_t spread_us = reading->spec.options.values[OPTION_SPREAD];
 
     if (!(reading->given[PART_SCHEDULE] & SCHEDULE))
         return true;
+    if (fields->cron_text.data && !take_cron_zone(call, fields))
+        return false;
+    if (spread_us != UNSET)
+        fields->offset_us =
+            args_number(&reading->args, OFFSET,
+                        schedule_spread_offset_us(call_queue_name(call, 0),
+                                                  args_text(&reading->args, ID), spread_us));
     if (fields->zone_name.data &&
         !(fields->zone = zone_find(call->core->zones, fields->zone_name, &call->failure)))
         return false;
@@ -272,6 +323,32 @@ static void load_open_run(const struct args *args, struct job_spec *spec)
         spec->group = NO_BYTES;
 }
 
+static void set_clock(struct instant *instant, enum clock clock, struct now now)
+{
+    if (instant->us != NEVER_US)
+        *instant = instant_at(instant->us, clock, now);
+}
+
+static void load_marks(const struct args *args, struct job_spec *spec, struct now now)
+{
+    struct status *status = &spec->status;
+    struct marks *marks = &status->marks;
+    enum clock clock = spec->schedule ? schedule_slot_clock(spec->schedule) : ELAPSED;
+    bool paused =
+        args_number(args, PAUSED, status_is_paused(status) || marks->paused_until.us != NEVER_US);
+
+    set_clock(&marks->paused_since, clock, now);
+    set_clock(&marks->paused_until, ELAPSED, now);
+    set_clock(&marks->planned_due, clock, now);
+    set_clock(&marks->first_enqueued, ELAPSED, now);
+    if (!paused || status->state > JOB_DEAD)
+        status_resume(status);
+    else if (!status_is_paused(status))
+        job_pause_mark(status, spec->schedule, marks->paused_until.us, now);
+    if (state_has_ended(status->state))
+        status_clear_run_marks(status);
+}
+
 static bool load(struct call *call, struct reading *reading)
 {
     const struct args *args = &reading->args;
@@ -279,13 +356,13 @@ static bool load(struct call *call, struct reading *reading)
     struct now now = call->core->now;
 
     *spec = reading->spec;
-    if (!check_schedule(call, reading) || !check_args(call, args) || !check_groups(call, spec) ||
+    if (!check_schedule(call, reading) || !check_args(call, args) || !check_texts(call, spec) ||
         !load_schedule(call, reading))
         return false;
     spec->id = args_text(args, ID);
     spec->payload = args_text(args, PAYLOAD);
     spec->created_ms = floor_ms(args_number(args, CREATED, now.wall.us));
-    spec->notes.error = error_cut(spec->notes.error);
+    spec->notes.error = text_cut(spec->notes.error, ERROR_MAX_BYTES);
     spec->status.due = load_due(args, spec->schedule, now);
     if (spec->status.due.us == NEVER_US)
         return refuse(call, "cron never matches from now on");
@@ -293,6 +370,7 @@ static bool load(struct call *call, struct reading *reading)
         load_slot(spec->schedule, &spec->status, now);
     load_state(args, &spec->status, now);
     load_open_run(args, spec);
+    load_marks(args, spec, now);
     return true;
 }
 
@@ -305,8 +383,12 @@ bool job_load_check(struct call *call)
         return refuse(
             call, "ERR wrong number of arguments for 'jobload' command: each field needs a value");
 
+    if (!read_map(call, false, &own) || !read_map(call, true, &next))
+        return refuse_as_error(call);
+    if (!has_more_than_an_id(&next))
+        return load(call, &own) || refuse_as_error(call);
+
     /* Loading ends the delivery that a replacement was waiting for. */
-    return (read_map(call, false, &own) && read_map(call, true, &next) &&
-            load(call, has_more_than_an_id(&next) ? &next : &own)) ||
-           refuse_as_error(call);
+    status_inherit(&next.spec.status, &own.spec.status);
+    return load(call, &next) || refuse_as_error(call);
 }

@@ -20,3 +20,4 @@ struct map_style {
 };
 
 void job_map_write(struct reply *reply, const struct job *job, struct map_style style);
+void history_entry_write(struct reply *reply, const struct history_entry *entry);

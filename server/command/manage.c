@@ -3,6 +3,7 @@
 #include "command/times.h"
 #include "core/change.h"
 #include "core/edit.h"
+#include "core/job_pause.h"
 #include "request/forecast.h"
 
 static const struct arg queue_args[] = {QUEUE_ARG, {0}};
@@ -60,6 +61,28 @@ static bool foresee_reschedule(struct forecast *forecast, struct call *call)
     return true;
 }
 
+static const struct arg runnow_args[] = {
+    QUEUE_ARG, {.name = "id", .type = ARG_ID, .flags = ARG_FORMAT_2}, {0}};
+
+static bool run_runnow(struct call *call)
+{
+    struct job *job = call_job_by_id(call);
+
+    return job ? reply_count(call, job_run_now(job))
+               : refuse_as_no_job(call, args_text(&call->args, 1));
+}
+
+static bool foresee_runnow(struct forecast *forecast, struct call *call)
+{
+    enum job_state state;
+
+    if (!forecast_job_state(forecast, call, args_text(&call->args, 1), &state))
+        return false;
+    if (state == JOB_DELAYED)
+        forecast_reschedule(forecast, call, instant_of(call->core->now.elapsed));
+    return true;
+}
+
 static bool run_retry(struct call *call)
 {
     return reply_count(call, edit_retry(call_job_by_id(call)));
@@ -109,6 +132,12 @@ const struct command manage_commands[] = {
      .check = check_reschedule,
      .run = run_reschedule,
      .forecast = foresee_reschedule},
+    {.name = "RUNNOW",
+     .summary = "Run a job now; a periodic one gets an extra run",
+     .args = runnow_args,
+     .flags = COMMAND_WRITES,
+     .run = run_runnow,
+     .forecast = foresee_runnow},
     {.name = "RETRY",
      .summary = "Make a dead job due now",
      .args = job_args,

@@ -88,10 +88,25 @@ static void put_value(struct map *map, const struct field *field, int64_t value)
         map_put_number(map, field->name, true, value);
 }
 
+/* Each wait in its shortest form. */
+static void put_steps(struct map *map, const char *name, struct bytes list)
+{
+    g_autoptr(GString) text = g_string_new("");
+    int64_t steps_us[STEPS_MAX];
+    struct failure damage;
+    size_t count = duration_parse_steps(list, steps_us, &damage);
+
+    for (size_t i = 0; i < count; i++)
+        g_string_append_printf(text, "%s%s", i > 0 ? "," : "", duration_format(steps_us[i]).text);
+    map_put_text(map, name, text->str);
+}
+
 void map_put_field(struct map *map, const struct field *field, const void *base)
 {
     if (!base || (field_is_absent(field, base) && !(field->flags & FIELD_SHOWN_IF_ABSENT)))
         map_put_text(map, field->name, NULL);
+    else if (field->flags & FIELD_IS_STEPS)
+        put_steps(map, field->name, field_text(field, base));
     else if (field->kind == FIELD_TEXT && field->flags & FIELD_LONG)
         map_put_excerpt(map, field->name, field_text(field, base));
     else if (field->kind == FIELD_TEXT)

@@ -1,102 +1,10 @@
 /* ENQUEUE, CRONNEXT and JOBLOAD. */
+#include "command/enqueue_args.h"
 #include "command/job_load.h"
 #include "command/times.h"
-#include "core/job_fields.h"
+#include "core/change.h"
 #include "request/forecast.h"
 #include "request/limits.h"
-
-enum {
-    QUEUE,
-    PAYLOAD,
-    DELAY,
-    AT,
-    ID,
-    REPLACE,
-    TZ,
-    GROUP,
-    PRIORITY, /* and the other options */
-    EVERY = PRIORITY + 1 + OPTIONS,
-    FROM,
-    CRON,
-    CATCHUP,
-    TIMES,
-    UNTIL,
-    STOPONFAIL,
-    END
-};
-
-#define SCHEDULE (BIT(EVERY) | BIT(CRON))
-#define OPTION_ARG(word, ...) {#word, .type = ARG_FIELD, .field = &option_fields[OPTION_##word]},
-#define SCHEDULE_ARG(word, ...)                                                                    \
-    [word] = {#word, .type = ARG_FIELD, .field = &schedule_fields[SCHEDULE_##word], __VA_ARGS__}
-
-/* clang-format off */
-static const struct arg enqueue_args[] = {
-    [QUEUE] = QUEUE_ARG,
-    [PAYLOAD] = {.name = "payload", .type = ARG_TEXT},
-    [DELAY] = {"DELAY", "duration", ARG_DURATION, .flags = ARG_SIGNED},
-    [AT] = {"AT", "time", ARG_TIME, .excludes = BIT(DELAY)},
-    [ID] = {"ID", "id", .type = ARG_ID},
-    [REPLACE] = {"REPLACE", .type = ARG_FLAG, .needs = BIT(ID)},
-    [TZ] = {"TZ", "zone", .type = ARG_TEXT},
-    [GROUP] = GROUP_ARG(.flags = 0),
-    [PRIORITY] = OPTION_ARG(PRIORITY, )
-    INHERITED_OPTIONS(OPTION_ARG)
-    JOB_OPTIONS(OPTION_ARG)
-    SCHEDULE_ARG(EVERY, .needs = BIT(ID)),
-    SCHEDULE_ARG(FROM, .needs = BIT(EVERY)),
-    SCHEDULE_ARG(CRON, .name = "expression", .needs = BIT(ID), .excludes = BIT(EVERY)),
-    SCHEDULE_ARG(CATCHUP, .needs = SCHEDULE),
-    SCHEDULE_ARG(TIMES, .needs = SCHEDULE),
-    SCHEDULE_ARG(UNTIL, .needs = SCHEDULE),
-    SCHEDULE_ARG(STOPONFAIL, .needs = SCHEDULE),
-    {0},
-};
-/* clang-format on */
-
-G_STATIC_ASSERT((size_t)END <= ARGS_MAX);
-
-static bool make_schedule(struct call *call, const struct zone *zone, struct instant *due)
-{
-    struct schedule fields = NO_SCHEDULE;
-
-    args_store(&call->args, enqueue_args, BITS(EVERY, END), &fields);
-    fields.zone = zone;
-    fields.at.us = args_number(&call->args, AT, NEVER_US);
-    if (fields.catchup && !schedule_has_slots(&fields))
-        return refuse(
-            call, "ERR CATCHUP needs a schedule with slots, which FROM TAKE and FROM ACK have not");
-    call->spec.schedule = schedule_new(&fields, &call->failure);
-    if (!call->spec.schedule)
-        return fail_within(&call->failure, "ERR CRON: ");
-    *due = schedule_first_due(call->spec.schedule, *due, call->core->now);
-    return true;
-}
-
-static bool check_enqueue(struct call *call)
-{
-    const struct args *args = &call->args;
-    struct job_spec *spec = &call->spec;
-    const struct zone *zone;
-
-    if (!times_resolve(call, TZ, BIT(AT) | BIT(UNTIL), args_has(args, CRON), &zone))
-        return false;
-
-    struct instant due = times_due(call, DELAY, AT);
-
-    if (args->given & SCHEDULE && !make_schedule(call, zone, &due))
-        return false;
-    call->replace = args_has(args, REPLACE);
-    spec->id = args_text(args, ID);
-    spec->payload = args_text(args, PAYLOAD);
-    spec->group = args_text(args, GROUP).size > 0 ? args_text(args, GROUP) : NO_BYTES;
-    spec->created_ms = floor_ms(call->core->now.wall.us);
-    spec->options = NO_OPTIONS;
-    args_store(args, enqueue_args, BITS(PRIORITY, EVERY), &spec->options);
-    spec->status = status_due_at(due);
-    spec->notes = NO_NOTES;
-    return true;
-}
 
 /* Runs an ENQUEUE or JOBLOAD whose spec has been made. */
 static bool run_enqueue(struct call *call)
@@ -118,8 +26,17 @@ static bool run_enqueue(struct call *call)
         reply_null(call->reply);
         return true;
     }
+    if (old && job_replacement(holder)) {
+        struct job_spec replacement = job_spec(job_replacement(holder));
+
+        limits_plan_wait(call, &replacement);
+    } else {
+        limits_plan_wait(call, old);
+    }
     if (!limits_accept_job(call, plan, old, limits_freed_bytes(holder), &usage))
         return false;
+    if (holder && !old)
+        change_remove(g_steal_pointer(&holder)); /* it hands nothing on */
     edit_enqueue(limits_open_queue(call), holder, &call->spec, plan);
     reply_bytes(call->reply,
                 call->spec.id.size > 0 ? call->spec.id : token_for_id(call->spec.serial, &token));
@@ -145,7 +62,8 @@ static bool check_cronnext(struct call *call)
 {
     struct schedule fields = {.cron_text = args_text(&call->args, NEXT_EXPRESSION)};
 
-    if (!times_resolve(call, NEXT_TZ, BIT(NEXT_AFTER), true, &fields.zone))
+    if (!times_take_cron_zone(call, &fields.cron_text, NEXT_TZ) ||
+        !times_resolve(call, NEXT_TZ, BIT(NEXT_AFTER), true, &fields.zone))
         return false;
     call->spec.schedule = schedule_new(&fields, &call->failure);
     return call->spec.schedule || refuse_as_error(call);
@@ -180,7 +98,7 @@ const struct command produce_commands[] = {
      .summary = "Add a delayed or periodic job",
      .args = enqueue_args,
      .flags = COMMAND_WRITES | COMMAND_GROWS | COMMAND_FRESH,
-     .check = check_enqueue,
+     .check = enqueue_args_check,
      .run = run_enqueue,
      .forecast = forecast_enqueue},
     {.name = "JOBLOAD",

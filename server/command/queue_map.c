@@ -23,7 +23,8 @@ static void put_counts(struct map *map, const struct queue *queue)
     map_put_number(map, "waiters", true, queue ? queue->waiters.length : 0);
     put_pause(map, queue_settings(queue));
     map_put_number(map, "lag", true, floor_ms(view_lag_us(queue)));
-    map_put_instant(map, "next-due", next, next ? job_timer(next) : (struct instant){0});
+    map_put_instant(map, "next-due", next && !job_is_held(next),
+                    next ? job_timer(next) : (struct instant){0});
     map->prefix = "total-";
     for (enum total total = 0; total < TOTALS; total++)
         map_put_number(map, total_name(total), true, queue ? queue->totals[total] : 0);

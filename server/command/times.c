@@ -22,6 +22,29 @@ bool times_resolve(struct call *call, size_t tz, uint64_t times, bool needed,
     return !*zone || needed || refuse(call, "ERR TZ needs CRON, or a time without an offset");
 }
 
+bool times_take_cron_zone(struct call *call, struct bytes *expression, size_t tz)
+{
+    struct args *args = &call->args;
+    struct bytes name;
+
+    *expression = cron_split_zone(*expression, &name);
+    if (!name.data)
+        return true;
+
+    const struct zone *zone = zone_find(call->core->zones, name, &call->failure);
+
+    if (!zone)
+        return fail_within(&call->failure, "ERR CRON_TZ: ");
+    if (args_has(args, tz) &&
+        zone_find(call->core->zones, args_text(args, tz), &call->failure) != zone)
+        return refuse(call,
+                      "ERR the CRON expression's CRON_TZ is %s, but TZ is '%s'; give one zone",
+                      zone_name(zone), printable(args_text(args, tz)).text);
+    args->given |= BIT(tz);
+    args->values[tz] = (struct value){name, UNSET, false};
+    return true;
+}
+
 struct instant times_due(const struct call *call, size_t delay, size_t at)
 {
     if (args_has(&call->args, at))

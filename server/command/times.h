@@ -12,3 +12,6 @@ bool times_resolve(struct call *call, size_t tz, uint64_t times, bool needed,
 
 /* When a job is due, by whichever of the arguments is given. With neither, now. */
 struct instant times_due(const struct call *call, size_t delay, size_t at);
+
+/* Takes a zone off the front of the expression, and makes it the value of the argument `tz`. */
+bool times_take_cron_zone(struct call *call, struct bytes *expression, size_t tz);

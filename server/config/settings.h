@@ -72,6 +72,7 @@ struct settings {
     char *sentinel_name;
 
     int64_t maxmemory_bytes; /* 0: no limit */
+    int64_t history_memory_bytes;
     int64_t max_payload_bytes;
     int64_t max_queues;
 

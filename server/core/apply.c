@@ -40,14 +40,20 @@ static struct job *make_job(struct queue *queue, const struct job_spec *spec)
     return job_new(queue, spec);
 }
 
-/* Puts a new job in an old one's place, and hands on what is not stored. */
+/* Puts a new job in an old one's place, and hands on what its record does not hold. */
 static void succeed(struct queue *queue, struct job *old, struct job *job)
 {
     uninstall(queue, old);
     waiters_move_watchers(old, job);
     if (old->state == JOB_LEASED && job->state == JOB_LEASED) {
-        job->extra->worker = g_steal_pointer(&old->extra->worker);
-        job->extra->lease_batch = old->extra->lease_batch;
+        job_lease(job)->worker = g_steal_pointer(&job_lease(old)->worker);
+        job_lease(job)->batch = job_lease(old)->batch;
+    }
+
+    /* Replay finds the history only by way of the old job's record. */
+    if (job_history(old)) {
+        job_add_extra(job)->history = g_steal_pointer(&old->extra->history);
+        job->record_batch = old->record_batch;
     }
     install(queue, job);
     discard(queue, old);
@@ -85,7 +91,7 @@ void apply_status(struct job *job, const struct status *status, struct notes not
     job_set_status(job, status, notes);
     state_heaps_add(job);
     waiters_tell_if_ended(job);
-    if (job->has_extra && job->extra->notes.moves_to.data && !job_is_open(job))
+    if (!job_is_open(job) && job_notes(job).moves_to.data)
         move_to_group(job);
 }
 
@@ -101,13 +107,25 @@ void apply_remove(struct job *job)
         queue_review(queue);
 }
 
+void apply_history(struct job *job, const struct history_change *change)
+{
+    struct core *core = job_queue(job)->core;
+
+    state_heaps_account(job, -1);
+    core->history_bytes -= history_memory_bytes(job_history(job));
+    job_add_extra(job);
+    job->extra->history = history_apply(job->extra->history, change);
+    core->history_bytes += history_memory_bytes(job_history(job));
+    state_heaps_account(job, 1);
+}
+
 void apply_replacement(struct job *job, const struct job_spec *spec)
 {
     struct job *replacement = make_job(job_queue(job), spec);
 
     state_heaps_remove(job);
-    g_clear_pointer(&job_extend(job)->replacement, job_free);
-    job->extra->replacement = replacement;
+    g_clear_pointer(&job_add_more(job)->replacement, job_free);
+    job_more(job)->replacement = replacement;
     state_heaps_add(job);
 }
 
@@ -117,9 +135,13 @@ void apply_takeover(struct job *job)
         return;
     state_heaps_remove(job);
 
-    struct job *successor = g_steal_pointer(&job->extra->replacement);
+    struct job *successor = g_steal_pointer(&job_more(job)->replacement);
+    struct status old = job_status(job);
+    struct status status = job_status(successor);
 
     state_heaps_add(job);
+    status_inherit(&status, &old);
+    job_set_status(successor, &status, NO_NOTES);
 
     /* Replay keeps a replacement only if it has the record of the job that is replaced. */
     successor->record_batch = job->record_batch;
@@ -236,8 +258,10 @@ void apply_sweep_step(struct queue *queue)
     }
 }
 
-static void apply_to_job(struct queue *queue, enum record_type type, const struct job_spec *spec)
+static void apply_to_job(struct queue *queue, const struct record *record)
 {
+    enum record_type type = record->type;
+    const struct job_spec *spec = record->job;
     struct job *job =
         spec->id.size ? queue_find_job(queue, spec->id) : queue_find_by_serial(queue, spec->serial);
 
@@ -251,6 +275,8 @@ static void apply_to_job(struct queue *queue, enum record_type type, const struc
         apply_status(job, &spec->status, spec->notes);
     else if (type == RECORD_REMOVE)
         apply_remove(job);
+    else if (type == RECORD_HISTORY)
+        apply_history(job, record->history);
     else
         apply_takeover(job);
 }
@@ -264,5 +290,5 @@ void apply_record(struct queue *queue, const struct record *record)
     else if (record->type == RECORD_SWEEP)
         apply_sweep(queue, record->sweep);
     else
-        apply_to_job(queue, record->type, record->job);
+        apply_to_job(queue, record);
 }

@@ -11,6 +11,7 @@ void apply_record(struct queue *queue, const struct record *record);
 struct job *apply_job(struct queue *queue, struct job *old, const struct job_spec *spec);
 void apply_status(struct job *job, const struct status *status, struct notes notes);
 void apply_remove(struct job *job);
+void apply_history(struct job *job, const struct history_change *change);
 void apply_replacement(struct job *job, const struct job_spec *spec);
 void apply_takeover(struct job *job);
 void apply_settings(struct queue *queue, const struct queue_settings *settings);

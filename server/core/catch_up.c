@@ -1,6 +1,7 @@
 #include "core/catch_up.h"
 
 #include "core/apply.h"
+#include "core/job_pause.h"
 #include "core/periodic_index.h"
 #include "core/regroup.h"
 #include "core/state_heaps.h"
@@ -90,28 +91,32 @@ static void end_lease(struct queue *queue, struct job *job)
     struct core *core = queue->core;
 
     /* The worker has not even been told yet. */
-    if (job->extra->lease_batch > core->committed)
-        state_heaps_set_lease_end(job, core->now.elapsed.us + job->extra->status.lease.length_us);
+    if (job_lease(job)->batch > core->committed)
+        state_heaps_set_lease_end(job, core->now.elapsed.us + job_lease(job)->lease.length_us);
     else
         run_lapse(job, run_time_at(queue, job_timer(job)));
 }
 
 static struct job *job_of_alarm(struct heap_node *node, enum clock clock)
 {
-    return CONTAINER_OF(node - clock, struct job_extra, alarms)->job;
+    return CONTAINER_OF(node - clock, struct job_more, alarms)->job;
 }
 
 /* Whether the alarm is for a retry that comes after all, which changes no more than coming due. */
 static bool only_promotes(const struct job *job, struct instant alarm)
 {
+    struct status status = job_status(job);
+
     return instant_equal(alarm, job_overruled_timer(job)) &&
-           !instant_equal(alarm, job_late_at(job, &job->extra->status));
+           !instant_equal(alarm, job_late_at(job, &status));
 }
 
 static void ring(struct job *job, struct instant alarm)
 {
     if (only_promotes(job, alarm))
         state_heaps_update(job);
+    else if (job_marks(job) && instant_equal(alarm, job_marks(job)->paused_until))
+        job_pause_end(job);
     else
         run_alarm(job, alarm);
 }

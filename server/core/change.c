@@ -58,6 +58,22 @@ void change_remove(struct job *job)
     apply_remove(job);
 }
 
+static void log_history(const struct job *job, const struct history_change *change)
+{
+    struct job_spec spec;
+
+    spec.serial = job->place.serial;
+    spec.id = job_stored_id(job);
+    log_record(job_queue(job)->core, &(struct record){RECORD_HISTORY, job_queue(job)->name,
+                                                      .job = &spec, .history = change});
+}
+
+void change_history(struct job *job, const struct history_change *change)
+{
+    log_history(job, change);
+    apply_history(job, change);
+}
+
 void change_replacement(struct job *job, struct job_spec *spec)
 {
     log_job(job_queue(job), RECORD_REPLACEMENT, spec);
@@ -97,6 +113,9 @@ void change_relog_job(struct job *job)
 
     log_job(queue, RECORD_JOB, &spec);
     job->record_batch = (uint32_t)queue->core->batch;
+    if (job_history(job))
+        log_history(job, &(struct history_change){
+                             .entries = {job_history(job)->entries, job_history(job)->size}});
     if (job_replacement(job)) {
         spec = job_spec(job_replacement(job));
         log_job(queue, RECORD_REPLACEMENT, &spec);

@@ -13,6 +13,7 @@ struct job *change_job(struct queue *queue, struct job *old, struct job_spec *sp
 void change_status(struct job *job, const struct status *status, struct notes notes);
 
 void change_remove(struct job *job);
+void change_history(struct job *job, const struct history_change *change);
 
 /* Keeps a new definition for when the leased job's delivery ends. */
 void change_replacement(struct job *job, struct job_spec *spec);

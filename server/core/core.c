@@ -21,6 +21,7 @@ struct core *core_new(struct zones *zones, uint64_t seed, uint64_t hash_key)
     *core = (struct core){.zones = zones,
                           .random = {seed},
                           .hash_key = hash_key,
+                          .history_limit = INT64_MAX,
                           .queue_names = g_tree_new(compare_names)};
     table_init(&core->queues, queue_hash, hash_key);
     table_init(&core->profiles, profile_hash, hash_key);

@@ -42,7 +42,9 @@ struct core {
     uint64_t committed;    /* the newest batch whose deliveries have been sent */
     size_t batch_limit;    /* no new work starts once `records` is this long */
     size_t room_limit;     /* and work that can stop early does so here */
-    size_t promised_bytes; /* of the room, to the commands that a transaction has still to run */
+    size_t promised_bytes; /* of the room, to commands that have still to write their records */
+    bool disk_full;
+    int64_t history_limit; /* in bytes */
 
     struct table queues;
     GTree *queue_names; /* the same queues, in order */
@@ -64,7 +66,8 @@ struct core {
     int64_t jobs_lacking_zone;
     int64_t totals[TOTALS];
     int64_t memory_bytes;
-    int64_t live_bytes; /* at least what it would take to log every job and queue again */
+    int64_t history_bytes; /* which memory_bytes leaves out */
+    int64_t live_bytes;    /* at least what it would take to log every job and queue again */
 };
 
 /* The hash key must not be guessable from the seed, which shows in receipts. */
@@ -79,6 +82,17 @@ int64_t core_job_count(const struct core *core);
 static inline bool core_has_room(const struct core *core)
 {
     return core->records.size < core->batch_limit;
+}
+
+/* Keeps room in the log from work that can stop early, until it is released. */
+static inline void core_promise_room(struct core *core, size_t bytes)
+{
+    core->promised_bytes += bytes;
+}
+
+static inline void core_release_room(struct core *core, size_t bytes)
+{
+    core->promised_bytes -= MIN(core->promised_bytes, bytes);
 }
 
 /* Whether work that can stop early may write another record. */

@@ -21,6 +21,9 @@ enum enqueue_plan edit_plan(const struct job_spec *old, const struct job_spec *s
 bool edit_plan_start(const struct job_spec *old, struct job_spec *spec, enum enqueue_plan plan,
                      struct now now);
 
+/* Applies MAXWAIT to a new one-shot job. `old` is the latest definition with its id, or NULL. */
+void edit_plan_wait(const struct job_spec *old, struct job_spec *spec, struct now now);
+
 /* What ENQUEUE_REDECLARE makes of a job. */
 struct job_spec edit_redeclared(struct job_spec spec, const struct job_spec *declared);
 
@@ -30,6 +33,9 @@ struct job_spec edit_redeclared(struct job_spec spec, const struct job_spec *dec
  */
 void edit_enqueue(struct queue *queue, struct job *old, struct job_spec *spec,
                   enum enqueue_plan plan);
+
+/* Stores the status of a waiting job, with a new due time. */
+void edit_move_run(struct job *job, struct status *status, struct instant due);
 
 bool edit_reschedule(struct job *job, struct instant due);
 bool edit_retry(struct job *job);

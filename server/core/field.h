@@ -32,7 +32,9 @@ enum field_flag {
     FIELD_SHOWN_IF_ABSENT = 1, /* as its fallback, and not as null */
     FIELD_LONG = 2,            /* a text of which the dashboard gets only the start */
     FIELD_IN_FORMAT_1 = 4,
-    FIELD_MAY_SKIP = 8 /* a reader that does not know the tag may do without it */
+    FIELD_MAY_SKIP = 8,   /* a reader that does not know the tag may do without it */
+    FIELD_HAS_STEPS = 16, /* a duration that may be given as a list, of which it is the first */
+    FIELD_IS_STEPS = 32   /* the text of that list */
 };
 
 struct field {

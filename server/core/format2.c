@@ -27,6 +27,13 @@ const struct field sweep_fields[] = {
     {0},
 };
 
+const struct field history_fields[] = {
+    {NULL, 101, MEMBER(history_change, drops_newest), .kind = FIELD_FLAG},
+    {NULL, 102, MEMBER(history_change, kept), FIELD_INTEGER, .most = HISTORY_MAX},
+    {NULL, 103, MEMBER(history_change, entries), FIELD_TEXT, .most = TEXT_MAX_BYTES},
+    {0},
+};
+
 static bool has_status(enum record_type type)
 {
     return record_is_full(type) || type == RECORD_STATUS;
@@ -40,6 +47,8 @@ static void encode_status(struct buffer *out, struct status status)
     if (instant_equal(status.due, status.timer))
         status.due.us = NEVER_US;
     tagged_encode(out, status_fields, &status);
+    if (!marks_are_absent(&status.marks))
+        tagged_encode(out, marks_fields, &status.marks);
 }
 
 __attribute__((flatten)) static void encode_job(struct buffer *out, enum record_type type,
@@ -72,7 +81,8 @@ void format2_encode(struct buffer *out, const struct record *record)
 {
     size_t expected = USUAL_BYTES + (record_is_full(record->type) ? record->job->payload.size : 0);
 
-    encode_unsigned(out, HEAD_BASE + 2 * record->type);
+    encode_unsigned(out, HEAD_BASE + 2 * record->type +
+                             (record->type == RECORD_HISTORY ? HEAD_MAY_SKIP : 0));
 
     struct length_mark mark = encode_length_begin(out, expected);
 
@@ -85,6 +95,8 @@ void format2_encode(struct buffer *out, const struct record *record)
         tagged_encode(out, sweep_fields, record->sweep);
     else
         encode_job(out, record->type, record->job);
+    if (record->type == RECORD_HISTORY)
+        tagged_encode(out, history_fields, record->history);
     encode_length_end(out, mark);
 }
 
@@ -104,16 +116,20 @@ static void decode_part(struct reading *reading, const struct field *table, void
 
 static void decode_job_fields(struct reading *reading, enum record_type type, struct job_spec *job)
 {
-    struct tagged_part parts[] = {
-        {status_fields, &job->status, false},      {notes_fields, &job->notes, false},
-        {tally_fields, &job->status.tally, false}, {spec_fields, job, false},
-        {option_fields, &job->options, false},     {schedule_fields, &reading->schedule, false}};
+    struct tagged_part parts[] = {{status_fields, &job->status, false},
+                                  {marks_fields, &job->status.marks, false},
+                                  {notes_fields, &job->notes, false},
+                                  {tally_fields, &job->status.tally, false},
+                                  {spec_fields, job, false},
+                                  {option_fields, &job->options, false},
+                                  {schedule_fields, &reading->schedule, false}};
     const struct tagged_part *schedule = &parts[G_N_ELEMENTS(parts) - 1];
 
     reading->schedule = NO_SCHEDULE;
     reading->unknown_tag = tagged_decode(&reading->in, parts, G_N_ELEMENTS(parts));
     reading->has_schedule = schedule->found && record_is_full(type);
     reading->in.bad |= !state_is_waiting(job->status.state) && job->status.timer.clock == WALL;
+    reading->in.bad |= job->status.marks.paused_until.clock == WALL;
 }
 
 static void decode_job(struct reading *reading, enum record_type type, struct job_spec *job)
@@ -132,7 +148,7 @@ static void decode_job(struct reading *reading, enum record_type type, struct jo
     job->options = NO_OPTIONS;
     job->notes = NO_NOTES;
     job->group = NO_BYTES;
-    if (in->rest.size > 0)
+    if (in->rest.size > 0 && type != RECORD_HISTORY)
         decode_job_fields(reading, type, job);
 }
 
@@ -156,12 +172,19 @@ static void decode_body(struct reading *reading, struct record *record, struct r
     } else {
         decode_job(reading, record->type, record->job = &space->job);
     }
+    if (record->type == RECORD_HISTORY) {
+        space->history = (struct history_change){0};
+        record->history = &space->history;
+        decode_part(reading, history_fields, &space->history);
+        in->bad |= !history_change_is_sound(record->history);
+    }
 }
 
 static bool make_schedule(struct schedule *fields, struct zones *zones, struct job_spec *job,
                           struct failure *failure)
 {
-    if (!fields->every_us && (fields->from != FROM_DUE || !fields->cron_text.data))
+    if (!fields->every_us &&
+        (fields->from != FROM_DUE || (!fields->cron_text.data && !fields->calendar_text.data)))
         return fail(failure, "a schedule is malformed");
     if (fields->zone_name.size > 0)
         fields->zone = zone_find_stored(zones, fields->zone_name);

@@ -10,9 +10,10 @@ enum {
 
     /* The most that the parts of a full record take, besides their texts. */
     PLAIN_RECORD_BYTES = 38,
-    OPTIONS_RECORD_BYTES = 3 + 9 * OPTIONS,
-    STATUS_RECORD_BYTES = 96,
-    SCHEDULE_RECORD_BYTES = 192,
+    OPTIONS_RECORD_BYTES = 7 + 10 * OPTIONS,
+    STATUS_RECORD_BYTES = 104,
+    MARKS_RECORD_BYTES = 64,
+    SCHEDULE_RECORD_BYTES = 224,
 
     SCHEDULE_MEMORY_BYTES = 256
 };
@@ -20,14 +21,17 @@ enum {
 uint64_t profile_hash(const struct table_node *node, uint64_t key)
 {
     const struct profile *profile = CONTAINER_OF(node, struct profile, link);
+    struct bytes steps = profile->options.backoff_steps;
 
-    return XXH3_64bits_withSeed(&profile->options, sizeof profile->options,
+    if (steps.data)
+        key = XXH3_64bits_withSeed(steps.data, steps.size, key);
+    return XXH3_64bits_withSeed(&profile->options, OPTION_NUMBERS_BYTES,
                                 key + (uintptr_t)profile->queue);
 }
 
 static struct profile *profile_acquire(struct queue *queue, const struct options *options)
 {
-    if (memcmp(options, &queue->plain.options, sizeof *options) == 0)
+    if (options_equal(options, &queue->plain.options))
         return &queue->plain;
 
     struct table *profiles = &queue->core->profiles;
@@ -37,16 +41,20 @@ static struct profile *profile_acquire(struct queue *queue, const struct options
          node; node = node->next) {
         struct profile *profile = CONTAINER_OF(node, struct profile, link);
 
-        if (profile->queue == queue && memcmp(&profile->options, options, sizeof *options) == 0) {
+        if (profile->queue == queue && options_equal(&profile->options, options)) {
             profile->references++;
             return profile;
         }
     }
 
-    struct profile *profile = g_memdup2(&wanted, sizeof wanted);
+    struct bytes steps = options->backoff_steps;
+    struct profile *profile = g_malloc(sizeof *profile + steps.size);
 
+    *profile = wanted;
+    if (steps.data)
+        profile->options.backoff_steps.data = memcpy(profile + 1, steps.data, steps.size);
     table_add(profiles, &profile->link);
-    queue->core->memory_bytes += (int64_t)sizeof *profile;
+    queue->core->memory_bytes += (int64_t)(sizeof *profile + steps.size);
     return profile;
 }
 
@@ -55,7 +63,8 @@ static void profile_release(struct profile *profile)
     if (profile == &profile->queue->plain || --profile->references > 0)
         return;
     table_remove(&profile->queue->core->profiles, &profile->link);
-    profile->queue->core->memory_bytes -= (int64_t)sizeof *profile;
+    profile->queue->core->memory_bytes -=
+        (int64_t)(sizeof *profile + profile->options.backoff_steps.size);
     g_free(profile);
 }
 
@@ -83,81 +92,27 @@ struct job *job_new(struct queue *queue, const struct job_spec *spec)
         memcpy(job->data + before_id, spec->id.data, spec->id.size);
     memcpy(job->data + before_id + spec->id.size, spec->payload.data, spec->payload.size);
     if (spec->schedule || spec->options.values[OPTION_MAXLATE] != UNSET)
-        job_extend(job)->schedule = schedule_retain(spec->schedule);
+        job_add_more(job)->schedule = schedule_retain(spec->schedule);
     job_set_status(job, &spec->status, spec->notes);
     return job;
 }
 
 void job_free(struct job *job)
 {
-    struct job_extra *extra = job_extra(job);
+    struct queue *queue = job_queue(job);
 
     if (job->has_group)
-        group_release(job_queue(job)->groups, job_queue(job)->core, job_group(job));
+        group_release(queue->groups, queue->core, job_group(job));
     profile_release(job_profile(job));
-    if (extra) {
-        if (extra->replacement)
-            job_free(extra->replacement);
-        g_clear_pointer(&extra->worker, g_ref_string_release);
-        schedule_release(extra->schedule);
-        bytes_free(&extra->notes.error);
-        bytes_free(&extra->notes.result);
-        bytes_free(&extra->notes.moves_to);
-        g_free(extra);
+    if (job_replacement(job))
+        job_free(job_replacement(job));
+    if (job_history(job)) {
+        queue->core->history_bytes -= history_memory_bytes(job_history(job));
+        g_free(job_history(job));
     }
-    g_free(job);
-}
-
-struct job_extra *job_extend(struct job *job)
-{
     if (job->has_extra)
-        return job->extra;
-
-    struct job_extra *extra = g_new(struct job_extra, 1);
-    struct heap_node alarm = {.serial = job->place.serial};
-
-    *extra = (struct job_extra){.job = job,
-                                .profile = job->profile,
-                                .status = job_status(job),
-                                .alarms = {alarm, alarm},
-                                .open_node = alarm};
-    job->extra = extra;
-    job->has_extra = true;
-    return extra;
-}
-
-static void set_note(struct bytes *note, struct bytes text)
-{
-    if (!text.data)
-        return;
-    bytes_free(note);
-    *note = bytes_copy(text);
-}
-
-void job_set_status(struct job *job, const struct status *status, struct notes notes)
-{
-    if (job->has_extra || !status_is_plain(status) || notes.error.data || notes.result.data ||
-        notes.moves_to.data) {
-        struct job_extra *extra = job_extend(job);
-
-        extra->status = *status;
-        set_note(&extra->notes.error, notes.error);
-        if (notes.drops_result)
-            bytes_free(&extra->notes.result);
-        set_note(&extra->notes.result, notes.result);
-        set_note(&extra->notes.moves_to, notes.moves_to);
-    }
-    job->state = status->state & 7;
-    job->timer_us = status->timer.us;
-    job->timer_clock = status->timer.clock & 1;
-}
-
-struct status job_status(const struct job *job)
-{
-    struct status status = job->has_extra ? job->extra->status : status_due_at(job_timer(job));
-
-    status.state = job->state;
-    return status;
+        job_free_extra(job);
+    g_free(job);
 }
 
 struct job_spec job_spec(const struct job *job)
@@ -171,7 +126,7 @@ struct job_spec job_spec(const struct job *job)
                              .options = job_profile(job)->options,
                              .schedule = job_schedule(job),
                              .status = job_status(job),
-                             .notes = job->has_extra ? job->extra->notes : NO_NOTES};
+                             .notes = job_notes(job)};
 }
 
 struct bytes job_id(const struct job *job, struct token *token)
@@ -187,43 +142,64 @@ int64_t job_option(const struct job *job, enum option option)
     return own != UNSET || option >= OPTIONS_INHERITED ? own : queue_option(profile->queue, option);
 }
 
-struct bytes job_error(const struct job *job)
+struct bytes job_backoff_steps(const struct job *job)
 {
-    if (!job->has_extra)
-        return NO_BYTES;
-    return job->extra->status.lapses > 0 ? bytes_of("lease expired") : job->extra->notes.error;
+    const struct options *own = &job_profile(job)->options;
+
+    return own->values[OPTION_BACKOFF] != UNSET ? own->backoff_steps
+                                                : job_queue(job)->settings->backoff_steps;
 }
 
-static size_t text_bytes(const struct job *job)
+struct bytes job_error(const struct job *job)
 {
-    size_t bytes = (size_t)job->id_bytes + job->payload_bytes;
+    return job->has_extra && job->extra->lapses > 0 ? bytes_of("lease expired")
+                                                    : job_notes(job).error;
+}
 
-    if (job->has_extra)
-        bytes += job->extra->notes.error.size + job->extra->notes.result.size +
-                 job->extra->notes.moves_to.size;
-    return bytes + (job_schedule(job) ? job_schedule(job)->cron_text.size : 0);
+static size_t extra_memory_bytes(const struct job *job)
+{
+    const struct job_extra *extra = job->extra;
+    size_t bytes = sizeof *extra + extra->notes_bytes + (extra->lease ? sizeof *extra->lease : 0);
+
+    if (!extra->more)
+        return bytes;
+    bytes += sizeof *extra->more + (extra->more->marks ? sizeof(struct marks) : 0);
+    if (job_schedule(job))
+        bytes += SCHEDULE_MEMORY_BYTES + job_schedule(job)->cron_text.size;
+    return bytes + (job_replacement(job) ? (size_t)job_memory_bytes(job_replacement(job)) : 0);
 }
 
 int64_t job_memory_bytes(const struct job *job)
 {
-    size_t bytes = JOB_OVERHEAD_BYTES + offsetof(struct job, data) + text_bytes(job) +
-                   (job->has_extra ? sizeof(struct job_extra) : 0) +
-                   (job->has_group ? MEMBER_BYTES : 0) +
-                   (job_schedule(job) ? SCHEDULE_MEMORY_BYTES : 0);
+    return (int64_t)(JOB_OVERHEAD_BYTES + offsetof(struct job, data) + job->id_bytes +
+                     job->payload_bytes + (job->has_group ? MEMBER_BYTES : 0) +
+                     (job->has_extra ? extra_memory_bytes(job) : 0));
+}
 
-    return (int64_t)bytes + (job_replacement(job) ? job_memory_bytes(job_replacement(job)) : 0);
+static size_t extra_live_bytes(const struct job *job)
+{
+    size_t bytes = STATUS_RECORD_BYTES + job->extra->notes_bytes;
+
+    if (job_history(job))
+        bytes +=
+            PLAIN_RECORD_BYTES + job_queue(job)->name.size + job->id_bytes + job_history(job)->size;
+    if (!job_more(job))
+        return bytes;
+    bytes += job_marks(job) ? MARKS_RECORD_BYTES : 0;
+    if (job_schedule(job))
+        bytes += SCHEDULE_RECORD_BYTES + job_schedule(job)->cron_text.size;
+    return bytes + (job_replacement(job) ? (size_t)job_live_bytes(job_replacement(job)) : 0);
 }
 
 int64_t job_live_bytes(const struct job *job)
 {
-    const struct queue *queue = job_queue(job);
-    size_t bytes = PLAIN_RECORD_BYTES + queue->name.size + text_bytes(job) +
-                   (job_profile(job) != &queue->plain ? OPTIONS_RECORD_BYTES : 0) +
-                   (job->has_extra ? STATUS_RECORD_BYTES : 0) +
-                   (job->has_group ? 3U + job_group(job)->name_bytes : 0) +
-                   (job_schedule(job) ? SCHEDULE_RECORD_BYTES : 0);
+    const struct profile *profile = job_profile(job);
+    size_t bytes = PLAIN_RECORD_BYTES + profile->queue->name.size + job->id_bytes +
+                   job->payload_bytes + (job->has_group ? 3U + job_group(job)->name_bytes : 0);
 
-    return (int64_t)bytes + (job_replacement(job) ? job_live_bytes(job_replacement(job)) : 0);
+    if (profile != &profile->queue->plain)
+        bytes += OPTIONS_RECORD_BYTES + profile->options.backoff_steps.size;
+    return (int64_t)(bytes + (job->has_extra ? extra_live_bytes(job) : 0));
 }
 
 /* Neighbouring serials get neighbouring buckets, which spares a cache miss for each new job. */
@@ -251,7 +227,7 @@ uint64_t job_hash(const struct table_node *node, uint64_t key)
 uint64_t receipt_hash(const struct table_node *node, uint64_t key)
 {
     (void)key;
-    return CONTAINER_OF(node, struct job_extra, receipt_link)->status.lease.receipt;
+    return CONTAINER_OF(node, struct job_lease, link)->lease.receipt;
 }
 
 struct job *job_by_receipt(const struct queue *queue, uint64_t receipt)
@@ -260,10 +236,10 @@ struct job *job_by_receipt(const struct queue *queue, uint64_t receipt)
         return NULL;
     for (struct table_node *node = table_chain(&queue->core->receipts, receipt); node;
          node = node->next) {
-        const struct job_extra *extra = CONTAINER_OF(node, struct job_extra, receipt_link);
+        const struct job_lease *lease = CONTAINER_OF(node, struct job_lease, link);
 
-        if (extra->status.lease.receipt == receipt && extra->profile->queue == queue)
-            return extra->job;
+        if (lease->lease.receipt == receipt && job_queue(lease->job) == queue)
+            return lease->job;
     }
     return NULL;
 }

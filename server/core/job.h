@@ -5,35 +5,63 @@
 #pragma once
 
 #include "core/group.h"
+#include "core/history.h"
 #include "core/schedule.h"
 #include "core/token.h"
+
+#define HELD_US (2 * TIME_BOUND_US) /* later than any timer */
 
 /* What jobs with the same queue and options share. */
 struct profile {
     struct table_node link;
     struct queue *queue;
     struct options options;
-    size_t references;
+    size_t references; /* its options' text follows it */
 };
 
 enum {
     MEMBER_BYTES = 20 /* what a job takes for being in a named group */
 };
 
-struct job_extra {
+/* A delivery, for as long as it matters. */
+struct job_lease {
+    struct table_node link; /* among the receipts */
     struct job *job;
-    struct profile *profile;
-    struct status status; /* whether it is delayed or ready is in the job alone */
-    struct notes notes;
+    struct lease lease;
+    char *worker;   /* a GRefString; not stored */
+    uint64_t batch; /* that holds the delivery; not stored */
+};
+
+/* What a job needs for a schedule, a deadline, a pause, its group's order or somebody who waits. */
+struct job_more {
+    struct job *job;
     struct schedule *schedule;
     struct job *replacement; /* takes over when the current delivery ends */
-    struct table_node receipt_link;
+    GQueue *watchers;        /* waiting in BRESULT; NULL if none is */
+    struct marks *marks;     /* NULL if they are absent */
     struct heap_node alarms[CLOCKS];
     struct heap_node open_node; /* among its group's open runs */
-    GList failing_link;         /* its data is NULL unless the job is failing */
-    GQueue *watchers;           /* waiting in BRESULT; NULL if none is */
-    char *worker;               /* a GRefString; not stored */
-    uint64_t lease_batch;       /* that holds the delivery; not stored */
+    struct instant timer;       /* its status's, which the job's own may overrule */
+    struct tally tally;
+};
+
+/* The status of a job that is not plain, packed. It moves when its notes change. */
+struct job_extra {
+    struct profile *profile;
+    GList failing_link;      /* its data is NULL unless the job is failing */
+    struct job_lease *lease; /* each of these three is NULL unless it is needed */
+    struct job_more *more;
+    struct history *history;
+    int64_t due_us;
+    struct wall shown_due;
+    uint32_t attempt;
+    uint32_t notes_bytes;
+    uint16_t lapses;
+    uint8_t due_clock : 1;
+    uint8_t lapsed : 1;
+    uint8_t backoff : 1;
+    uint8_t kept_open : 1;
+    char notes[]; /* as in a record */
 };
 
 /* Comes before the id in a job of a named group. */
@@ -68,13 +96,6 @@ struct job {
 struct job *job_new(struct queue *queue, const struct job_spec *spec);
 void job_free(struct job *job);
 
-/* Gives the job an extra if it has none. This and job_set_status are for a job in no heap. */
-struct job_extra *job_extend(struct job *job);
-
-/* Notes that are absent stay as they were. */
-void job_set_status(struct job *job, const struct status *status, struct notes notes);
-
-struct status job_status(const struct job *job);
 struct job_spec job_spec(const struct job *job);
 
 /* `token` is room for an id that is not stored. */
@@ -82,6 +103,9 @@ struct bytes job_id(const struct job *job, struct token *token);
 
 /* The job's own value, or else its queue's. */
 int64_t job_option(const struct job *job, enum option option);
+
+/* Likewise the list of waits, which is absent if the BACKOFF in force is a single one. */
+struct bytes job_backoff_steps(const struct job *job);
 
 /* As clients see it. */
 struct bytes job_error(const struct job *job);
@@ -101,9 +125,29 @@ static inline struct job *job_of(void *place)
     return place;
 }
 
-static inline struct job_extra *job_extra(const struct job *job)
+static inline struct job_more *job_more(const struct job *job)
 {
-    return job->has_extra ? job->extra : NULL;
+    return job->has_extra ? job->extra->more : NULL;
+}
+
+static inline struct job_lease *job_lease(const struct job *job)
+{
+    return job->has_extra ? job->extra->lease : NULL;
+}
+
+static inline struct marks *job_marks(const struct job *job)
+{
+    return job_more(job) ? job_more(job)->marks : NULL;
+}
+
+static inline struct history *job_history(const struct job *job)
+{
+    return job->has_extra ? job->extra->history : NULL;
+}
+
+static inline GQueue *job_watchers(const struct job *job)
+{
+    return job_more(job) ? job_more(job)->watchers : NULL;
 }
 
 static inline struct profile *job_profile(const struct job *job)
@@ -118,12 +162,12 @@ static inline struct queue *job_queue(const struct job *job)
 
 static inline struct schedule *job_schedule(const struct job *job)
 {
-    return job->has_extra ? job->extra->schedule : NULL;
+    return job_more(job) ? job_more(job)->schedule : NULL;
 }
 
 static inline struct job *job_replacement(const struct job *job)
 {
-    return job->has_extra ? job->extra->replacement : NULL;
+    return job_more(job) ? job_more(job)->replacement : NULL;
 }
 
 static inline struct membership *job_membership(const struct job *job)
@@ -145,7 +189,10 @@ static inline struct bytes job_group_name(const struct job *job)
 
 static inline bool job_is_open(const struct job *job)
 {
-    return job->has_extra && status_is_open(&job->extra->status);
+    const struct job_extra *extra = job->extra;
+
+    return job->has_extra && (extra->kept_open || (!state_has_ended(job->state) &&
+                                                   (extra->attempt > 0 || extra->lease)));
 }
 
 static inline struct bytes job_stored_id(const struct job *job)
@@ -159,7 +206,13 @@ static inline struct bytes job_payload(const struct job *job)
     return (struct bytes){job_stored_id(job).data + job->id_bytes, job->payload_bytes};
 }
 
-/* The status's timer, or the next slot for a retry that will give way to it. */
+/* Whether it is delayed until something other than time lets it go. */
+static inline bool job_is_held(const struct job *job)
+{
+    return job->state == JOB_DELAYED && job->timer_us == HELD_US;
+}
+
+/* The status's timer; or the next slot, for a retry that will give way to it; or HELD_US. */
 static inline struct instant job_timer(const struct job *job)
 {
     return (struct instant){job->timer_us, job->timer_clock};

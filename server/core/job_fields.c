@@ -22,6 +22,17 @@ const struct field status_fields[] = {
      .most = TIME_BOUND_US},
     {NULL, 11, MEMBER(status, lease.length_us), FIELD_DURATION, OLD, .least = 1},
     {NULL, 22, MEMBER(status, kept_open), FIELD_FLAG, .flags = FIELD_MAY_SKIP},
+    {NULL, 28, MEMBER(status, lease.ready_after_us), FIELD_INTEGER, FIELD_MAY_SKIP,
+     .least = -2 * TIME_BOUND_US, .most = 2 * TIME_BOUND_US},
+    {0},
+};
+
+const struct field marks_fields[] = {
+    {"paused-since", 40, MEMBER(marks, paused_since), .kind = FIELD_INSTANT},
+    {"paused-until", 41, MEMBER(marks, paused_until), .kind = FIELD_INSTANT},
+    {"passes-pause", 42, MEMBER(marks, passes_pause), .kind = FIELD_FLAG},
+    {"planned-due", 43, MEMBER(marks, planned_due), .kind = FIELD_INSTANT},
+    {"first-enqueued", 44, MEMBER(marks, first_enqueued), .kind = FIELD_INSTANT},
     {0},
 };
 
@@ -30,6 +41,8 @@ const struct field notes_fields[] = {
     {"result", 13, MEMBER(notes, result), FIELD_TEXT, OLD | FIELD_LONG, .most = TEXT_MAX_BYTES},
     {NULL, 14, MEMBER(notes, drops_result), FIELD_FLAG, .flags = OLD},
     {"moves-to", 23, MEMBER(notes, moves_to), FIELD_TEXT, .most = NAME_MAX_BYTES},
+    {"progress", 29, MEMBER(notes, progress), FIELD_TEXT, .most = PROGRESS_MAX_BYTES},
+    {NULL, 30, MEMBER(notes, drops_progress), .kind = FIELD_FLAG},
     {0},
 };
 
@@ -46,6 +59,7 @@ const struct field tally_fields[] = {
     {"missed", 36, MEMBER(tally, missed), FIELD_COUNTER, OLD | SHOWN, .most = COUNT_MAX},
     {"last-success", 37, MEMBER(tally, last_success), FIELD_TIME, .flags = OLD},
     {"last-failure", 38, MEMBER(tally, last_failure), FIELD_TIME, .flags = OLD},
+    {"extra-runs", 39, MEMBER(tally, extra_runs), FIELD_COUNTER, .most = COUNT_MAX},
     {0},
 };
 
@@ -65,6 +79,10 @@ const struct field schedule_fields[] = {
     [SCHEDULE_UNTIL] = {"until", 55, MEMBER(schedule, until), FIELD_TIME, .flags = OLD},
     [SCHEDULE_STOPONFAIL] = {"stoponfail", 56, MEMBER(schedule, stoponfail), FIELD_FLAG,
                              .flags = OLD | SHOWN},
+    [SCHEDULE_CALENDAR] = {"calendar", 57, MEMBER(schedule, calendar_text), FIELD_TEXT,
+                           .most = NAME_MAX_BYTES},
+    [SCHEDULE_LOCAL_AT] = {"local-at", 58, MEMBER(schedule, local_at), .kind = FIELD_TIME},
+    {NULL, 59, MEMBER(schedule, offset_us), FIELD_DURATION, .least = 1},
     {0},
 };
 
@@ -73,7 +91,9 @@ bool job_needs_format_2(const struct job_spec *job)
     return fields_need_format_2(spec_fields, job) ||
            fields_need_format_2(option_fields, &job->options) ||
            fields_need_format_2(status_fields, &job->status) ||
+           fields_need_format_2(marks_fields, &job->status.marks) ||
            fields_need_format_2(notes_fields, &job->notes) ||
-           (job->schedule && (fields_need_format_2(schedule_fields, job->schedule) ||
+           (job->schedule && ((job->schedule->cron && cron_is_extended(job->schedule->cron)) ||
+                              fields_need_format_2(schedule_fields, job->schedule) ||
                               fields_need_format_2(tally_fields, &job->status.tally)));
 }

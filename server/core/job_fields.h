@@ -12,7 +12,9 @@ enum schedule_field {
     SCHEDULE_CATCHUP,
     SCHEDULE_TIMES,
     SCHEDULE_UNTIL,
-    SCHEDULE_STOPONFAIL
+    SCHEDULE_STOPONFAIL,
+    SCHEDULE_CALENDAR,
+    SCHEDULE_LOCAL_AT
 };
 
 enum spec_field {
@@ -24,7 +26,7 @@ enum tally_field {
 };
 
 extern const struct field spec_fields[], schedule_fields[], status_fields[], tally_fields[],
-    notes_fields[];
+    marks_fields[], notes_fields[];
 
 /* Whether format 1 would lose something of the job. */
 bool job_needs_format_2(const struct job_spec *job);

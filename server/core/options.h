@@ -17,7 +17,8 @@
 
 enum {
     PRIORITY_MAX = 1000,
-    ATTEMPTS_MAX = 65535
+    ATTEMPTS_MAX = 65535,
+    HISTORY_MAX = 100
 };
 
 enum order {
@@ -32,12 +33,15 @@ enum order {
 #define INHERITED_OPTIONS(ROW) \
     ROW(LEASE, "lease", 16, FIELD_DURATION, FIELD_IN_FORMAT_1, .least = 1, .fallback = SECONDS(30)) \
     ROW(ATTEMPTS, "attempts", 17, FIELD_ATTEMPTS, FIELD_IN_FORMAT_1, .least = 1, .most = ATTEMPTS_MAX, .fallback = 25) \
-    ROW(BACKOFF, "backoff", 18, FIELD_DURATION, FIELD_IN_FORMAT_1, .fallback = SECONDS(1)) \
-    ROW(KEEP, "keep", 19, FIELD_DURATION, FIELD_IN_FORMAT_1, .fallback = 0)
+    ROW(BACKOFF, "backoff", 18, FIELD_DURATION, FIELD_IN_FORMAT_1 | FIELD_HAS_STEPS, .fallback = SECONDS(1)) \
+    ROW(KEEP, "keep", 19, FIELD_DURATION, FIELD_IN_FORMAT_1, .fallback = 0) \
+    ROW(HISTORY, "history", 24, FIELD_INTEGER, 0, .most = HISTORY_MAX, .fallback = 10)
 
 /* Only a job has these, */
 #define JOB_OPTIONS(ROW) \
-    ROW(MAXLATE, "maxlate", 20, FIELD_DURATION, FIELD_IN_FORMAT_1, .least = 1)
+    ROW(MAXLATE, "maxlate", 20, FIELD_DURATION, FIELD_IN_FORMAT_1, .least = 1) \
+    ROW(MAXWAIT, "maxwait", 25, FIELD_DURATION, 0, .least = 0) \
+    ROW(SPREAD, "spread", 26, FIELD_DURATION, 0, .least = 1)
 
 /* and only a queue has these. */
 #define QUEUE_OPTIONS(ROW) \
@@ -80,18 +84,23 @@ enum queue_setting {
 struct options {
     int64_t values[OPTIONS];
     int64_t priority;
+    struct bytes backoff_steps; /* borrowed; absent unless BACKOFF was given as a list */
 };
+
+#define OPTION_NUMBERS_BYTES offsetof(struct options, backoff_steps)
 
 /* A group's are the same, though it has only the limits and the pause. */
 struct queue_settings {
     int64_t values[QUEUE_SETTINGS];
+    struct bytes backoff_steps;
 };
 
 extern const struct field option_fields[], setting_fields[];
 
 static inline bool options_equal(const struct options *a, const struct options *b)
 {
-    return memcmp(a, b, sizeof *a) == 0;
+    return memcmp(a, b, OPTION_NUMBERS_BYTES) == 0 &&
+           bytes_equal(a->backoff_steps, b->backoff_steps);
 }
 
 extern const struct queue_settings no_settings;

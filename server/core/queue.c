@@ -5,7 +5,7 @@
 enum {
     /* Its tree node, its index, and the first few entries of its heaps. */
     QUEUE_OVERHEAD_BYTES = 320,
-    SETTINGS_RECORD_BYTES = 8 + 11 * QUEUE_SETTINGS,
+    SETTINGS_RECORD_BYTES = 12 + 11 * QUEUE_SETTINGS,
     CACHE_LINE_BYTES = 64
 };
 
@@ -159,12 +159,14 @@ static int keep_settings(struct queue *queue, const struct queue_settings **kept
                          const struct queue_settings *settings, size_t name_bytes)
 {
     int change = -(*kept != &no_settings);
+    int64_t more_text =
+        (int64_t)settings->backoff_steps.size - (int64_t)(*kept)->backoff_steps.size;
 
     settings_keep(kept, settings);
     change += *kept != &no_settings;
     queue->core->live_bytes +=
-        change * (int64_t)(SETTINGS_RECORD_BYTES + queue->name.size + name_bytes);
-    queue->core->memory_bytes += change * (int64_t)sizeof *settings;
+        change * (int64_t)(SETTINGS_RECORD_BYTES + queue->name.size + name_bytes) + more_text;
+    queue->core->memory_bytes += change * (int64_t)sizeof *settings + more_text;
     return change;
 }
 

@@ -1,7 +1,7 @@
 /* A queue: its settings, its index of jobs, and its place in the core. */
 #pragma once
 
-#include "core/job.h"
+#include "core/job_status.h"
 #include "core/rate.h"
 
 #define QUEUE_IDLE_US HOURS(1)

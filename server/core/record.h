@@ -12,13 +12,14 @@ enum record_type {
     RECORD_TAKEOVER,    /* and now it does */
     RECORD_QUEUE,       /* all of a queue's settings */
     RECORD_SWEEP,
-    RECORD_GROUP, /* all of a group's own settings */
+    RECORD_GROUP,   /* all of a group's own settings */
+    RECORD_HISTORY, /* a change to a job's history */
     RECORD_TYPES
 };
 
 enum {
     SETTINGS_MAX_BYTES =
-        2 * NAME_MAX_BYTES + 12 * QUEUE_SETTINGS /* of a queue's or a group's record */
+        2 * NAME_MAX_BYTES + 12 * QUEUE_SETTINGS /* of a record, but for a list of waits */
 };
 
 struct record {
@@ -29,7 +30,8 @@ struct record {
         const struct queue_settings *settings;
         struct sweep *sweep;
     };
-    struct bytes group; /* for RECORD_GROUP */
+    struct bytes group;                   /* for RECORD_GROUP */
+    const struct history_change *history; /* for RECORD_HISTORY */
 };
 
 /* Room for what a decoded record points to. */
@@ -37,6 +39,7 @@ struct record_space {
     struct job_spec job;
     struct queue_settings settings;
     struct sweep sweep;
+    struct history_change history;
 };
 
 /* Whether the record holds a whole job. */

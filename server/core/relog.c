@@ -62,7 +62,8 @@ static uint64_t visit_some(const struct relog *relog, struct slice *slice)
     struct queue *queue = slice->queue;
 
     if (queue->settings != &no_settings &&
-        must_move(slice, queue->record_batch, SETTINGS_MAX_BYTES))
+        must_move(slice, queue->record_batch,
+                  SETTINGS_MAX_BYTES + queue->settings->backoff_steps.size))
         change_relog_settings(queue);
     if (!relog->in_groups)
         return table_scan(&queue->jobs, relog->cursor, visit_job, slice);

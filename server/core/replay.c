@@ -71,7 +71,7 @@ static void extend_leases_in(const struct heap *leased, struct elapsed now)
 
     for (size_t i = 0; i < count; i++) {
         struct job *job = job_of(entries[i].node);
-        int64_t grace_us = MIN(job->extra->status.lease.length_us, RECONNECT_US);
+        int64_t grace_us = MIN(job_lease(job)->lease.length_us, RECONNECT_US);
 
         state_heaps_set_lease_end(job, MAX(job->timer_us, now.us + grace_us));
     }

@@ -1,5 +1,7 @@
 #include "core/run.h"
 
+#include "base/duration.h"
+#include "core/history_keeping.h"
 #include "core/state_heaps.h"
 
 #define BACKOFF_CAP_US HOURS(1)
@@ -29,9 +31,7 @@ struct now run_time_at(const struct queue *queue, struct instant instant)
 void run_end_job(struct job *job, struct status *status, enum job_state state, struct now at,
                  struct notes notes)
 {
-    bool watched = job->has_extra && job->extra->watchers;
-
-    if (state != JOB_DEAD && job_option(job, OPTION_KEEP) == 0 && !watched) {
+    if (state != JOB_DEAD && job_option(job, OPTION_KEEP) == 0 && !job_watchers(job)) {
         change_remove(job);
         return;
     }
@@ -51,8 +51,7 @@ static void count_run(struct job *job, struct tally *tally, enum outcome outcome
         tally->last_failure = at.wall;
     } else {
         tally->missed++;
-        queue_add_total(job_queue(job), TOTAL_MISSED,
-                        tally->missed - job->extra->status.tally.missed);
+        queue_add_total(job_queue(job), TOTAL_MISSED, tally->missed - job_more(job)->tally.missed);
     }
 }
 
@@ -74,8 +73,10 @@ static void end_periodic_run(struct job *job, struct status *status, enum outcom
     const struct schedule *schedule = job_schedule(job);
     struct now now = core_of(job)->now;
     struct instant next = schedule_next_due(schedule, status, at, now);
+    bool was_extra = status_is_extra_run(status);
 
     count_run(job, &status->tally, outcome, at);
+    status->tally.extra_runs -= was_extra && outcome == RUN_MISSED && status->tally.extra_runs > 0;
 
     enum job_state state = state_after_run(schedule, &status->tally, outcome, next, now);
 
@@ -83,7 +84,9 @@ static void end_periodic_run(struct job *job, struct status *status, enum outcom
         run_end_job(job, status, state, at, notes);
     } else {
         status_begin_run(status, next);
-        status->tally.slot = next;
+        if (!was_extra)
+            status->tally.slot = next;
+        notes.drops_progress = job_notes(job).progress.data != NULL;
         status->timer = place ? *place : next;
         change_status(job, status, notes);
     }
@@ -103,31 +106,46 @@ static void end_run(struct job *job, struct status *status, enum outcome outcome
         run_end_job(job, status, states[outcome], at, notes);
 }
 
-struct status run_merged_status(struct job *job)
+struct status run_merged_status(struct job *job, struct now now)
 {
     struct status status = job_status(job);
 
     if (job_schedule(job)) {
-        schedule_merge(job_schedule(job), &status, core_of(job)->now);
+        schedule_merge(job_schedule(job), &status, now);
         queue_add_total(job_queue(job), TOTAL_MISSED,
-                        status.tally.missed - job->extra->status.tally.missed);
+                        status.tally.missed - job_more(job)->tally.missed);
     }
     return status;
 }
 
-static void grant_lease(struct job *job, struct status *status, int64_t length_us, char *worker)
+static void grant_lease(struct job *job, struct status *status, int64_t length_us, char *worker,
+                        struct bytes progress)
 {
     struct core *core = core_of(job);
 
     status->state = JOB_LEASED;
     status->timer = instant_after(instant_of(core->now.elapsed), length_us);
     status->backoff = false;
-    change_status(job, status, NO_NOTES);
-    job->extra->lease_batch = core->batch;
+    change_status(job, status, (struct notes){.progress = progress});
+    job_lease(job)->batch = core->batch;
     if (worker) {
-        g_clear_pointer(&job->extra->worker, g_ref_string_release);
-        job->extra->worker = g_ref_string_acquire(worker);
+        g_clear_pointer(&job_lease(job)->worker, g_ref_string_release);
+        job_lease(job)->worker = g_ref_string_acquire(worker);
     }
+}
+
+static void acknowledge(struct job *job, struct status *status, struct bytes result,
+                        const char *worker)
+{
+    struct now now = core_of(job)->now;
+
+    queue_add_total(job_queue(job), TOTAL_ACKED, 1);
+    if (job_schedule(job) || job_replacement(job) || job_option(job, OPTION_KEEP) > 0)
+        history_note_ending(job, status, (struct ending){OUTCOME_DONE, now.wall, worker, result});
+    end_run(job, status, RUN_ACKED, now,
+            (struct notes){.result = result,
+                           .drops_result = !result.data,
+                           .drops_progress = job_notes(job).progress.data != NULL});
 }
 
 /* A run that was moved to later is still that of its slot. */
@@ -147,31 +165,32 @@ void run_deliver(struct job *job, const struct lease_request *request, deliver_f
     struct queue *queue = job_queue(job);
     struct core *core = queue->core;
     const struct schedule *schedule = job_schedule(job);
-    struct status status = run_merged_status(job);
+    struct status status = run_merged_status(job, core->now);
     int64_t length_us =
         request->lease_us != UNSET ? request->lease_us : job_option(job, OPTION_LEASE);
+    bool is_planned_run = schedule && !status_is_extra_run(&status);
     struct token token;
 
-    if (schedule && !status_was_delivered(&status))
+    if (is_planned_run && !status_was_delivered(&status))
         status.tally.last_slot.us = slot_of_run_us(schedule, &status, core->now);
     status.attempt += status.attempt < UINT32_MAX;
     status.shown_due = status_shown_due(&status, core->now);
     status.lapsed = status.kept_open = false;
-    status.lease = (struct lease){request->noack ? 0 : MAX(random_next(&core->random), 1),
-                                  core->now, length_us};
-    if (schedule && schedule_has_slots(schedule))
+    status.lease = (struct lease){
+        request->noack ? 0 : MAX(random_next(&core->random), 1), core->now, length_us,
+        instant_on(status.timer, status.due.clock, core->now) - status.due.us};
+    status.marks.first_enqueued.us = NEVER_US;
+    if (is_planned_run && schedule_has_slots(schedule))
         status.tally.slot = schedule_next_slot(schedule, &status, core->now);
     deliver(context,
             &(struct delivery){queue->name, job_id(job, &token), job_payload(job),
                                status.lease.receipt, status.attempt, floor_ms(status.shown_due.us),
                                -instant_remaining_us(status.timer, core->now)});
     queue_add_total(queue, TOTAL_DELIVERED, 1);
-    if (request->noack) {
-        queue_add_total(queue, TOTAL_ACKED, 1);
-        end_run(job, &status, RUN_ACKED, core->now, (struct notes){.drops_result = true});
-    } else {
-        grant_lease(job, &status, length_us, request->worker);
-    }
+    if (request->noack)
+        acknowledge(job, &status, NO_BYTES, request->worker);
+    else
+        grant_lease(job, &status, length_us, request->worker, NO_BYTES);
 }
 
 /* The status that an answer starts from: a late one undoes the lapse. */
@@ -188,19 +207,21 @@ void run_ack(struct job *job, struct bytes result)
 {
     struct status status = answered_status(job);
 
-    queue_add_total(job_queue(job), TOTAL_ACKED, 1);
-    end_run(job, &status, RUN_ACKED, core_of(job)->now,
-            (struct notes){.result = result, .drops_result = !result.data});
+    acknowledge(job, &status, result, job_lease(job)->worker);
 }
 
 static int64_t backoff_us(const struct job *job, uint32_t failed_attempts)
 {
     int64_t wait_us = job_option(job, OPTION_BACKOFF);
     int64_t cap_us = MAX(wait_us, BACKOFF_CAP_US);
+    struct bytes list = job_backoff_steps(job);
+    int64_t steps_us[STEPS_MAX];
+    struct failure damage;
+    size_t steps = list.data ? duration_parse_steps(list, steps_us, &damage) : 0;
 
     for (uint32_t i = 1; i < failed_attempts && wait_us > 0 && wait_us < cap_us; i++)
         wait_us *= 2;
-    wait_us = MIN(wait_us, cap_us);
+    wait_us = steps > 0 ? steps_us[CLAMP(failed_attempts, 1, steps) - 1] : MIN(wait_us, cap_us);
     return wait_us +
            MILLISECONDS(random_below(&core_of(job)->random, (uint64_t)wait_us / 10000 + 1));
 }
@@ -262,6 +283,16 @@ static void pause_group(const struct job *job, int64_t duration_us)
     change_group(queue, name, &settings);
 }
 
+static struct instant snooze_end(const struct status *status, const struct nack *nack,
+                                 struct now now)
+{
+    struct instant old_place = instant_after(status->due, status->lease.ready_after_us);
+
+    if (nack->release && instant_has_come(old_place, now))
+        return old_place;
+    return instant_after(instant_of(now.elapsed), MAX(nack->delay_us, 0));
+}
+
 bool run_nack(struct job *job, const struct nack *nack)
 {
     if (job->state == JOB_DEAD)
@@ -269,7 +300,12 @@ bool run_nack(struct job *job, const struct nack *nack)
 
     struct status status = answered_status(job);
     struct now now = core_of(job)->now;
+    enum history_outcome outcome = nack->release  ? OUTCOME_RELEASED
+                                   : nack->snooze ? OUTCOME_SNOOZED
+                                                  : OUTCOME_FAILED;
 
+    history_note_ending(job, &status,
+                        (struct ending){outcome, now.wall, job_lease(job)->worker, nack->error});
     if (nack->pauses_group && nack->delay_us > 0)
         pause_group(job, nack->delay_us);
     status.lease.receipt = 0;
@@ -278,7 +314,7 @@ bool run_nack(struct job *job, const struct nack *nack)
     if (nack->snooze) {
         status.attempt -= status.attempt > 0;
         status.backoff = false;
-        wait_until(job, &status, instant_after(instant_of(now.elapsed), MAX(nack->delay_us, 0)),
+        wait_until(job, &status, snooze_end(&status, nack, now),
                    (struct notes){.error = nack->error});
     } else {
         queue_add_total(job_queue(job), TOTAL_FAILED, job->state == JOB_LEASED);
@@ -330,14 +366,16 @@ bool run_may_extend(const struct job *job)
            queue_group_count(queue, queue_group_of(queue, job), JOB_LEASED) == 0;
 }
 
-bool run_extend(struct job *job, int64_t length_us)
+bool run_extend(struct job *job, int64_t length_us, struct bytes progress)
 {
     if (!run_may_extend(job))
         return false;
 
     struct status status = answered_status(job);
 
-    grant_lease(job, &status, length_us != UNSET ? length_us : status.lease.length_us, NULL);
+    history_forget_lapse(job, &status);
+    grant_lease(job, &status, length_us != UNSET ? length_us : status.lease.length_us, NULL,
+                progress);
     return true;
 }
 
@@ -345,8 +383,10 @@ void run_lapse(struct job *job, struct now at)
 {
     struct status status = job_status(job);
 
+    history_note_ending(job, &status,
+                        (struct ending){OUTCOME_LAPSED, at.wall, job_lease(job)->worker, NO_BYTES});
     status.lapsed = true;
-    status.lapses += status.lapses < UINT32_MAX;
+    status.lapses += status.lapses < UINT16_MAX;
     queue_add_total(job_queue(job), TOTAL_FAILED, 1);
     fail_attempt(job, &status, &(struct nack){.delay_us = UNSET}, at);
 }
@@ -392,6 +432,8 @@ void run_alarm(struct job *job, struct instant alarm)
         end_run(job, &status, RUN_FAILED, at, NO_NOTES);
     } else if (!instant_equal(late_at, alarm)) {
         run_end_job(job, &status, JOB_DONE, at, NO_NOTES);
+    } else if (status_is_extra_run(&status)) {
+        end_run(job, &status, RUN_MISSED, at, NO_NOTES);
     } else if (job_schedule(job)) {
         miss_runs(job, &status, at);
     } else {

@@ -31,12 +31,13 @@ struct nack {
     bool dead;
     bool snooze;
     bool pauses_group; /* for the delay */
+    bool release;      /* a snooze that gives the job its old place */
 };
 
 /* A worker's answers, for the job that job_by_receipt gave. */
 void run_ack(struct job *job, struct bytes result);
 bool run_nack(struct job *job, const struct nack *nack);
-bool run_extend(struct job *job, int64_t length_us);
+bool run_extend(struct job *job, int64_t length_us, struct bytes progress);
 bool run_may_extend(const struct job *job);
 
 /*
@@ -57,7 +58,7 @@ void run_end_job(struct job *job, struct status *status, enum job_state state, s
                  struct notes notes);
 
 /* The job's status with the slots that have passed merged in. Counts them, so store it. */
-struct status run_merged_status(struct job *job);
+struct status run_merged_status(struct job *job, struct now now);
 
 /* Both clocks at an instant that has passed, or at the queue's last change if that is later. */
 struct now run_time_at(const struct queue *queue, struct instant instant);

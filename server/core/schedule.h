@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/status.h"
+#include "cron/calendar.h"
 #include "cron/cron.h"
 
 enum period_from {
@@ -13,7 +14,7 @@ enum period_from {
 
 /* Counted by reference, and never changed once made. */
 struct schedule {
-    int64_t every_us; /* 0 for cron */
+    int64_t every_us; /* 0 for cron and for a calendar */
     enum period_from from;
     struct bytes cron_text;
     const struct zone *zone; /* NULL if none was given */
@@ -23,13 +24,18 @@ struct schedule {
     int64_t times;           /* 0: no limit */
     bool catchup;
     bool stoponfail;
-    struct cron *cron; /* made from the text by schedule_new */
+    struct bytes calendar_text; /* its period */
+    struct wall local_at;       /* for a calendar, what the zone's clocks read at AT */
+    int64_t offset_us;          /* SPREAD's, which every slot includes */
+    struct cron *cron;          /* schedule_new makes these two from their texts */
+    struct calendar *calendar;
 };
 
 /* Every field is absent. */
-#define NO_SCHEDULE ((struct schedule){.at = {NEVER_US}, .until = {NEVER_US}})
+#define NO_SCHEDULE                                                                                \
+    ((struct schedule){.at = {NEVER_US}, .until = {NEVER_US}, .local_at = {NEVER_US}})
 
-/* NULL if the cron expression is bad. */
+/* NULL if the cron expression or the period is bad. */
 struct schedule *schedule_new(const struct schedule *fields, struct failure *failure);
 struct schedule *schedule_retain(struct schedule *schedule);
 void schedule_release(struct schedule *schedule);
@@ -41,14 +47,17 @@ static inline bool schedule_has_slots(const struct schedule *schedule)
 
 static inline enum clock schedule_slot_clock(const struct schedule *schedule)
 {
-    return schedule->cron || schedule->at.us != NEVER_US ? WALL : ELAPSED;
+    return !schedule->every_us || schedule->at.us != NEVER_US ? WALL : ELAPSED;
 }
 
 /* Whether its slots cannot be told, since the system has lost its zone. False for NULL. */
 static inline bool schedule_lacks_zone(const struct schedule *schedule)
 {
-    return schedule && schedule->cron && zone_is_missing(schedule->zone);
+    return schedule && !schedule->every_us && zone_is_missing(schedule->zone);
 }
+
+/* What SPREAD adds to a job's due times: under `spread_us`, in whole milliseconds. 0 if UNSET. */
+int64_t schedule_spread_offset_us(struct bytes queue, struct bytes id, int64_t spread_us);
 
 /* Whether declaring one over the other keeps the job's phase. */
 bool schedule_same_rhythm(const struct schedule *a, const struct schedule *b);
@@ -85,7 +94,9 @@ struct instant schedule_next_due(const struct schedule *schedule, const struct s
 void schedule_skip_slots(const struct schedule *schedule, struct status *status, int64_t age_us,
                          struct now now);
 
-/* Merges the slots that have passed into a ready run that has not been tried, if they do merge. */
+/*
+ * Merges the slots that have passed into a ready run that has not been tried, if they do merge.
+ * In a pause it passes over the slots that have fallen in it instead. */
 void schedule_merge(const struct schedule *schedule, struct status *status, struct now now);
 
 /* Moves an untaken run on to the latest that MAXLATE has dropped by now, counting the others. */

@@ -24,7 +24,7 @@ static struct heap *heap_of(const struct job *job)
 /* Whether an ended job stays, whatever KEEP and KEEPDEAD say. */
 static bool must_stay(const struct job *job)
 {
-    return job->state == JOB_DEAD && job->extra->status.kept_open;
+    return job->state == JOB_DEAD && job->extra->kept_open;
 }
 
 static int64_t key_of(const struct job *job)
@@ -74,62 +74,69 @@ struct instant job_late_at(const struct job *job, const struct status *status)
     return maxlate_us == UNSET ? never : instant_after(status->due, maxlate_us);
 }
 
-/* Whether the run still stands where its schedule put it: not tried, handed back or rescheduled. */
-static bool is_as_planned(const struct status *status)
-{
-    return status->attempt == 0 && status->lease.length_us == 0 &&
-           instant_equal(status->timer, status->due) &&
-           instant_equal(status->due, status->tally.slot);
-}
-
 /* A clock that is set forward can carry UNTIL past a run that was planned before it. */
 static struct instant overtaken_at(const struct job *job, const struct status *status)
 {
     const struct schedule *schedule = job_schedule(job);
 
     if (!schedule || schedule->until.us == NEVER_US || job->state != JOB_DELAYED ||
-        !is_as_planned(status))
+        !status_is_as_planned(status) || status_is_paused(status))
         return never;
     return (struct instant){schedule->until.us + MILLISECONDS(1), WALL};
 }
 
 /* A retry that would come after the next slot, or after MAXLATE, leaves the job to that slot. */
-static void choose_timer(struct job *job, struct now now)
+static struct instant chosen_timer(const struct job *job, struct now now)
 {
-    const struct status *status = &job->extra->status;
-    struct instant timer = status->timer;
-    struct instant slot = schedule_gives_way_at(job_schedule(job), status, now);
-    struct instant late_at = job_late_at(job, status);
+    struct status status = job_status(job);
+    struct instant timer = status.timer;
+    struct instant slot = schedule_gives_way_at(job_schedule(job), &status, now);
+    struct instant late_at = job_late_at(job, &status);
 
-    if (slot.us != NEVER_US && !instant_has_come(timer, now) &&
+    if (status_is_held(&status))
+        return (struct instant){HELD_US, ELAPSED};
+    if (slot.us != NEVER_US && !job->lacks_zone && !instant_has_come(timer, now) &&
         (instant_on(slot, timer.clock, now) < timer.us ||
          (late_at.us != NEVER_US && instant_on(late_at, timer.clock, now) <= timer.us)))
-        timer = slot;
-    job->timer_us = timer.us;
-    job->timer_clock = timer.clock & 1;
+        return slot;
+    return timer;
+}
+
+/* Files a waiting job as delayed or ready. */
+static void choose_state(struct job *job, struct now now)
+{
+    if (job_more(job)) {
+        struct instant timer = chosen_timer(job, now);
+
+        job->timer_us = timer.us;
+        job->timer_clock = timer.clock & 1;
+    }
+    job->state = instant_has_come(job_timer(job), now) ? JOB_READY : JOB_DELAYED;
 }
 
 struct instant job_overruled_timer(const struct job *job)
 {
-    struct instant timer = job->extra->status.timer;
+    struct instant timer = job_more(job)->timer;
 
-    return instant_equal(timer, job_timer(job)) ? never : timer;
+    return instant_equal(timer, job_timer(job)) || job_is_held(job) ? never : timer;
 }
 
 static void set_alarms(struct queue *queue, struct job *job)
 {
-    const struct status *status = &job->extra->status;
-    struct instant alarms[] = {job_late_at(job, status), overtaken_at(job, status),
-                               schedule_gives_way_at(job_schedule(job), status, queue->core->now),
+    struct status status = job_status(job);
+    struct instant alarms[] = {status.marks.paused_until, job_late_at(job, &status),
+                               overtaken_at(job, &status),
+                               schedule_gives_way_at(job_schedule(job), &status, queue->core->now),
                                job_overruled_timer(job)};
+    size_t count = state_is_waiting(job->state) && !job->lacks_zone ? G_N_ELEMENTS(alarms) : 1;
     int64_t earliest_us[CLOCKS] = {NEVER_US, NEVER_US};
 
-    for (size_t i = 0; i < G_N_ELEMENTS(alarms); i++)
+    for (size_t i = 0; i < count; i++)
         earliest_us[alarms[i].clock] = MIN(earliest_us[alarms[i].clock], alarms[i].us);
     for (enum clock clock = 0; clock < CLOCKS; clock++) {
         if (earliest_us[clock] == NEVER_US)
             continue;
-        heap_set(&queue->alarms[clock], &job->extra->alarms[clock], earliest_us[clock]);
+        heap_set(&queue->alarms[clock], &job_more(job)->alarms[clock], earliest_us[clock]);
         queue_expect(queue, (struct instant){earliest_us[clock], clock});
     }
 }
@@ -150,8 +157,10 @@ static void expect_timer(struct queue *queue, const struct job *job)
     }
 }
 
-static void account(struct core *core, const struct job *job, int sign)
+void state_heaps_account(const struct job *job, int sign)
 {
+    struct core *core = job_queue(job)->core;
+
     core->jobs[job->state] += sign;
     core->jobs_lacking_zone += job->lacks_zone ? sign : 0;
     core->memory_bytes += sign * job_memory_bytes(job);
@@ -163,20 +172,18 @@ static void enter(struct job *job)
     struct queue *queue = job_queue(job);
 
     job->lacks_zone = state_is_waiting(job->state) && schedule_lacks_zone(job_schedule(job));
-    if (state_is_waiting(job->state) && job_schedule(job) && !job->lacks_zone)
-        choose_timer(job, queue->core->now);
     if (state_is_waiting(job->state))
-        job->state = instant_has_come(job_timer(job), queue->core->now) ? JOB_READY : JOB_DELAYED;
+        choose_state(job, queue->core->now);
     heap_set(heap_of(job), &job->place, key_of(job));
     if (queue->groups)
         turns_enter(job);
     expect_timer(queue, job);
-    account(queue->core, job, 1);
+    state_heaps_account(job, 1);
     if (!job->has_extra)
         return;
-    if (job->extra->status.lease.receipt)
-        table_add(&queue->core->receipts, &job->extra->receipt_link);
-    if (state_is_waiting(job->state) && !job->lacks_zone)
+    if (job_lease(job) && job_lease(job)->lease.receipt)
+        table_add(&queue->core->receipts, &job_lease(job)->link);
+    if (job_more(job) && (state_is_waiting(job->state) || job_marks(job)))
         set_alarms(queue, job);
     if (must_stay(job) && queue_setting(queue, QUEUE_ORDERED) != ORDER_STRICT)
         turns_request_regroup(queue, REGROUP_JOBS);
@@ -189,13 +196,13 @@ static void leave(struct job *job)
     heap_remove(heap_of(job), &job->place);
     if (queue->groups)
         turns_leave(job);
-    account(queue->core, job, -1);
+    state_heaps_account(job, -1);
     if (!job->has_extra)
         return;
-    if (job->extra->status.lease.receipt)
-        table_remove(&queue->core->receipts, &job->extra->receipt_link);
-    for (enum clock clock = 0; clock < CLOCKS; clock++)
-        heap_remove(&queue->alarms[clock], &job->extra->alarms[clock]);
+    if (job_lease(job) && job_lease(job)->lease.receipt)
+        table_remove(&queue->core->receipts, &job_lease(job)->link);
+    for (enum clock clock = 0; job_more(job) && clock < CLOCKS; clock++)
+        heap_remove(&queue->alarms[clock], &job_more(job)->alarms[clock]);
     if (job->state == JOB_LEASED && queue_setting(queue, QUEUE_CONCURRENCY) != UNSET)
         waiters_notify(queue);
 }
@@ -205,15 +212,15 @@ static bool is_failing(const struct job *job)
 {
     if (!job->has_extra || state_has_ended(job->state))
         return false;
-
-    const struct status *status = &job->extra->status;
-    int64_t failure_us = status->tally.last_failure.us;
-    int64_t success_us = status->tally.last_success.us;
-
-    if (job->lacks_zone || status->attempt > (job->state == JOB_LEASED ? 1 : 0))
+    if (job->lacks_zone || job->extra->attempt > (job->state == JOB_LEASED ? 1 : 0))
         return true;
-    return job_schedule(job) && failure_us != NEVER_US &&
-           (success_us == NEVER_US || failure_us > success_us);
+    if (!job_schedule(job))
+        return false;
+
+    int64_t failure_us = job_more(job)->tally.last_failure.us;
+    int64_t success_us = job_more(job)->tally.last_success.us;
+
+    return failure_us != NEVER_US && (success_us == NEVER_US || failure_us > success_us);
 }
 
 void state_heaps_add(struct job *job)
@@ -241,18 +248,20 @@ void state_heaps_update(struct job *job)
     enter(job);
 }
 
-struct job *state_heaps_extend(struct job *job)
+struct job *state_heaps_add_more(struct job *job)
 {
-    leave(job);
-    job_extend(job);
-    enter(job);
+    state_heaps_account(job, -1);
+    job_add_more(job);
+    state_heaps_account(job, 1);
     return job;
 }
 
 void state_heaps_set_lease_end(struct job *job, int64_t end_us)
 {
     leave(job);
-    job->timer_us = job->extra->status.timer.us = end_us;
+    job->timer_us = end_us;
+    if (job_more(job))
+        job_more(job)->timer.us = end_us;
     enter(job);
 }
 

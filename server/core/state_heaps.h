@@ -17,8 +17,11 @@ void state_heaps_remove(struct job *job);
 void state_heaps_update(struct job *job);
 void state_heaps_set_lease_end(struct job *job, int64_t end_us);
 
-/* As job_extend, for a job that is in its heap. Returns the job. */
-struct job *state_heaps_extend(struct job *job);
+/* As job_add_more, for a job that is in its heap. Returns the job. */
+struct job *state_heaps_add_more(struct job *job);
+
+/* Call with -1 before and 1 after a change to nothing but the size of a job that is in its heap. */
+void state_heaps_account(const struct job *job, int sign);
 
 /* The time of a retry that is expected to give way, in case the clock is set back; or NEVER_US. */
 struct instant job_overruled_timer(const struct job *job);

@@ -6,6 +6,7 @@
 enum {
     NAME_MAX_BYTES = 255,
     ERROR_MAX_BYTES = 4096,
+    PROGRESS_MAX_BYTES = 4096,
     TEXT_MAX_BYTES = 1 << 30 /* of a payload or a result, whatever max-payload says */
 };
 
@@ -34,6 +35,7 @@ struct lease {
     uint64_t receipt; /* 0 once it counts no more */
     struct now taken;
     int64_t length_us;
+    int64_t ready_after_us; /* how long after its due time the run had got its place in line */
 };
 
 /* What a periodic job carries from run to run. */
@@ -43,9 +45,31 @@ struct tally {
     int64_t runs;
     int64_t failures;
     int64_t missed;
+    int64_t extra_runs;       /* that RUNNOW has begun, which do not count toward TIMES */
     struct wall last_success; /* NEVER_US if there was none */
     struct wall last_failure;
 };
+
+/* What few jobs ever have. An instant that does not apply is NEVER_US. */
+struct marks {
+    struct instant paused_since;
+    struct instant paused_until;
+    struct instant planned_due;    /* during an extra run, of the run that comes after it */
+    struct instant first_enqueued; /* what MAXWAIT counts from */
+    bool passes_pause;             /* this run does, as RUNNOW asked for it */
+};
+
+#define NO_MARKS                                                                                   \
+    ((struct marks){.paused_since = {NEVER_US},                                                    \
+                    .paused_until = {NEVER_US},                                                    \
+                    .planned_due = {NEVER_US},                                                     \
+                    .first_enqueued = {NEVER_US}})
+
+static inline bool marks_are_absent(const struct marks *marks)
+{
+    return marks->paused_since.us == NEVER_US && marks->planned_due.us == NEVER_US &&
+           marks->first_enqueued.us == NEVER_US;
+}
 
 struct status {
     struct instant timer; /* when a waiting job is ready, a lease ends, or the job ended */
@@ -59,6 +83,7 @@ struct status {
     bool kept_open;  /* the run is open though it has died, or shows no sign of a delivery */
     struct lease lease;
     struct tally tally;
+    struct marks marks;
 };
 
 /* A run that has not been delivered yet, of a job with no past. */
@@ -71,7 +96,8 @@ static inline struct status status_due_at(struct instant due)
                            .tally = {.slot = due,
                                      .last_slot = {NEVER_US},
                                      .last_success = {NEVER_US},
-                                     .last_failure = {NEVER_US}}};
+                                     .last_failure = {NEVER_US}},
+                           .marks = NO_MARKS};
 }
 
 /* Whether its state and its timer are all that there is to it, but for the tally. */
@@ -80,7 +106,39 @@ static inline bool status_is_plain(const struct status *status)
     return state_is_waiting(status->state) && instant_equal(status->due, status->timer) &&
            status->shown_due.us == NEVER_US && status->attempt == 0 && status->lapses == 0 &&
            !status->lapsed && !status->backoff && !status->kept_open &&
-           status->lease.length_us == 0;
+           status->lease.length_us == 0 && marks_are_absent(&status->marks);
+}
+
+static inline bool status_is_paused(const struct status *status)
+{
+    return status->marks.paused_since.us != NEVER_US;
+}
+
+static inline bool status_is_extra_run(const struct status *status)
+{
+    return status->marks.planned_due.us != NEVER_US;
+}
+
+/* Whether it is delayed whatever its timer says. */
+static inline bool status_is_held(const struct status *status)
+{
+    return state_is_waiting(status->state) && status_is_paused(status) &&
+           !status->marks.passes_pause;
+}
+
+static inline void status_resume(struct status *status)
+{
+    status->marks.paused_since.us = status->marks.paused_until.us = NEVER_US;
+    status->marks.passes_pause = false;
+}
+
+/* Gives a job's new definition what outlasts a REPLACE. */
+static inline void status_inherit(struct status *status, const struct status *old)
+{
+    if (!status_is_paused(old) || status_is_paused(status) || state_has_ended(status->state))
+        return;
+    status->marks.paused_since = old->marks.paused_since;
+    status->marks.paused_until = old->marks.paused_until;
 }
 
 /* Whether the run has been delivered, though it may have been handed back since. */
@@ -95,6 +153,13 @@ static inline bool status_is_open(const struct status *status)
     return status->kept_open || (!state_has_ended(status->state) && status_was_delivered(status));
 }
 
+/* Whether the run still stands where its schedule put it: not tried, handed back or rescheduled. */
+static inline bool status_is_as_planned(const struct status *status)
+{
+    return !status_was_delivered(status) && instant_equal(status->timer, status->due) &&
+           instant_equal(status->due, status->tally.slot);
+}
+
 /* Gives a waiting run a new due time, and with it a new name. */
 static inline void status_set_due(struct status *status, struct instant due)
 {
@@ -104,8 +169,15 @@ static inline void status_set_due(struct status *status, struct instant due)
     status->backoff = false;
 }
 
+static inline void status_clear_run_marks(struct status *status)
+{
+    status->marks.planned_due.us = status->marks.first_enqueued.us = NEVER_US;
+    status->marks.passes_pause = false;
+}
+
 static inline void status_begin_run(struct status *status, struct instant due)
 {
+    status_clear_run_marks(status);
     status_set_due(status, due);
     status->attempt = 0;
     status->lapsed = status->kept_open = false;
@@ -129,6 +201,9 @@ static inline void status_end(struct status *status, enum job_state state, struc
     status->state = state;
     status->timer = instant_of(at);
     status->backoff = false;
+    status_clear_run_marks(status);
+    if (state != JOB_DEAD)
+        status_resume(status);
 }
 
 /* The due time as clients see it. */
@@ -143,17 +218,24 @@ struct notes {
     struct bytes error;
     struct bytes result;
     struct bytes moves_to; /* the group that it joins when its open run ends */
-    bool drops_result;     /* in a change: an earlier run's result goes */
+    struct bytes progress;
+    bool drops_result; /* in a change: an earlier run's result goes */
+    bool drops_progress;
 };
 
-/* The cut does not split a UTF-8 character, which some clients would refuse to read. */
-static inline struct bytes error_cut(struct bytes error)
+static inline bool notes_have_text(const struct notes *notes)
 {
-    size_t size = error.size < ERROR_MAX_BYTES ? error.size : ERROR_MAX_BYTES;
+    return notes->error.data || notes->result.data || notes->moves_to.data || notes->progress.data;
+}
 
-    while (size < error.size && size > ERROR_MAX_BYTES - 3 && (error.data[size] & 0xc0) == 0x80)
+/* The cut does not split a UTF-8 character, which some clients would refuse to read. */
+static inline struct bytes text_cut(struct bytes text, size_t most)
+{
+    size_t size = text.size < most ? text.size : most;
+
+    while (size < text.size && size + 3 > most && (text.data[size] & 0xc0) == 0x80)
         size--;
-    return (struct bytes){error.data, size};
+    return (struct bytes){text.data, size};
 }
 
 #define NO_NOTES ((struct notes){.error = NO_BYTES})

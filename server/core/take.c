@@ -83,7 +83,7 @@ size_t take_jobs(const struct take *take, deliver_fn *deliver, void *context)
 
     for (struct queue *queue; taken < take->count && (queue = choose_queue(take));) {
         struct job *job = take_next_job(queue);
-        bool alone = job->has_extra && job->extra->status.lapsed;
+        bool alone = job->has_extra && job->extra->lapsed;
 
         bytes += DELIVERY_BYTES + queue->name.size + job->id_bytes + job->payload_bytes;
         if (taken > 0 && (alone || bytes > LIST_MAX_BYTES || !core_can_log(queue->core)))

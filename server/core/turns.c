@@ -58,7 +58,8 @@ void turns_enter(struct job *job)
     if (job->has_group)
         group_members_add(job);
     if (queue_is_ordered(queue) && job_is_open(job))
-        heap_set(&group_extend(group, queue->core)->open, &job->extra->open_node, open_key(job));
+        heap_set(&group_extend(group, queue->core)->open, &job_add_more(job)->open_node,
+                 open_key(job));
     turns_review(queue, group);
 }
 
@@ -66,15 +67,15 @@ void turns_leave(struct job *job)
 {
     if (job->has_group)
         group_members_remove(job);
-    if (job->has_extra && job->extra->open_node.place)
-        heap_remove(&queue_group_of(job_queue(job), job)->extra->open, &job->extra->open_node);
+    if (job_more(job) && job_more(job)->open_node.place)
+        heap_remove(&queue_group_of(job_queue(job), job)->extra->open, &job_more(job)->open_node);
 }
 
 struct job *turns_open_job(const struct group *group)
 {
     struct heap_node *node = group->extra ? heap_first(&group->extra->open) : NULL;
 
-    return node ? CONTAINER_OF(node, struct job_extra, open_node)->job : NULL;
+    return node ? CONTAINER_OF(node, struct job_more, open_node)->job : NULL;
 }
 
 struct job *turns_first_ready(const struct queue *queue, const struct group *group)

@@ -34,6 +34,8 @@ const char *view_why(const struct job *job)
 
     if (!job || !state_is_waiting(job->state))
         return NULL;
+    if (job_is_held(job))
+        return "job-paused";
     if (job->lacks_zone)
         return "zone-missing";
     if (job->state == JOB_DELAYED)

@@ -33,22 +33,22 @@ void waiter_await_take(struct waiter *waiter, const struct waiter_methods *metho
 
 static void watch(struct waiter *waiter, struct job *job)
 {
-    struct job_extra *extra = job_extend(job);
+    struct job_more *more = job_add_more(job);
 
-    if (!extra->watchers)
-        extra->watchers = g_queue_new();
+    if (!more->watchers)
+        more->watchers = g_queue_new();
     waiter->job = job;
     waiter->job_link.data = waiter;
-    g_queue_push_tail_link(extra->watchers, &waiter->job_link);
+    g_queue_push_tail_link(more->watchers, &waiter->job_link);
 }
 
 static void stop_watching(struct waiter *waiter)
 {
-    struct job_extra *extra = waiter->job->extra;
+    struct job_more *more = job_more(waiter->job);
 
-    g_queue_unlink(extra->watchers, &waiter->job_link);
-    if (g_queue_is_empty(extra->watchers))
-        g_queue_free(g_steal_pointer(&extra->watchers));
+    g_queue_unlink(more->watchers, &waiter->job_link);
+    if (g_queue_is_empty(more->watchers))
+        g_queue_free(g_steal_pointer(&more->watchers));
 }
 
 void waiter_await_end(struct waiter *waiter, const struct waiter_methods *methods, struct job *job,
@@ -98,7 +98,7 @@ bool waiters_time_out_step(struct core *core)
 
 static struct waiter *first_watcher(struct job *job)
 {
-    return job->has_extra && job->extra->watchers ? job->extra->watchers->head->data : NULL;
+    return job_watchers(job) ? job_watchers(job)->head->data : NULL;
 }
 
 void waiters_tell_if_ended(struct job *job)

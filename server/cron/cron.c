@@ -38,6 +38,48 @@ void cron_free(struct cron *cron)
     g_free(cron);
 }
 
+bool cron_is_extended(const struct cron *cron)
+{
+    return cron->extended;
+}
+
+/* Reads a name from the start of what follows the equals sign, and returns the rest. */
+static struct bytes read_zone_name(struct bytes text, struct bytes *name)
+{
+    struct bytes rest = bytes_trim(text);
+    bool quoted = rest.size > 0 && (rest.data[0] == '"' || rest.data[0] == '\'');
+    const char *end = quoted ? memchr(rest.data + 1, rest.data[0], rest.size - 1) : NULL;
+
+    if (end) {
+        *name = (struct bytes){rest.data + 1, (size_t)(end - rest.data) - 1};
+        return bytes_after(rest, name->size + 2);
+    }
+
+    /* In "TZ= 0 9 * * *" the name is empty, and is not the minute. */
+    if (rest.size > 0 && g_ascii_isalpha(rest.data[0]))
+        text = rest;
+    *name = (struct bytes){text.data, 0};
+    while (name->size < text.size && !g_ascii_isspace(text.data[name->size]))
+        name->size++;
+    return bytes_after(text, name->size);
+}
+
+struct bytes cron_split_zone(struct bytes text, struct bytes *zone_name)
+{
+    const char *equals = text.size > 0 ? memchr(text.data, '=', text.size) : NULL;
+
+    *zone_name = NO_BYTES;
+    if (!equals)
+        return text;
+
+    size_t size = (size_t)(equals - text.data);
+    struct bytes word = bytes_trim((struct bytes){text.data, size});
+
+    if (!bytes_is_word(word, "CRON_TZ") && !bytes_is_word(word, "TZ"))
+        return text;
+    return bytes_trim(read_zone_name(bytes_after(text, size + 1), zone_name));
+}
+
 /*
  * The first reading that can give a slot at or after `time_s`. For a fixed time that is the first
  * which the clocks have not shown yet: it may have been skipped, and is never a repeat.
@@ -130,6 +172,6 @@ bool cron_equal(const struct cron *a, const struct cron *b)
 {
     return memcmp(a->allowed, b->allowed, sizeof a->allowed) == 0 &&
            a->nth_weekdays == b->nth_weekdays && a->last_weekdays == b->last_weekdays &&
-           a->last_day == b->last_day && a->either_day == b->either_day &&
-           a->fixed_time == b->fixed_time;
+           a->before_last == b->before_last && a->nearest_weekdays == b->nearest_weekdays &&
+           a->either_day == b->either_day && a->fixed_time == b->fixed_time;
 }

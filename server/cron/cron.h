@@ -16,6 +16,16 @@ struct cron;
 struct cron *cron_new(struct bytes text, struct failure *failure);
 void cron_free(struct cron *cron);
 
+/* Whether the text has a form that the first release refuses: a range that wraps, L-3, 15W or LW.
+ */
+bool cron_is_extended(const struct cron *cron);
+
+/*
+ * The text without a leading CRON_TZ=zone or TZ=zone, which cron_new does not read. The name, which
+ * may be empty, loses its quotes. With no such prefix it is absent, and the text is as it was.
+ */
+struct bytes cron_split_zone(struct bytes text, struct bytes *zone_name);
+
 /* The first slot later than `after`, or NEVER_US if there is none by LAST_WALL_US. */
 struct wall cron_next(const struct cron *cron, const struct zone *zone, struct wall after);
 

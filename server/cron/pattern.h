@@ -18,10 +18,12 @@ enum cron_field {
 struct cron {
     uint64_t allowed[CRON_FIELDS]; /* bit n is the value n; Sunday is 0 */
     uint64_t nth_weekdays;         /* bit 7 * (n - 1) + weekday, for weekday#n */
-    uint64_t last_weekdays;        /* bit weekday, for weekdayL */
-    bool last_day;
-    bool either_day; /* the day of the month or the day of the week is enough */
-    bool fixed_time; /* neither the minute nor the hour starts with a star */
+    uint32_t before_last;          /* bit n, for L-n; L is L-0 */
+    uint32_t nearest_weekdays;     /* bit n, for nW; LW is 0 */
+    uint8_t last_weekdays;         /* bit weekday, for weekdayL */
+    bool extended;                 /* see cron_is_extended */
+    bool either_day;               /* the day of the month or the day of the week is enough */
+    bool fixed_time;               /* neither the minute nor the hour starts with a star */
 };
 
 bool pattern_parse(struct cron *cron, struct bytes text, struct failure *failure);

@@ -9,6 +9,11 @@ enum {
     SEARCH_MONTHS = 41 * 12
 };
 
+enum {
+    SUNDAY = 0,
+    SATURDAY = 6
+};
+
 struct month {
     int year;
     int number;        /* from 1 */
@@ -47,6 +52,34 @@ static struct month month_after(struct month month)
                           month.first_day + month_length(month)};
 }
 
+/* The day from Monday to Friday that is nearest to `day` within the month. Both count from 0. */
+static int nearest_weekday(int day, int length, int first_weekday)
+{
+    int weekday = (first_weekday + day) % 7;
+
+    if (weekday == SATURDAY)
+        return day > 0 ? day - 1 : day + 2;
+    if (weekday == SUNDAY)
+        return day < length - 1 ? day + 1 : day - 2;
+    return day;
+}
+
+/* As matching_days, by the day-of-month field alone. */
+static uint64_t matching_dates(const struct cron *cron, int length, int first_weekday)
+{
+    uint64_t days = cron->allowed[CRON_DAY] >> 1 & (((uint64_t)1 << length) - 1);
+
+    for (uint32_t rest = cron->before_last; rest; rest &= rest - 1)
+        days |= (uint64_t)1 << (length - 1) >> __builtin_ctz(rest);
+    for (uint32_t rest = cron->nearest_weekdays; rest; rest &= rest - 1) {
+        int date = has(rest, 0) ? length : __builtin_ctz(rest);
+
+        if (date <= length)
+            days |= (uint64_t)1 << nearest_weekday(date - 1, length, first_weekday);
+    }
+    return days;
+}
+
 /* Bit n is set if the month's day n + 1 matches. */
 static uint64_t matching_days(const struct cron *cron, struct month month)
 {
@@ -55,7 +88,7 @@ static uint64_t matching_days(const struct cron *cron, struct month month)
 
     int length = month_length(month);
     int weekday = (int)((month.first_day % 7 + 11) % 7); /* 1970 began on a Thursday */
-    uint64_t by_date = cron->allowed[CRON_DAY] >> 1 | (uint64_t)cron->last_day << (length - 1);
+    uint64_t by_date = matching_dates(cron, length, weekday);
     uint64_t by_weekday = 0;
 
     for (int day = 0; day < length; day++, weekday = (weekday + 1) % 7) {
@@ -64,7 +97,6 @@ static uint64_t matching_days(const struct cron *cron, struct month month)
             (day + 7 >= length && has(cron->last_weekdays, weekday)))
             by_weekday |= (uint64_t)1 << day;
     }
-    by_date &= ((uint64_t)1 << length) - 1;
     return cron->either_day ? by_date | by_weekday : by_date & by_weekday;
 }
 

@@ -19,8 +19,9 @@ enum {
 #define LAST_S (LAST_WALL_US / SECONDS(1))
 
 struct tzif {
-    GArray *changes;       /* in order, each to another offset; the first is at INT64_MIN */
-    int64_t cycle_start_s; /* INT64_MAX if the changes end */
+    GArray *changes;        /* in order, each to another offset; the first is at INT64_MIN */
+    int64_t cycle_start_s;  /* INT64_MAX if the changes end */
+    GArray *skipped_days_s; /* the times of the changes that go forward by a day or more */
 };
 
 /* The parts of a data block that matter here. */
@@ -192,15 +193,26 @@ static bool read_file(struct tzif *tzif, struct bytes file)
            add_footer(tzif, file, last_s);
 }
 
+static void list_skipped_days(struct tzif *tzif)
+{
+    for (guint i = 1; i < tzif->changes->len; i++) {
+        if (change_at(tzif, i)->offset_s - change_at(tzif, i - 1)->offset_s >= DAY_S)
+            g_array_append_val(tzif->skipped_days_s, change_at(tzif, i)->time_s);
+    }
+}
+
 struct tzif *tzif_new(struct bytes file)
 {
     struct tzif *tzif = g_new(struct tzif, 1);
 
-    *tzif = (struct tzif){g_array_new(false, false, sizeof(struct clock_change)), INT64_MAX};
-    if (read_file(tzif, file))
-        return tzif;
-    tzif_free(tzif);
-    return NULL;
+    *tzif = (struct tzif){g_array_new(false, false, sizeof(struct clock_change)), INT64_MAX,
+                          g_array_new(false, false, sizeof(int64_t))};
+    if (!read_file(tzif, file)) {
+        tzif_free(tzif);
+        return NULL;
+    }
+    list_skipped_days(tzif);
+    return tzif;
 }
 
 void tzif_free(struct tzif *tzif)
@@ -208,6 +220,7 @@ void tzif_free(struct tzif *tzif)
     if (!tzif)
         return;
     g_array_unref(tzif->changes);
+    g_array_unref(tzif->skipped_days_s);
     g_free(tzif);
 }
 
@@ -228,4 +241,13 @@ int64_t tzif_next_change_s(const struct tzif *tzif, int64_t time_s)
     const guint next = index_at(tzif, time_s - shift_s) + 1;
 
     return next < tzif->changes->len ? change_at(tzif, next)->time_s + shift_s : INT64_MAX;
+}
+
+int64_t tzif_next_skipped_day_s(const struct tzif *tzif, int64_t time_s)
+{
+    for (guint i = 0; i < tzif->skipped_days_s->len; i++) {
+        if (g_array_index(tzif->skipped_days_s, int64_t, i) > time_s)
+            return g_array_index(tzif->skipped_days_s, int64_t, i);
+    }
+    return INT64_MAX;
 }

@@ -16,3 +16,6 @@ int64_t tzif_offset_s(const struct tzif *tzif, int64_t time_s);
 
 /* The first time after `time_s` at which the offset changes, or INT64_MAX. */
 int64_t tzif_next_change_s(const struct tzif *tzif, int64_t time_s);
+
+/* The same, among the listed changes that put the clocks forward by a day or more. */
+int64_t tzif_next_skipped_day_s(const struct tzif *tzif, int64_t time_s);

@@ -241,6 +241,11 @@ int64_t zone_next_change_s(const struct zone *zone, int64_t from_s, int64_t to_s
     return MIN(change_s, to_s + 1);
 }
 
+int64_t zone_next_skipped_day_s(const struct zone *zone, int64_t from_s)
+{
+    return zone && zone->rules ? tzif_next_skipped_day_s(zone->rules, from_s) : INT64_MAX;
+}
+
 struct wall zone_resolve(const struct zone *zone, int64_t local_us)
 {
     int64_t local_s = floor_div(local_us, SECONDS(1));

@@ -43,3 +43,6 @@ int64_t zone_offset_s(const struct zone *zone, int64_t time_s);
 
 /* The first change of offset after `from_s` and up to `to_s`, or else `to_s` + 1. */
 int64_t zone_next_change_s(const struct zone *zone, int64_t from_s, int64_t to_s);
+
+/* The first time after `from_s` at which the clocks skip a whole day, or INT64_MAX. */
+int64_t zone_next_skipped_day_s(const struct zone *zone, int64_t from_s);

@@ -77,6 +77,18 @@ static bool read_duration(const struct arg *arg, struct value *value, struct fai
     return true;
 }
 
+static bool read_steps(const struct arg *arg, struct value *value, struct failure *failure)
+{
+    int64_t steps_us[STEPS_MAX];
+
+    if (arg->flags & ARG_AS_SHOWN || !memchr(value->text.data, ',', value->text.size))
+        return read_duration(arg, value, failure);
+    if (duration_parse_steps(value->text, steps_us, failure) == 0)
+        return false;
+    value->number = steps_us[0];
+    return true;
+}
+
 static bool read_time(const struct arg *arg, struct value *value, struct failure *failure)
 {
     struct timestamp time;
@@ -139,7 +151,8 @@ static bool read_as(const struct arg *arg, struct value *value, struct failure *
         [ARG_GROUP] = read_group,       [ARG_RECEIPT] = read_receipt,
         [ARG_INTEGER] = read_integer,   [ARG_ATTEMPTS] = read_attempts,
         [ARG_DURATION] = read_duration, [ARG_TIME] = read_time,
-        [ARG_RATE] = read_rate,         [ARG_CHOICE] = read_choice};
+        [ARG_RATE] = read_rate,         [ARG_CHOICE] = read_choice,
+        [ARG_STEPS] = read_steps};
 
     if (!readers[arg->type] ||
         (arg->flags & ARG_RESETTABLE && bytes_is_word(value->text, "DEFAULT")))
@@ -171,6 +184,10 @@ struct arg arg_resolve(const struct arg *arg)
     if (!arg->name)
         resolved.name = field->choices ? field->name : kinds[field->kind].name;
     resolved.flags |= field->kind == FIELD_DURATION && field->least > 0 ? ARG_POSITIVE : 0;
+    if (field->flags & FIELD_HAS_STEPS) {
+        resolved.type = ARG_STEPS;
+        resolved.name = "duration[,...]";
+    }
     resolved.least = field->least;
     resolved.most = field->most;
     resolved.choices = field->choices;
@@ -310,6 +327,9 @@ bool args_parse(struct args *args, const struct arg *table, size_t count, const 
     if (args->listed->len > 0)
         g_array_set_size(args->listed, 0);
     for (; table[index].type && !table[index].token && at < count; index++) {
+        if (table[index].flags & ARG_OPTIONAL && table[index].type != ARG_TEXT &&
+            args_is_option(table, words[at]))
+            continue;
         do {
             if (!read_value(args, table, index, words[at++], failure))
                 return false;

@@ -25,6 +25,7 @@ enum arg_type {
     ARG_INTEGER,
     ARG_ATTEMPTS, /* an integer, or UNLIMITED */
     ARG_DURATION,
+    ARG_STEPS, /* a duration, or a list of them; the number is the first */
     ARG_TIME,
     ARG_RATE,
     ARG_CHOICE,
@@ -119,6 +120,14 @@ static inline int64_t args_number(const struct args *args, size_t index, int64_t
 static inline struct bytes args_text(const struct args *args, size_t index)
 {
     return args_has(args, index) ? args->values[index].text : NO_BYTES;
+}
+
+/* For an ARG_STEPS. Absent unless it is a list. */
+static inline struct bytes args_steps(const struct args *args, size_t index)
+{
+    struct bytes text = args_text(args, index);
+
+    return text.data && memchr(text.data, ',', text.size) ? text : NO_BYTES;
 }
 
 static inline struct bytes args_listed(const struct args *args, size_t index)

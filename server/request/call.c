@@ -4,7 +4,7 @@
 
 /* The most that a record holds besides its queue's name and what the request brought. */
 enum {
-    RECORD_BYTES = 224 + NAME_MAX_BYTES,
+    RECORD_BYTES = 288 + NAME_MAX_BYTES,
     ADDING_RECORD_BYTES = 64
 };
 
@@ -34,6 +34,11 @@ void call_fini(struct call *call)
 bool refuse_as_error(struct call *call)
 {
     return fail_within(&call->failure, "ERR ");
+}
+
+bool refuse_as_no_job(struct call *call, struct bytes id)
+{
+    return refuse(call, "NOJOB there is no job '%s' in that queue", printable(id).text);
 }
 
 bool refuse_as_disk_full(struct call *call)

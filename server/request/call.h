@@ -116,6 +116,7 @@ static inline struct job *call_job_by_receipt(const struct call *call)
 
 /* Gives a failure from a lower layer its prefix, and returns false. */
 bool refuse_as_error(struct call *call);
+bool refuse_as_no_job(struct call *call, struct bytes id);
 bool refuse_as_disk_full(struct call *call);
 bool refuse_as_format_1(struct call *call);
 

@@ -5,7 +5,7 @@
 #include "request/lookup.h"
 #include "request/transaction.h"
 
-static enum admission admit(struct call *call)
+static enum admission admit(struct call *call, size_t *log_bytes)
 {
     struct store *store = call->service->store;
     unsigned flags = call->command->flags;
@@ -18,8 +18,10 @@ static enum admission admit(struct call *call)
     if (!(flags & COMMAND_WRITES))
         return ADMIT_NOW;
 
+    *log_bytes = call_log_bytes(call);
+
     enum admission admission =
-        store_admit(store, flags & COMMAND_GROWS ? WRITE_GROWTH : WRITE_WORK, call_log_bytes(call));
+        store_admit(store, flags & COMMAND_GROWS ? WRITE_GROWTH : WRITE_WORK, *log_bytes);
 
     /* An id that exists is still answered with null. */
     call->disk_full = admission == ADMIT_FULL;
@@ -29,12 +31,16 @@ static enum admission admit(struct call *call)
 static enum execution run(struct call *call)
 {
     bool good = call_parse(call);
-    enum admission admission = good ? admit(call) : ADMIT_NOW;
+    size_t log_bytes = 0;
+    enum admission admission = good ? admit(call, &log_bytes) : ADMIT_NOW;
 
     if (admission == ADMIT_LATER)
         return DEFERRED;
-    if (good)
+    if (good) {
+        core_promise_room(call->core, log_bytes);
         good = admission == ADMIT_NOW ? call->command->run(call) : refuse_as_disk_full(call);
+        core_release_room(call->core, log_bytes);
+    }
     call_finish(call, good);
 
     /* A new job goes to its waiter now, not after the rest of this client's pipeline. */

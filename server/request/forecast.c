@@ -296,6 +296,7 @@ bool forecast_enqueue(struct forecast *forecast, struct call *call)
     const struct job_spec *old = job->exists ? &job->spec : NULL;
     enum enqueue_plan plan = limits_plan(call, old);
 
+    limits_plan_wait(call, old && job->has_replacement ? &job->replacement : old);
     if (may_be_gone(queue, job, call->core->now) && !accepts_anew(forecast, queue, job, call))
         return false;
     if (plan == ENQUEUE_EXISTS)
@@ -342,6 +343,24 @@ void forecast_reschedule(struct forecast *forecast, struct call *call, struct in
         status_set_due(&job->spec.status, due);
         settle(queue_at(forecast, call, 0), job, call->core->now);
     }
+}
+
+bool forecast_job_state(struct forecast *forecast, struct call *call, struct bytes id,
+                        enum job_state *state)
+{
+    struct foreseen_queue *queue = queue_at(forecast, call, 0);
+    const struct foreseen_job *job = job_named(forecast, queue, call, id);
+
+    *state = job->spec.status.state;
+    return (job->exists && !may_be_gone(queue, job, call->core->now)) || refuse_as_no_job(call, id);
+}
+
+void forecast_resume(struct forecast *forecast, struct call *call, struct bytes id)
+{
+    struct foreseen_job *job = job_named(forecast, queue_at(forecast, call, 0), call, id);
+
+    job->may_end |= job->spec.schedule && status_is_paused(&job->spec.status) &&
+                    job->spec.schedule->until.us != NEVER_US;
 }
 
 /* The job that a receipt names, or NULL if the receipt will no longer count. */

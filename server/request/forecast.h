@@ -28,6 +28,12 @@ bool forecast_cancel(struct forecast *forecast, struct call *call);
 bool forecast_retry(struct forecast *forecast, struct call *call);
 void forecast_reschedule(struct forecast *forecast, struct call *call, struct instant due);
 
+/* Gives the state of a job in the call's queue. Fails unless the job is sure to be there. */
+bool forecast_job_state(struct forecast *forecast, struct call *call, struct bytes id,
+                        enum job_state *state);
+
+void forecast_resume(struct forecast *forecast, struct call *call, struct bytes id);
+
 /* An ACK if `nack` is NULL, and otherwise a NACK. The job may be NULL. */
 void forecast_answer(struct forecast *forecast, struct call *call, const struct job *present,
                      const struct nack *nack);

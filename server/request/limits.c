@@ -102,7 +102,8 @@ int64_t limits_job_bytes(const struct call *call)
     const struct job_spec *spec = &call->spec;
 
     return (int64_t)(JOB_BYTES + (spec->group.size > 0 ? (size_t)MEMBER_BYTES : 0) + spec->id.size +
-                     spec->payload.size + spec->notes.error.size + spec->notes.result.size);
+                     spec->payload.size + spec->notes.error.size + spec->notes.result.size +
+                     spec->notes.progress.size + spec->options.backoff_steps.size);
 }
 
 int64_t limits_freed_bytes(const struct job *job)
@@ -188,6 +189,12 @@ enum enqueue_plan limits_plan(const struct call *call, const struct job_spec *ol
     if (old && !(call->command->flags & COMMAND_FRESH))
         return ENQUEUE_EXISTS;
     return edit_plan(old, &call->spec, call->replace);
+}
+
+void limits_plan_wait(struct call *call, const struct job_spec *latest)
+{
+    if (call->spec.options.values[OPTION_MAXWAIT] != UNSET && call->command->flags & COMMAND_FRESH)
+        edit_plan_wait(latest, &call->spec, call->core->now);
 }
 
 struct queue *limits_open_queue(struct call *call)

@@ -28,6 +28,9 @@ struct usage limits_usage(const struct call *call, struct bytes group);
 /* What an ENQUEUE or JOBLOAD would do about `old`, the job that has the id, or NULL. */
 enum enqueue_plan limits_plan(const struct call *call, const struct job_spec *old);
 
+/* Applies the call's MAXWAIT, if any. `latest` is the latest definition with its id, or NULL. */
+void limits_plan_wait(struct call *call, const struct job_spec *latest);
+
 /*
  * Whether a plan that changes something may be carried out, with `old` freeing that much memory.
  * If so, it completes the call's spec and adds the job to the usage, but for the group's length.

@@ -90,7 +90,9 @@ static bool has_arity(const struct command *command, struct request rest)
         return false;
     for (const struct arg *arg = command->args; arg->type; arg++, most++) {
         if (arg->token && command->flags & COMMAND_FEW_OPTIONS)
-            return rest.count <= most || args_is_option(command->args, rest.words[most]);
+            return rest.count <= most || args_is_option(command->args, rest.words[most]) ||
+                   (arg[-1].flags & ARG_OPTIONAL &&
+                    args_is_option(command->args, rest.words[most - 1]));
         if (arg->token || arg->flags & ARG_REPEATED)
             return true;
     }

@@ -74,6 +74,7 @@ void service_resume(struct service *service, struct clock_reading reading)
             .uptime_us = service->test_uptime_us,
             .wall = {service->settings->test_clock_us + service->test_uptime_us}};
     store_resume(service->store, reading);
+    store_limit_history(service->store, service->settings->history_memory_bytes);
     if (store_core(service->store)->jobs_lacking_zone > 0)
         report(REPORT_WARNING,
                "%" PRId64 " jobs wait for a time zone that this system lacks; FAILING lists them, "
@@ -107,6 +108,7 @@ void service_apply_settings(struct service *service)
 {
     report_set_level((enum report_level)service->settings->loglevel);
     store_set_sync(service->store, (enum log_sync)service->settings->appendfsync);
+    store_limit_history(service->store, service->settings->history_memory_bytes);
 }
 
 size_t service_max_clients(const struct service *service)

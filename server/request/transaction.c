@@ -178,10 +178,10 @@ static bool run_one(struct call *call, size_t *steps_left)
         if (queue && !queue_is_current(queue))
             catch_up_in_transaction(queue, steps_left);
     }
-    core->promised_bytes -= MIN(core->promised_bytes, call_log_bytes(call));
 
     bool good = call->command->run(call);
 
+    core_release_room(core, call_log_bytes(call));
     for (size_t i = 0; *steps_left == 0 && i < call_queue_count(call); i++) {
         struct queue *queue = queue_at(call, i);
 
@@ -208,7 +208,7 @@ static void run_all(struct call *exec, const struct transaction *transaction)
     WALK(walk, exec, transaction);
 
     reply_list(exec->reply, transaction->commands);
-    exec->core->promised_bytes = transaction->log_bytes;
+    core_promise_room(exec->core, transaction->log_bytes);
     for (struct call *call; (call = walk_next(&walk));) {
         bool good = call_parse(call) && has_room_to_reply(call, reply_mark(exec->reply) - mark);
 
@@ -216,7 +216,7 @@ static void run_all(struct call *exec, const struct transaction *transaction)
         call->disk_full = exec->disk_full;
         call_finish(call, good && run_one(call, &steps_left));
     }
-    exec->core->promised_bytes = 0;
+    core_release_room(exec->core, SIZE_MAX);
 }
 
 static bool execute(struct call *exec, const struct transaction *transaction)

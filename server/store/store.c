@@ -133,6 +133,7 @@ static void set_limits(struct store *store)
 
     if (compaction_is_behind(core, space) && store->compaction.phase != COMPACTION_IDLE)
         cap /= THROTTLE;
+    core->disk_full = space_is_short(space);
     core->room_limit =
         (size_t)MAX(space_free_bytes(space) - space_work_floor_bytes(space, can_gain(store)), 0);
     core->batch_limit = MIN(cap + store->compaction.copied_bytes, core->room_limit);
@@ -358,6 +359,11 @@ void store_log_time(struct store *store)
 int store_descriptor(const struct store *store)
 {
     return store->log->methods->descriptor(store->log);
+}
+
+void store_limit_history(struct store *store, int64_t bytes)
+{
+    store->core->history_limit = bytes;
 }
 
 void store_set_sync(struct store *store, enum log_sync sync)

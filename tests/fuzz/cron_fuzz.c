@@ -10,7 +10,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     const char *const names[] = {"UTC", "Australia/Lord_Howe", "America/Santiago", "Pacific/Apia"};
     uint64_t chance = XXH3_64bits(data, size);
     struct failure failure;
-    struct cron *cron = cron_new(INPUT, &failure);
+    struct bytes name;
+    struct cron *cron = cron_new(cron_split_zone(INPUT, &name), &failure);
 
     zones = zones ? zones : zones_new();
     if (!cron)

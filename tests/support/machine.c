@@ -232,6 +232,9 @@ static uint64_t job_fingerprint(const struct job *job)
     sum = mix_bytes(mix_bytes(sum, spec.id), spec.payload);
     sum = mix_fields(mix_fields(sum, notes_fields, &spec.notes), option_fields, &spec.options);
     sum = mix_status(mix_fields(sum, spec_fields, &spec), spec.status);
+    sum = mix_fields(sum, marks_fields, &spec.status.marks);
+    if (job_history(job))
+        sum = mix_bytes(sum, (struct bytes){job_history(job)->entries, job_history(job)->size});
     if (spec.schedule)
         sum = mix_fields(mix_fields(sum, schedule_fields, spec.schedule), tally_fields,
                          &spec.status.tally);
