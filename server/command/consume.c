@@ -1,7 +1,7 @@
 /* What workers say, BTAKE to EXTEND, and BRESULT for those who wait on them. */
 #include "command/job_map.h"
 #include "core/take.h"
-#include "request/forecast.h"
+#include "request/exec_forecast.h"
 #include "request/limits.h"
 
 enum {

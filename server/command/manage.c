@@ -2,9 +2,9 @@
 #include "command/job_map.h"
 #include "command/times.h"
 #include "core/change.h"
-#include "core/edit.h"
+#include "core/job_edits.h"
 #include "core/job_pause.h"
-#include "request/forecast.h"
+#include "request/exec_forecast.h"
 
 static const struct arg queue_args[] = {QUEUE_ARG, {0}};
 static const struct arg job_args[] = {QUEUE_ARG, ID_ARG, {0}};

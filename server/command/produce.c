@@ -1,9 +1,9 @@
 /* ENQUEUE, CRONNEXT and JOBLOAD. */
 #include "command/enqueue_args.h"
-#include "command/job_load.h"
+#include "command/job_map_read.h"
 #include "command/times.h"
 #include "core/change.h"
-#include "request/forecast.h"
+#include "request/exec_forecast.h"
 #include "request/limits.h"
 
 /* Runs an ENQUEUE or JOBLOAD whose spec has been made. */

@@ -6,7 +6,7 @@
 
 #include <stdio.h>
 
-#define DELAYQ_VERSION "1.0.0"
+#define DELAYQ_VERSION "1.1.0"
 
 enum tls_auth {
     TLS_AUTH_NO,

@@ -160,9 +160,9 @@ void apply_settings(struct queue *queue, const struct queue_settings *settings)
 
     queue_set_settings(queue, settings);
     if (differ(&old, settings, QUEUE_ORDERED))
-        turns_request_regroup(queue, REGROUP_JOBS);
+        turns_request_review(queue, REVIEW_JOBS);
     if (differ(&old, settings, QUEUE_GROUPCONCURRENCY) || differ(&old, settings, QUEUE_GROUPRATE))
-        turns_request_regroup(queue, REGROUP_GROUPS);
+        turns_request_review(queue, REVIEW_GROUPS);
 }
 
 void apply_group(struct queue *queue, struct bytes name, const struct queue_settings *settings)

@@ -52,10 +52,10 @@ struct group {
 };
 
 /* How far the queue has come in applying changed settings to all its groups. */
-enum regroup_phase {
-    REGROUP_NONE,
-    REGROUP_JOBS,
-    REGROUP_GROUPS
+enum review_phase {
+    REVIEW_NONE,
+    REVIEW_JOBS,
+    REVIEW_GROUPS
 };
 
 struct groups {
@@ -67,7 +67,7 @@ struct groups {
     uint32_t listed;                  /* named ones that have jobs or settings */
     uint32_t with_ready;              /* that have a ready job */
     uint32_t configured;              /* that have settings */
-    enum regroup_phase phase;
+    enum review_phase phase;
     uint64_t cursor;
 };
 

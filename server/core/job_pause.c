@@ -1,7 +1,7 @@
 #include "core/job_pause.h"
 
-#include "core/edit.h"
-#include "core/run.h"
+#include "core/job_edits.h"
+#include "core/run_lifecycle.h"
 
 void job_pause_mark(struct status *status, const struct schedule *schedule, int64_t until_us,
                     struct now now)

@@ -1,9 +1,9 @@
 #include "core/replay.h"
 
 #include "core/apply.h"
-#include "core/catch_up.h"
 #include "core/format1.h"
 #include "core/state_heaps.h"
+#include "core/timers.h"
 
 #define RECONNECT_US SECONDS(30)
 
@@ -13,7 +13,7 @@ static void replay_sweep(struct queue *queue, const struct record *record)
     struct now now = queue->core->now;
 
     queue->core->now = record->sweep->at;
-    catch_up_promotions(queue);
+    timers_promote(queue);
     apply_record(queue, record);
     while (queue->sweep)
         apply_sweep_step(queue);

@@ -186,7 +186,7 @@ static void enter(struct job *job)
     if (job_more(job) && (state_is_waiting(job->state) || job_marks(job)))
         set_alarms(queue, job);
     if (must_stay(job) && queue_setting(queue, QUEUE_ORDERED) != ORDER_STRICT)
-        turns_request_regroup(queue, REGROUP_JOBS);
+        turns_request_review(queue, REVIEW_JOBS);
 }
 
 static void leave(struct job *job)

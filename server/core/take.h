@@ -1,7 +1,7 @@
 /* Which job a worker gets. */
 #pragma once
 
-#include "core/run.h"
+#include "core/run_lifecycle.h"
 #include "core/turns.h"
 
 /* A list of jobs stops before the job that would take it past this. */

@@ -23,16 +23,16 @@ void turns_end_if_unused(struct queue *queue)
         groups_free(g_steal_pointer(&queue->groups), queue->core);
 }
 
-void turns_request_regroup(struct queue *queue, enum regroup_phase phase)
+void turns_request_review(struct queue *queue, enum review_phase phase)
 {
     struct groups *groups = turns_begin(queue);
 
     /* Settings mostly replay before their jobs, and then a restart need not go through those. */
-    if (phase == REGROUP_JOBS ? queue->jobs.count == 0 : groups->named.count == 0) {
+    if (phase == REVIEW_JOBS ? queue->jobs.count == 0 : groups->named.count == 0) {
         turns_review(queue, &groups->unnamed);
         return;
     }
-    if (groups->phase == REGROUP_NONE || groups->phase >= phase) {
+    if (groups->phase == REVIEW_NONE || groups->phase >= phase) {
         groups->phase = phase;
         groups->cursor = 0;
     }

@@ -48,4 +48,4 @@ struct job *turns_open_job(const struct group *group);
 struct job *turns_first_ready(const struct queue *queue, const struct group *group);
 
 /* Has all groups reviewed, from this phase on, before the queue is current again. */
-void turns_request_regroup(struct queue *queue, enum regroup_phase phase);
+void turns_request_review(struct queue *queue, enum review_phase phase);

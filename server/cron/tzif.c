@@ -5,7 +5,7 @@
 #include "cron/tzif.h"
 
 #include "base/clock.h"
-#include "cron/yearly.h"
+#include "cron/posix_tz_rule.h"
 
 enum {
     HEADER_BYTES = 44,

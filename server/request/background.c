@@ -1,53 +1,9 @@
 #include "request/background.h"
 
 #include "base/report.h"
-#include "core/catch_up.h"
-#include "request/session.h"
+#include "request/test_clock.h"
 
 #include <inttypes.h>
-
-/* Instants of the test clock that one turn may visit. */
-enum {
-    ADVANCE_SLICE_STEPS = 256
-};
-
-/* On a disk that is full for good, what is due cannot be logged, and the clock does not wait. */
-static bool is_settled(struct store *store)
-{
-    return catch_up_wait_us(store_core(store)) > 0 &&
-           (core_has_room(store_core(store)) || store_admit(store, WRITE_WORK, 0) == ADMIT_FULL);
-}
-
-static void finish_advance(struct service *service)
-{
-    struct session *session = g_steal_pointer(&service->advancer);
-
-    service->advance_to_us = NEVER_US;
-    store_log_time(service->store);
-    if (session) {
-        reply_integer(&session->reply, floor_ms(store_core(service->store)->now.wall.us));
-        session_wake(session);
-    }
-}
-
-/* With nobody waiting, nothing depends on the instants in between, and the clock can leap. */
-static void advance_test_clock(struct service *service)
-{
-    struct core *core = store_core(service->store);
-
-    for (size_t i = 0; i < ADVANCE_SLICE_STEPS && is_settled(service->store); i++) {
-        int64_t left_us = service->advance_to_us - service->test_uptime_us;
-
-        if (left_us == 0) {
-            finish_advance(service);
-            return;
-        }
-        service->test_uptime_us +=
-            core->waiters > 0 ? MIN(left_us, catch_up_wait_us(core)) : left_us;
-        store_set_uptime(service->store, service->test_uptime_us);
-        catch_up_core(core);
-    }
-}
 
 static bool has_drained(const struct service *service)
 {
@@ -62,7 +18,7 @@ void background_work(struct service *service)
     service->catching_up = false;
     store_work(service->store);
     if (service->advance_to_us != NEVER_US)
-        advance_test_clock(service);
+        test_clock_advance(service);
     if (has_drained(service)) {
         report(REPORT_NOTICE, "stopping after the drain, with %" PRId64 " leases open",
                store_core(service->store)->jobs[JOB_LEASED]);

@@ -1,6 +1,6 @@
 #include "request/call.h"
 
-#include "core/catch_up.h"
+#include "core/timers.h"
 
 /* The most that a record holds besides its queue's name and what the request brought. */
 enum {
@@ -99,12 +99,12 @@ struct bytes call_queue_name(const struct call *call, size_t index)
 
 bool call_catch_up(struct call *call)
 {
-    bool current = !call->queue || catch_up_queue(call->queue);
+    bool current = !call->queue || timers_catch_up_queue(call->queue);
 
     for (size_t i = 1; i < call_queue_count(call); i++) {
         struct queue *queue = queue_find(call->core, call_queue_name(call, i));
 
-        current &= !queue || catch_up_queue(queue);
+        current &= !queue || timers_catch_up_queue(queue);
     }
     call->service->catching_up |= !current;
     return current;

@@ -1,7 +1,7 @@
 #include "request/dispatch.h"
 
 #include "base/report.h"
-#include "core/catch_up.h"
+#include "core/timers.h"
 #include "request/lookup.h"
 #include "request/transaction.h"
 
@@ -45,7 +45,7 @@ static enum execution run(struct call *call)
 
     /* A new job goes to its waiter now, not after the rest of this client's pipeline. */
     if (call->queue && call->queue->servable_node.place)
-        catch_up_queue(call->queue);
+        timers_catch_up_queue(call->queue);
     return EXECUTED;
 }
 

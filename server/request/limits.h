@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "core/edit.h"
+#include "core/job_edits.h"
 #include "request/call.h"
 
 /* What is in use of each thing that is limited. */

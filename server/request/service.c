@@ -2,7 +2,7 @@
 
 #include "base/duration.h"
 #include "base/report.h"
-#include "core/catch_up.h"
+#include "core/timers.h"
 
 #include <inttypes.h>
 
@@ -59,7 +59,7 @@ static void retry_zones(struct service *service)
     service->zones_retry_us = service->uptime_us + ZONES_RETRY_US;
     if (!zones_retry(core->zones))
         return;
-    catch_up_zones(core);
+    timers_review_zones(core);
     report(REPORT_NOTICE, "a time zone that was missing is back, and its jobs go on");
 }
 

@@ -1,7 +1,7 @@
 #include "request/transaction.h"
 
-#include "core/catch_up.h"
-#include "request/forecast.h"
+#include "core/timers.h"
+#include "request/exec_forecast.h"
 #include "request/lookup.h"
 
 #define TRANSACTION_MAX_BYTES (64 * MIB)
@@ -176,7 +176,7 @@ static bool run_one(struct call *call, size_t *steps_left)
         struct queue *queue = queue_at(call, i);
 
         if (queue && !queue_is_current(queue))
-            catch_up_in_transaction(queue, steps_left);
+            timers_catch_up_in_transaction(queue, steps_left);
     }
 
     bool good = call->command->run(call);

@@ -1,7 +1,7 @@
 #include "store/compaction.h"
 
 #include "log/format.h"
-#include "store/timeline.h"
+#include "store/clock_mapping.h"
 
 /* Of each batch. A small share keeps syncs short, and so other jobs punctual. */
 #define SHARE_BYTES (256 * KIB)

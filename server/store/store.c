@@ -1,7 +1,7 @@
 #include "store/store.h"
 
-#include "core/catch_up.h"
 #include "core/replay.h"
+#include "core/timers.h"
 #include "store/compaction.h"
 
 #include <inttypes.h>
@@ -20,7 +20,7 @@ struct store {
     struct log *log; /* borrowed */
     struct space space;
     struct compaction compaction;
-    struct timeline timeline;
+    struct clock_mapping mapping;
     struct stamp stamp; /* of the last batch read, if core->batch is above 0 */
     struct buffer sealed;
     struct elapsed sealed_at;
@@ -61,7 +61,7 @@ static void start_over(struct store *store)
     struct core *old = store->core;
     struct store fresh = {.core = core_new(old->zones, random_next(&old->random), old->hash_key),
                           .log = store->log,
-                          .timeline = store->timeline,
+                          .mapping = store->mapping,
                           .commit_times = store->commit_times,
                           .loading = true,
                           .simulated = store->simulated};
@@ -164,10 +164,10 @@ void store_resume(struct store *store, struct clock_reading reading)
     struct core *core = store->core;
     const struct stamp *last = core->batch > 0 ? &store->stamp : NULL;
 
-    store->timeline = timeline_resume(last, reading);
+    store->mapping = clock_mapping_resume(last, reading);
     store->needs_stamp = last && (last->source != reading.source ||
                                   last->now.wall.us - last->uptime_us + reading.source_offset_us !=
-                                      store->timeline.wall_offset_us);
+                                      store->mapping.wall_offset_us);
     store->loading = false;
     core->batch = store_committed(store) + 1;
     store_set_uptime(store, reading.uptime_us);
@@ -179,20 +179,20 @@ void store_resume(struct store *store, struct clock_reading reading)
 
 void store_set_uptime(struct store *store, int64_t uptime_us)
 {
-    store->core->now = timeline_now(&store->timeline, uptime_us);
+    store->core->now = clock_mapping_now(&store->mapping, uptime_us);
 }
 
 int64_t store_set_clocks(struct store *store, struct clock_reading reading)
 {
-    int64_t before_us = store->timeline.wall_offset_us;
-    bool stepped = timeline_follow(&store->timeline, reading);
+    int64_t before_us = store->mapping.wall_offset_us;
+    bool stepped = clock_mapping_follow(&store->mapping, reading);
 
     store_set_uptime(store, reading.uptime_us);
     if (stepped) {
         store->core->stepped_at = store->core->now.elapsed;
         store->needs_stamp = true;
     }
-    return store->timeline.wall_offset_us - before_us;
+    return store->mapping.wall_offset_us - before_us;
 }
 
 bool store_poll(struct store *store, struct failure *failure)
@@ -240,7 +240,7 @@ enum admission store_admit(struct store *store, enum write_kind kind, size_t byt
 
 void store_work(struct store *store)
 {
-    catch_up_core(store->core);
+    timers_catch_up_core(store->core);
     compaction_step(&store->compaction, store->core, store->log, &store->space,
                     store_horizon(store));
     set_limits(store);
@@ -255,9 +255,9 @@ static void seal(struct store *store)
 {
     struct core *core = store->core;
     struct buffer spare = store->sealed;
-    struct stamp stamp = {core->now, store->timeline.source,
-                          core->now.elapsed.us - store->timeline.elapsed_offset_us +
-                              store->timeline.source_offset_us,
+    struct stamp stamp = {core->now, store->mapping.source,
+                          core->now.elapsed.us - store->mapping.elapsed_offset_us +
+                              store->mapping.source_offset_us,
                           core->last_serial};
 
     compaction_note_seal(&store->compaction, core);
@@ -283,7 +283,7 @@ int64_t store_wait_us(const struct store *store)
 {
     return compaction_is_eager(&store->compaction, store->core, &store->space)
                ? 0
-               : catch_up_wait_us(store->core);
+               : timers_wait_us(store->core);
 }
 
 bool store_is_about_to_commit(const struct store *store)
@@ -338,12 +338,12 @@ const struct stamp *store_stamp(const struct store *store)
 
 uint64_t store_clock_source(const struct store *store)
 {
-    return store->timeline.source;
+    return store->mapping.source;
 }
 
 int64_t store_uptime_after(const struct store *store, int64_t wait_us)
 {
-    return store->core->now.elapsed.us + wait_us - store->timeline.elapsed_offset_us;
+    return store->core->now.elapsed.us + wait_us - store->mapping.elapsed_offset_us;
 }
 
 void store_use_test_clock(struct store *store)

@@ -9,7 +9,7 @@
 #include "base/histogram.h"
 #include "core/core.h"
 #include "log/log.h"
-#include "store/timeline.h"
+#include "store/clock_mapping.h"
 
 struct store;
 
@@ -72,7 +72,7 @@ void store_work(struct store *store);
 /* Ends a turn: starts to commit the open batch, unless one is in flight. */
 void store_flush(struct store *store);
 
-/* How long until store_work has something to do, as catch_up_wait_us. */
+/* How long until store_work has something to do, as timers_wait_us. */
 int64_t store_wait_us(const struct store *store);
 
 /*

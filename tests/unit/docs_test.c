@@ -1,5 +1,5 @@
 /* The manual names all that the tables hold. */
-#include "command/job_load.h"
+#include "command/job_map_read.h"
 #include "command/table.h"
 #include "core/job_fields.h"
 #include "support/check.h"

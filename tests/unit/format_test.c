@@ -1,7 +1,7 @@
 /* Each stored directory of format 1 must use all that the format has. */
 #include "core/format1.h"
 #include "log/reader.h"
-#include "store/timeline.h"
+#include "store/clock_mapping.h"
 #include "support/check.h"
 
 static void the_stored_directory_has_every_kind_of_frame(void **state)

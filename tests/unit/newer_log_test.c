@@ -1,6 +1,6 @@
 /* The tools refuse a log with something from a newer version, and do not take that for damage. */
 #include "log/writer.h"
-#include "store/timeline.h"
+#include "store/clock_mapping.h"
 #include "support/check.h"
 #include "support/server.h"
 #include "tools/tools.h"

@@ -22,6 +22,8 @@ static void each_tag_has_one_meaning_and_is_in_the_manual(void **state)
                                 field->name ? field->name : "");
 
             assert_in_range(field - tables[i], 0, FIELDS_MAX - 1);
+            if (field->kind == FIELD_INTEGER && field->most == 0)
+                fail_test("the integer with tag %u needs a `most`", field->tag);
             assert_in_range(field->tag, 1, G_N_ELEMENTS(owners) - 1);
             if (owners[field->tag] &&
                 (!field->name || g_strcmp0(owners[field->tag]->name, field->name) != 0))

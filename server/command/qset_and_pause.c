@@ -2,7 +2,7 @@
 #include "command/job_map.h"
 #include "core/change.h"
 #include "core/job_pause.h"
-#include "request/forecast.h"
+#include "request/exec_forecast.h"
 #include "request/limits.h"
 
 enum {

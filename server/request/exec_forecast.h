@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "core/run.h"
+#include "core/run_lifecycle.h"
 #include "request/call.h"
 
 struct forecast {

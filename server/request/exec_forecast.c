@@ -1,4 +1,4 @@
-#include "request/forecast.h"
+#include "request/exec_forecast.h"
 
 #include "request/limits.h"
 

@@ -1,4 +1,4 @@
-#include "core/regroup.h"
+#include "core/group_review.h"
 
 #include "core/change.h"
 #include "core/state_heaps.h"
@@ -31,16 +31,16 @@ static void review_group(struct queue *queue, struct group *group)
     group_release(queue->groups, queue->core, group);
 }
 
-bool regroup_step(struct queue *queue)
+bool group_review_step(struct queue *queue)
 {
     struct groups *groups = queue->groups;
 
-    if (!groups || groups->phase == REGROUP_NONE)
+    if (!groups || groups->phase == REVIEW_NONE)
         return false;
 
     g_autoptr(GPtrArray) found = g_ptr_array_new();
 
-    if (groups->phase == REGROUP_JOBS) {
+    if (groups->phase == REVIEW_JOBS) {
         groups->cursor = table_scan(&queue->jobs, groups->cursor, add_if_open, found);
         for (size_t i = 0; i < found->len; i++)
             review_job(found->pdata[i]);
@@ -52,17 +52,17 @@ bool regroup_step(struct queue *queue)
             review_group(queue, found->pdata[i]);
     }
     if (groups->cursor == 0)
-        groups->phase = groups->phase == REGROUP_JOBS ? REGROUP_GROUPS : REGROUP_NONE;
+        groups->phase = groups->phase == REVIEW_JOBS ? REVIEW_GROUPS : REVIEW_NONE;
     return true;
 }
 
 bool regroup_may_log(const struct queue *queue)
 {
-    return queue->groups && queue->groups->phase == REGROUP_JOBS &&
+    return queue->groups && queue->groups->phase == REVIEW_JOBS &&
            queue_setting(queue, QUEUE_ORDERED) != ORDER_STRICT && queue_count(queue, JOB_DEAD) > 0;
 }
 
-void regroup_on_timer(struct queue *queue)
+void group_review_on_timer(struct queue *queue)
 {
     const struct heap *timers = &queue->groups->timers;
     struct group *group = CONTAINER_OF(heap_first(timers), struct group_extra, timer)->group;

@@ -1,9 +1,9 @@
-#include "core/catch_up.h"
+#include "core/timers.h"
 
 #include "core/apply.h"
+#include "core/group_review.h"
 #include "core/job_pause.h"
 #include "core/periodic_index.h"
-#include "core/regroup.h"
 #include "core/state_heaps.h"
 #include "core/take.h"
 #include "core/waiter.h"
@@ -155,7 +155,7 @@ static void handle(struct queue *queue, const struct event *event)
         resume(queue);
         break;
     case EVENT_GROUP_TIMER:
-        regroup_on_timer(queue);
+        group_review_on_timer(queue);
         break;
     }
 }
@@ -235,7 +235,7 @@ static bool step(struct queue *queue)
         apply_sweep_step(queue);
         return true;
     }
-    if (rescan_step(queue, WALL) || regroup_step(queue))
+    if (rescan_step(queue, WALL) || group_review_step(queue))
         return true;
 
     struct outlook outlook = look_ahead(queue, true);
@@ -301,7 +301,7 @@ static int64_t forget_at_us(const struct core *core)
     return core->idle.head ? ((struct queue *)core->idle.head->data)->forget_at.us : NEVER_US;
 }
 
-void catch_up_core(struct core *core)
+void timers_catch_up_core(struct core *core)
 {
     size_t steps = 0;
 
@@ -328,7 +328,7 @@ void catch_up_core(struct core *core)
         queue_free(core->idle.head->data);
 }
 
-bool catch_up_queue(struct queue *queue)
+bool timers_catch_up_queue(struct queue *queue)
 {
     if (!queue_is_current(queue) && !queue->behind_link.data)
         slice(queue);
@@ -340,10 +340,10 @@ bool catch_up_queue(struct queue *queue)
     return true;
 }
 
-void catch_up_in_transaction(struct queue *queue, size_t *steps_left)
+void timers_catch_up_in_transaction(struct queue *queue, size_t *steps_left)
 {
     while (*steps_left > 0 && (core_can_log(queue->core) || !regroup_may_log(queue)) &&
-           regroup_step(queue))
+           group_review_step(queue))
         --*steps_left;
     for (;;) {
         struct outlook outlook = look_ahead(queue, *steps_left > 0);
@@ -380,12 +380,12 @@ static gboolean review_zones(void *name, void *queue, void *unused)
     return false;
 }
 
-void catch_up_zones(struct core *core)
+void timers_review_zones(struct core *core)
 {
     g_tree_foreach(core->queue_names, review_zones, NULL);
 }
 
-void catch_up_promotions(struct queue *queue)
+void timers_promote(struct queue *queue)
 {
     for (enum clock clock = 0; clock < CLOCKS; clock++) {
         const struct heap *alarms = &queue->alarms[clock];
@@ -410,7 +410,7 @@ static int64_t remaining_us(int64_t deadline_us, int64_t now_us)
     return deadline_us == NEVER_US ? NEVER_US : MAX(deadline_us - now_us, 0);
 }
 
-int64_t catch_up_wait_us(const struct core *core)
+int64_t timers_wait_us(const struct core *core)
 {
     int64_t elapsed_us = MIN(heap_first_key(&core->timeouts), forget_at_us(core));
     int64_t wall_us = NEVER_US;

@@ -1,4 +1,4 @@
-#include "store/timeline.h"
+#include "store/clock_mapping.h"
 
 #include "base/codec.h"
 #include "core/status.h"
@@ -8,10 +8,10 @@
 /* Two clocks cannot be read at one instant, so a difference this small is no step. */
 #define READING_ERROR_US 100
 
-struct timeline timeline_resume(const struct stamp *last, struct clock_reading reading)
+struct clock_mapping clock_mapping_resume(const struct stamp *last, struct clock_reading reading)
 {
-    struct timeline timeline = {reading.source, 0, reading.wall.us - reading.uptime_us,
-                                reading.source_offset_us};
+    struct clock_mapping mapping = {reading.source, 0, reading.wall.us - reading.uptime_us,
+                                    reading.source_offset_us};
 
     /* In a new store the two clocks' milliseconds begin together. */
     int64_t elapsed_us = reading.wall.us - MILLISECONDS(floor_ms(reading.wall.us));
@@ -20,22 +20,22 @@ struct timeline timeline_resume(const struct stamp *last, struct clock_reading r
         int64_t then_us = last->uptime_us - reading.source_offset_us;
 
         elapsed_us = last->now.elapsed.us + MAX(reading.uptime_us - then_us, 0);
-        timeline.wall_offset_us = last->now.wall.us - then_us;
-        timeline_follow(&timeline, reading);
+        mapping.wall_offset_us = last->now.wall.us - then_us;
+        clock_mapping_follow(&mapping, reading);
     } else if (last) {
         elapsed_us = last->now.elapsed.us + MAX(reading.wall.us - last->now.wall.us, 0);
     }
-    timeline.elapsed_offset_us = elapsed_us - reading.uptime_us;
-    return timeline;
+    mapping.elapsed_offset_us = elapsed_us - reading.uptime_us;
+    return mapping;
 }
 
-bool timeline_follow(struct timeline *timeline, struct clock_reading reading)
+bool clock_mapping_follow(struct clock_mapping *mapping, struct clock_reading reading)
 {
     int64_t offset_us = reading.wall.us - reading.uptime_us;
 
-    if (ABS(offset_us - timeline->wall_offset_us) < READING_ERROR_US)
+    if (ABS(offset_us - mapping->wall_offset_us) < READING_ERROR_US)
         return false;
-    timeline->wall_offset_us = offset_us;
+    mapping->wall_offset_us = offset_us;
     return true;
 }
 

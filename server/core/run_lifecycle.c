@@ -1,4 +1,4 @@
-#include "core/run.h"
+#include "core/run_lifecycle.h"
 
 #include "base/duration.h"
 #include "core/history_keeping.h"

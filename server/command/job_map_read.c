@@ -1,4 +1,4 @@
-#include "command/job_load.h"
+#include "command/job_map_read.h"
 
 #include "base/duration.h"
 #include "command/job_map.h"

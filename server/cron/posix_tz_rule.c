@@ -1,4 +1,4 @@
-#include "cron/yearly.h"
+#include "cron/posix_tz_rule.h"
 
 #include "base/clock.h"
 

@@ -1,6 +1,6 @@
-#include "core/edit.h"
+#include "core/job_edits.h"
 
-#include "core/run.h"
+#include "core/run_lifecycle.h"
 
 enum enqueue_plan edit_plan(const struct job_spec *old, const struct job_spec *spec, bool replace)
 {

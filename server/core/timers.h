@@ -9,10 +9,10 @@
 #include "core/queue.h"
 
 /* Does one slice of all that is due, and serves waiters. */
-void catch_up_core(struct core *core);
+void timers_catch_up_core(struct core *core);
 
 /* Does one slice for a queue. True once it is current and no waiter has a claim on its jobs. */
-bool catch_up_queue(struct queue *queue);
+bool timers_catch_up_queue(struct queue *queue);
 
 /*
  * Does what the commands so far in a transaction have brought about, and serves nobody. That is
@@ -21,13 +21,14 @@ bool catch_up_queue(struct queue *queue);
  * must have the queue looked at afterwards.
  * The queue is left behind only if the log has no room, or its groups are not done.
  */
-void catch_up_in_transaction(struct queue *queue, size_t *steps_left);
+void timers_catch_up_in_transaction(struct queue *queue, size_t *steps_left);
 
 /* Lets the jobs go on whose zones have come back. */
-void catch_up_zones(struct core *core);
+void timers_review_zones(struct core *core);
 
 /* Makes the ready jobs those that are due by now, and does nothing else. */
-void catch_up_promotions(struct queue *queue);
+void timers_promote(struct queue *queue);
 
-/* How long until catch_up_core has work: 0 if it has some now, NEVER_US if none is in sight. */
-int64_t catch_up_wait_us(const struct core *core);
+/* How long until timers_catch_up_core has work: 0 if it has some now, NEVER_US if none is in sight.
+ */
+int64_t timers_wait_us(const struct core *core);

@@ -11,7 +11,7 @@ struct clock_reading {
     int64_t source_offset_us; /* not 0 if the source is a clock that several machines pass on */
 };
 
-struct timeline {
+struct clock_mapping {
     uint64_t source;
     int64_t elapsed_offset_us; /* both from the machine's uptime */
     int64_t wall_offset_us;
@@ -31,15 +31,15 @@ enum {
 };
 
 /* Goes on from the last batch's stamp, which is NULL in a new store. */
-struct timeline timeline_resume(const struct stamp *last, struct clock_reading reading);
+struct clock_mapping clock_mapping_resume(const struct stamp *last, struct clock_reading reading);
 
 /* Follows the wall clock if it has been set, and says whether it had. */
-bool timeline_follow(struct timeline *timeline, struct clock_reading reading);
+bool clock_mapping_follow(struct clock_mapping *mapping, struct clock_reading reading);
 
-static inline struct now timeline_now(const struct timeline *timeline, int64_t uptime_us)
+static inline struct now clock_mapping_now(const struct clock_mapping *mapping, int64_t uptime_us)
 {
-    return (struct now){{uptime_us + timeline->elapsed_offset_us},
-                        {uptime_us + timeline->wall_offset_us}};
+    return (struct now){{uptime_us + mapping->elapsed_offset_us},
+                        {uptime_us + mapping->wall_offset_us}};
 }
 
 void stamp_encode(struct buffer *batch, const struct stamp *stamp);
