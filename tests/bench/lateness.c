@@ -1,17 +1,17 @@
 #include "bench/lateness.h"
 
 #include "base/clock.h"
+#include "bench/probe.h"
 #include "bench/rounds.h"
 #include "support/client.h"
-#include "support/wire.h"
 
 enum {
     SPREAD_S = 3,
     DELAY_S = SPREAD_S + 1, /* so that the worker is waiting before the first job is due */
     POLL_US = 10000,
     FLOOD_LEAD_MS = 10000, /* for enqueuing it */
-    PROBES = 1250,
-    PROBE_GAP_MS = 2
+    PROBE_LEAD_MS = 1000,  /* for starting it */
+    PROBE_MS = 2500
 };
 
 /* A job is due its delay after it was sent, so the request's own way counts as lateness. */
@@ -62,38 +62,14 @@ void lateness_measure(const struct peer *peer, double *late_ms)
     peer_stop(server);
 }
 
-/* Takes a job every few milliseconds from `start_ms` on. If given, `other` purges on the way. */
-static double probe(const struct server *server, redisContext *other, int64_t start_ms,
-                    int purge_at, const char *purge)
+static void sleep_until(int64_t time_ms)
 {
-    g_autoptr(redisContext) worker = client_of(server);
-    double worst_ms = 0;
+    g_usleep((gulong)MAX(MILLISECONDS(time_ms) - g_get_real_time(), 0));
+}
 
-    for (int i = 0; i < PROBES; i++)
-        redisAppendCommand(worker, "ENQUEUE probe x AT %lld",
-                           (long long)start_ms + i * PROBE_GAP_MS);
-    for (int i = 0; i < PROBES; i++)
-        g_assert(hear(worker)[0] == '@');
-    g_assert(g_get_real_time() < MILLISECONDS(start_ms));
-    for (int taken = 0; taken < PROBES;) {
-        g_autoptr(redisReply) jobs = redisCommand(worker, "BTAKE probe COUNT 1000 NOACK");
-
-        g_assert(jobs && jobs->elements > 0);
-
-        double late_ms =
-            (double)g_get_real_time() / 1000 - (double)jobs->element[0]->element[5]->integer;
-
-        worst_ms = MAX(worst_ms, late_ms);
-        if (other && taken <= purge_at && taken + (int)jobs->elements > purge_at)
-            send_only(other, purge);
-        taken += (int)jobs->elements;
-    }
-    if (!other)
-        return worst_ms;
-    if (!wire_is_readable(other->fd, 0))
-        g_warning("'%s' outlasted the probes, so they saw only part of it", purge);
-    g_assert(g_ascii_strtoll(hear(other), NULL, 10) >= MILLION - MILLION / 10);
-    return worst_ms;
+static void purge_a_million(redisContext *client, const char *command)
+{
+    g_assert(g_ascii_strtoll(say(client, command), NULL, 10) >= MILLION - MILLION / 10);
 }
 
 double lateness_beside_a_flood_ms(void)
@@ -106,8 +82,15 @@ double lateness_beside_a_flood_ms(void)
     g_autofree char *command = g_strdup_printf("ENQUEUE flood %%0100d AT %lld", (long long)due_ms);
 
     say_many(client, MILLION, command);
+    sleep_until(due_ms - PROBE_LEAD_MS);
 
-    double worst_ms = probe(server, client, due_ms - 100, PROBES / 2, "PURGE flood ready");
+    struct probe *probe = probe_start(server);
+
+    g_assert(g_get_real_time() < MILLISECONDS(due_ms));
+    sleep_until(due_ms + PROBE_MS / 2);
+    purge_a_million(client, "PURGE flood ready");
+
+    double worst_ms = probe_stop_ms(probe, PROBE_MS);
 
     g_assert(info_number(client, "jobs_ready") == 0);
     peer_stop(server);
@@ -123,7 +106,11 @@ double lateness_beside_compaction_ms(void)
              (struct load){ENQUEUE_ONLY, 4, 256, .queues = 2, .jobs = 2 * MILLION});
 
     int64_t passes = info_number(client, "log_compactions");
-    double worst_ms = probe(server, client, g_get_real_time() / 1000 + 500, 0, "PURGE 1 ALL");
+    struct probe *probe = probe_start(server);
+
+    purge_a_million(client, "PURGE 1 ALL");
+
+    double worst_ms = probe_stop_ms(probe, PROBE_MS);
 
     g_assert(info_number(client, "log_compactions") > passes);
     peer_stop(server);
@@ -140,8 +127,9 @@ double lateness_beside_visits_ms(struct visits *visits)
     load_run(&delayq_peer, server,
              (struct load){ENQUEUE_ONLY, 4, 256, .queues = 10000, .jobs = MILLION});
 
+    struct probe *probe = probe_start(server);
     struct visitor *visitor = visitor_start(http_port);
-    double worst_ms = probe(server, NULL, g_get_real_time() / 1000 + 500, 0, NULL);
+    double worst_ms = probe_stop_ms(probe, PROBE_MS);
 
     *visits = visitor_stop(visitor);
     peer_stop(server);

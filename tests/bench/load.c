@@ -6,6 +6,10 @@
 #include <sys/epoll.h>
 #include <unistd.h>
 
+enum {
+    GROUP_STRIDE = 7919 /* a prime, so that it comes to every group */
+};
+
 struct client {
     struct line line;
     enum operation operation;
@@ -77,13 +81,14 @@ static void begin_jobs(struct run *run, struct client *client)
     client->expected = (int)MIN(load->pipeline, load->jobs - run->begun);
     if (client->expected == 0 || g_get_monotonic_time() > run->deadline_us)
         return;
-    for (int i = 0; i < client->expected; i++)
-        client->jobs[i] =
-            (struct job){.queue = (int)random_below(&run->random, (uint64_t)MAX(load->queues, 1)),
-                         .delay_s = load->workload == ENQUEUE_ONLY
-                                        ? 3600 + (int64_t)random_below(&run->random, 3600)
-                                        : 0,
-                         .stamp = run->begun++};
+    for (int i = 0; i < client->expected; i++, run->begun++)
+        client->jobs[i] = (struct job){
+            .queue = (int)random_below(&run->random, (uint64_t)MAX(load->queues, 1)),
+            .delay_s = load->workload == ENQUEUE_ONLY
+                           ? 3600 + (int64_t)random_below(&run->random, 3600)
+                           : 0,
+            .group = load->groups ? 1 + (int)(run->begun * GROUP_STRIDE % load->groups) : 0,
+            .stamp = run->begun};
     send_round(client, ENQUEUE);
 }
 

@@ -5,6 +5,7 @@
 
 enum workload {
     ENQUEUE_ONLY, /* with random delays of one to two hours */
+    ENQUEUE_READY,
     FULL_CYCLE, /* each connection enqueues a pipeline of jobs, takes as many, and acknowledges them
                  */
     HAND_OVER   /* the first connection enqueues, and all the others wait for jobs */
@@ -17,6 +18,7 @@ struct load {
     int queues;   /* chosen at random; 0 is as 1 */
     int64_t jobs; /* it ends after this many, or after this long */
     double seconds;
+    int groups; /* each gets a job in turn, in a scattered order; 0 is none */
 };
 
 struct throughput {

@@ -1,5 +1,6 @@
 /* Measures delayq beside Redis and beanstalkd, and prints the rows of docs/performance.md. */
 #include "bench/chart.h"
+#include "bench/groups.h"
 #include "bench/lateness.h"
 #include "bench/pair.h"
 #include "bench/release.h"
@@ -297,11 +298,17 @@ int main(int count, char **arguments)
     static const struct {
         const char *name;
         void (*measure)(void);
-    } groups[] = {{"unpipelined", measure_unpipelined}, {"pipelined", measure_pipelined},
-                  {"lateness", measure_lateness},       {"million", measure_a_million},
-                  {"isolation", measure_isolation},     {"scale", measure_scale},
-                  {"executor", measure_executor},       {"dashboard", measure_dashboard},
-                  {"cluster", measure_cluster},         {"release", release_compare}};
+    } parts[] = {{"unpipelined", measure_unpipelined},
+                 {"pipelined", measure_pipelined},
+                 {"lateness", measure_lateness},
+                 {"million", measure_a_million},
+                 {"isolation", measure_isolation},
+                 {"scale", measure_scale},
+                 {"executor", measure_executor},
+                 {"dashboard", measure_dashboard},
+                 {"cluster", measure_cluster},
+                 {"release", release_compare},
+                 {"groups", groups_measure}};
     struct rlimit files;
     int measured = 0;
 
@@ -311,13 +318,13 @@ int main(int count, char **arguments)
     setvbuf(stdout, NULL, _IOLBF, 0);
     chart_path = g_getenv("BENCH_CHART");
     puts("| Measure | delayq | Redis | beanstalkd | Result | Target |\n|---|---|---|---|---|---|");
-    for (size_t i = 0; i < G_N_ELEMENTS(groups); i++) {
-        if (count > 1 && !g_strv_contains((const char *const *)arguments + 1, groups[i].name))
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
+        if (count > 1 && !g_strv_contains((const char *const *)arguments + 1, parts[i].name))
             continue;
-        groups[i].measure();
+        parts[i].measure();
         measured++;
     }
     if (count > 1 && measured != count - 1)
-        fputs("the groups are listed at the top of scripts/bench\n", stderr);
+        fputs("the parts are listed at the top of scripts/bench\n", stderr);
     return count > 1 && measured != count - 1;
 }

@@ -125,12 +125,14 @@ static int64_t greet_delayq(const struct server *server)
 
 static void write_delayq(struct buffer *out, enum operation operation, const struct job *job)
 {
-    struct text texts[3];
+    struct text texts[4];
     const char *queue = number_text(&texts[0], job->queue, "");
 
     if (operation == ENQUEUE)
-        put_command(out, FLAGS("ENQUEUE", queue, payload_of(&texts[1], job), "DELAY",
-                               number_text(&texts[2], job->delay_s, "s")));
+        put_command(out,
+                    FLAGS("ENQUEUE", queue, payload_of(&texts[1], job), "DELAY",
+                          number_text(&texts[2], job->delay_s, "s"), job->group ? "GROUP" : NULL,
+                          job->group ? number_text(&texts[3], job->group, ".example") : NULL));
     else if (operation == ACK)
         put_command(out, FLAGS("ACK", queue, job->token));
     else

@@ -31,33 +31,38 @@ static struct server *start(enum side side)
     return server;
 }
 
-static void report(const char *name, double *ratios, size_t count)
+static void report(const char *name, struct comparison speeds)
 {
-    sort_numbers(ratios, count);
     printf("| %s, against the first release | %.3fx | | | half of the rounds from %.2fx to %.2fx | "
            "0.97x: %s |\n",
-           name, ratios[count / 2], ratios[count / 4], ratios[count * 3 / 4],
-           verdict(ratios[count / 2] >= 0.97));
+           name, speeds.ratio, speeds.low, speeds.high, verdict(speeds.ratio >= 0.97));
+}
+
+struct fresh_trial {
+    enum side side;
+    struct load load;
+};
+
+static double fresh_rate(const void *side)
+{
+    const struct fresh_trial *trial = side;
+    struct server *server = start(trial->side);
+    double rate = load_run(&delayq_peer, server, trial->load).per_second;
+
+    peer_stop(server);
+    return rate;
 }
 
 static void compare_rate(const char *name, struct load load)
 {
-    double ratios[PAIRS];
-
     load.seconds = PAIR_SECONDS;
-    for (size_t pair = 0; pair < PAIRS; pair++) {
-        double rates[SIDES];
+    report(name, compare(fresh_rate, &(struct fresh_trial){TODAY, load},
+                         &(struct fresh_trial){RELEASE, load}, PAIRS));
+}
 
-        for (size_t turn = 0; turn < SIDES; turn++) {
-            enum side side = (pair + turn) % SIDES;
-            struct server *server = start(side);
-
-            rates[side] = load_run(&delayq_peer, server, load).per_second;
-            peer_stop(server);
-        }
-        ratios[pair] = rates[TODAY] / rates[RELEASE];
-    }
-    report(name, ratios, PAIRS);
+static double restarts_a_second(const void *server)
+{
+    return 1 / restart_s(&delayq_peer, *(struct server *const *)server);
 }
 
 static void compare_a_million(void)
@@ -65,7 +70,6 @@ static void compare_a_million(void)
     struct server *servers[SIDES] = {start(TODAY), start(RELEASE)};
     double memory[SIDES];
     double logged[SIDES];
-    double ratios[PAIRS / 2];
 
     for (enum side side = 0; side < SIDES; side++) {
         g_autoptr(redisContext) client = client_of(servers[side]);
@@ -75,11 +79,8 @@ static void compare_a_million(void)
         memory[side] = (memory[side] + peer_resident_bytes(servers[side])) / MILLION;
         logged[side] = (double)info_number(client, "log_bytes") / MILLION;
     }
-    for (size_t pair = 0; pair < G_N_ELEMENTS(ratios); pair++) {
-        ratios[pair] = restart_s(&delayq_peer, servers[RELEASE]);
-        ratios[pair] /= restart_s(&delayq_peer, servers[TODAY]);
-    }
-    report("Speed of a restart", ratios, G_N_ELEMENTS(ratios));
+    report("Speed of a restart",
+           compare(restarts_a_second, &servers[TODAY], &servers[RELEASE], PAIRS / 2));
     printf("| Bytes for each job in memory and in the log, against the first release | %.0f "
            "against %.0f, and %.1f against %.1f | | | | no more, and 4 more: %s |\n",
            memory[TODAY], memory[RELEASE], logged[TODAY], logged[RELEASE],

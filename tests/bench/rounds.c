@@ -47,3 +47,63 @@ double restart_s(const struct peer *peer, struct server *server)
     g_assert(peer_await(peer, server) == MILLION);
     return (double)(g_get_monotonic_time() - start_us) / 1e6;
 }
+
+int scaled(int size)
+{
+    const char *text = g_getenv("BENCH_SHRINK");
+    gint64 divisor = 1;
+
+    if (text && !g_ascii_string_to_signed(text, 10, 1, 100, &divisor, NULL))
+        g_error("BENCH_SHRINK must be from 1 to 100");
+    return size / (int)divisor;
+}
+
+struct comparison compare(double (*measure)(const void *side), const void *a, const void *b,
+                          size_t pairs)
+{
+    g_autofree double *of_a = g_new(double, pairs);
+    g_autofree double *of_b = g_new(double, pairs);
+    g_autofree double *ratios = g_new(double, pairs);
+
+    g_assert(pairs > 0);
+    for (size_t pair = 0; pair < pairs; pair++) {
+        if (pair % 2 == 0) {
+            of_a[pair] = measure(a);
+            of_b[pair] = measure(b);
+        } else {
+            of_b[pair] = measure(b);
+            of_a[pair] = measure(a);
+        }
+        ratios[pair] = of_a[pair] / of_b[pair];
+    }
+    sort_numbers(of_a, pairs);
+    sort_numbers(of_b, pairs);
+    sort_numbers(ratios, pairs);
+    return (struct comparison){of_a[pairs / 2], of_b[pairs / 2], ratios[pairs / 2],
+                               ratios[pairs / 4], ratios[pairs * 3 / 4]};
+}
+
+double trial_rate(const void *trial)
+{
+    const struct trial *side = trial;
+
+    return load_run(&delayq_peer, side->server, side->load).per_second;
+}
+
+static void report_ratio(struct comparison result, double target, bool met)
+{
+    printf(" | | %.2fx, half of the rounds from %.2fx to %.2fx | %gx: %s |\n", result.ratio,
+           result.low, result.high, target, verdict(met));
+}
+
+void report_rate(const char *name, struct comparison rates, double least_ratio)
+{
+    printf("| %s | %.1fk/s against %.1fk/s |", name, rates.a / 1000, rates.b / 1000);
+    report_ratio(rates, least_ratio, rates.ratio >= least_ratio);
+}
+
+void report_cost(const char *name, struct comparison costs, double most_ratio)
+{
+    printf("| %s | %.1f against %.1f µs |", name, costs.a, costs.b);
+    report_ratio(costs, most_ratio, costs.ratio <= most_ratio);
+}

@@ -25,3 +25,30 @@ void fill(const struct peer *peer, const struct server *server, int64_t jobs);
 
 /* Kills a server that has a million jobs, and times it until it counts them again. */
 double restart_s(const struct peer *peer, struct server *server);
+
+/* A size, divided by $BENCH_SHRINK for a quick trial of the benchmark itself. */
+int scaled(int size);
+
+struct comparison {
+    double a; /* the medians of each side */
+    double b;
+    double ratio; /* the median and quartiles of a / b, pair by pair */
+    double low;
+    double high;
+};
+
+/* Measures `a` and `b` in pairs of rounds, and each goes first in every other pair. */
+struct comparison compare(double (*measure)(const void *side), const void *a, const void *b,
+                          size_t pairs);
+
+/* A side for `compare`: a load on a running delayq, and its jobs a second. */
+struct trial {
+    struct server *server;
+    struct load load;
+};
+
+double trial_rate(const void *trial);
+
+/* For jobs a second, and for microseconds. */
+void report_rate(const char *name, struct comparison rates, double least_ratio);
+void report_cost(const char *name, struct comparison costs, double most_ratio);
