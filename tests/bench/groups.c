@@ -197,6 +197,7 @@ static void page_through_groups(redisContext *client)
 static void delete_the_queue(redisContext *client)
 {
     g_assert(number_from(client, "QDEL 0") == scaled(MILLION));
+    g_assert(number_from(client, "QLEN 0") == 0); /* which waits until they are freed */
 }
 
 static void measure_isolation(void)

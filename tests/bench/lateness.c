@@ -67,9 +67,12 @@ static void sleep_until(int64_t time_ms)
     g_usleep((gulong)MAX(MILLISECONDS(time_ms) - g_get_real_time(), 0));
 }
 
-static void purge_a_million(redisContext *client, const char *command)
+static void purge_a_million(redisContext *client, const char *queue, const char *state)
 {
-    g_assert(g_ascii_strtoll(say(client, command), NULL, 10) >= MILLION - MILLION / 10);
+    const char *purged = say(client, "PURGE %s %s", queue, state);
+
+    g_assert(g_ascii_strtoll(purged, NULL, 10) >= MILLION - MILLION / 10);
+    g_assert(strcmp(say(client, "QLEN %s", queue), "0") == 0);
 }
 
 double lateness_beside_a_flood_ms(void)
@@ -88,7 +91,7 @@ double lateness_beside_a_flood_ms(void)
 
     g_assert(g_get_real_time() < MILLISECONDS(due_ms));
     sleep_until(due_ms + PROBE_MS / 2);
-    purge_a_million(client, "PURGE flood ready");
+    purge_a_million(client, "flood", "ready");
 
     double worst_ms = probe_stop_ms(probe, PROBE_MS);
 
@@ -108,7 +111,7 @@ double lateness_beside_compaction_ms(void)
     int64_t passes = info_number(client, "log_compactions");
     struct probe *probe = probe_start(server);
 
-    purge_a_million(client, "PURGE 1 ALL");
+    purge_a_million(client, "1", "ALL");
 
     double worst_ms = probe_stop_ms(probe, PROBE_MS);
 

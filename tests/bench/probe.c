@@ -67,6 +67,7 @@ double probe_stop_ms(struct probe *probe, int64_t least_ms)
     double worst_ms = probe->worst_ms;
 
     g_assert(say(probe->worker, "QDEL probe")[0] != '-');
+    g_assert(strcmp(say(probe->worker, "QLEN probe"), "0") == 0); /* once they are freed */
     redisFree(probe->worker);
     g_free(probe);
     return worst_ms;
