@@ -40,7 +40,7 @@ groups:
 
       # Groups that only a pause, a limit or a retry holds back raise no alert of their own.
       - alert: DelayqGroupBlocked
-        expr: delayq_queue_strict_dead_jobs > 0 and delayq_queue_groups_held > 0
+        expr: delayq_queue_groups_blocked > 0
         for: 1m
         labels: { severity: critical }
         annotations:

@@ -50,6 +50,7 @@ static void put_condition(struct map *map, const struct queue *queue)
     map_put_text(map, "why", view_why(view_next_ready(queue, NO_BYTES)));
     map_put_number(map, "groups", true, groups ? groups->listed : 0);
     map_put_number(map, "groups-held", true, groups ? groups_held(groups) : 0);
+    map_put_number(map, "groups-blocked", true, groups ? groups->blocked : 0);
 }
 
 void queue_map_write(struct reply *reply, const struct queue *queue)

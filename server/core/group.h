@@ -46,8 +46,9 @@ struct group {
     struct job_list lists[GROUP_LISTS]; /* empty in the unnamed group, as are the counts */
     struct group_extra *extra;
     uint32_t counts[JOB_STATES];
-    bool listed; /* these two are as counted in `struct groups` */
+    bool listed; /* these three are as counted in `struct groups` */
     bool has_ready;
+    bool blocked;
     uint8_t name_bytes; /* the name follows the struct */
 };
 
@@ -66,6 +67,7 @@ struct groups {
     struct heap timers;               /* of extras */
     uint32_t listed;                  /* named ones that have jobs or settings */
     uint32_t with_ready;              /* that have a ready job */
+    uint32_t blocked;                 /* whose ready jobs wait for a dead one */
     uint32_t configured;              /* that have settings */
     enum review_phase phase;
     uint64_t cursor;

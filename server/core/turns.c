@@ -153,11 +153,15 @@ static void review_counts(struct groups *groups, struct group *group, bool has_r
     bool listed = group->name_bytes &&
                   (group->lists[ELAPSED].count || group->lists[WALL].count ||
                    group->lists[LIST_OF_OTHERS].count || group_settings(group) != &no_settings);
+    const struct job *open = has_ready ? turns_open_job(group) : NULL;
+    bool blocked = open && open->state == JOB_DEAD;
 
     groups->listed += (uint32_t)(listed - group->listed);
     groups->with_ready += (uint32_t)(has_ready - group->has_ready);
+    groups->blocked += (uint32_t)(blocked - group->blocked);
     group->listed = listed;
     group->has_ready = has_ready;
+    group->blocked = blocked;
 }
 
 void turns_review(struct queue *queue, struct group *group)

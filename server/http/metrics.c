@@ -19,7 +19,7 @@ enum column {
     FAILING,
     GROUPS,
     GROUPS_HELD,
-    STRICT_DEAD,
+    GROUPS_BLOCKED,
     FIRST_TOTAL,
     COLUMNS = FIRST_TOTAL + TOTALS
 };
@@ -34,7 +34,7 @@ static const char *const gauges[FIRST_TOTAL][2] = {
     [FAILING] = {"failing_jobs", "Jobs that have failed and will run again."},
     [GROUPS] = {"groups", "Named groups that have jobs, a pause or limits of their own."},
     [GROUPS_HELD] = {"groups_held", "Groups that have a ready job which they may not give."},
-    [STRICT_DEAD] = {"strict_dead_jobs", "Dead jobs, if the queue is ORDERED strict."}};
+    [GROUPS_BLOCKED] = {"groups_blocked", "Groups whose ready jobs wait for a dead job."}};
 
 static const char *const total_helps[TOTALS] = {
     "Jobs added.",      "Deliveries.",   "Runs acknowledged.",
@@ -99,8 +99,7 @@ static struct row row_of(const struct queue *queue)
     values[FAILING] = queue->failing.length;
     values[GROUPS] = queue->groups ? queue->groups->listed : 0;
     values[GROUPS_HELD] = queue->groups ? groups_held(queue->groups) : 0;
-    values[STRICT_DEAD] =
-        queue_setting(queue, QUEUE_ORDERED) == ORDER_STRICT ? values[JOB_DEAD] : 0;
+    values[GROUPS_BLOCKED] = queue->groups ? queue->groups->blocked : 0;
     memcpy(values + FIRST_TOTAL, queue->totals, sizeof queue->totals);
     return row;
 }

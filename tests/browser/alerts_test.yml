@@ -17,12 +17,10 @@ tests:
       - { series: 'delayq_queue_jobs{queue="mail",state="dead"}', values: 3x20 }
       - { series: 'delayq_queue_jobs{queue="mail",state="ready"}', values: 9x20 }
       - { series: 'delayq_queue_jobs{queue="well",state="dead"}', values: 0x20 }
-      - { series: 'delayq_queue_strict_dead_jobs{queue="ledger"}', values: 1x20 }
+      - { series: 'delayq_queue_groups_blocked{queue="ledger"}', values: 1x20 }
       - { series: 'delayq_queue_groups_held{queue="ledger"}', values: 1x20 }
-      - { series: 'delayq_queue_strict_dead_jobs{queue="limited"}', values: 0x20 }
+      - { series: 'delayq_queue_groups_blocked{queue="limited"}', values: 0x20 }
       - { series: 'delayq_queue_groups_held{queue="limited"}', values: 7x20 }
-      - { series: 'delayq_queue_strict_dead_jobs{queue="idle"}', values: 1x20 }
-      - { series: 'delayq_queue_groups_held{queue="idle"}', values: 0x20 }
       - { series: 'delayq_queue_missed_total{instance="a",queue="reports"}', values: 0+1x20 }
       - { series: 'delayq_missed_total{instance="a"}', values: 0+1x20 }
       - { series: 'delayq_missed_total{instance="b"}', values: 0+1x20 }

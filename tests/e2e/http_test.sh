@@ -120,8 +120,18 @@ check "a group that its rate holds back lags, but not for want of a worker" \
 cli QSET g GROUPRATE DEFAULT ORDERED strict >/dev/null
 fail_next g DEAD
 check "a dead job that blocks a group shows" \
-    says 'unattended\{queue="g"\} 0 .*groups_held\{queue="g"\} 1 .*strict_dead_jobs\{queue="g"\} 1 ' get /metrics
-check "and another queue's does not" says 'strict_dead_jobs\{queue="t1"\} 0 ' get /metrics
+    says 'unattended\{queue="g"\} 0 .*groups_held\{queue="g"\} 1 .*groups_blocked\{queue="g"\} 1 ' get /metrics
+check "and another queue's does not" says 'groups_blocked\{queue="t1"\} 0 ' get /metrics
+cli QSET g ORDERED yes >/dev/null
+check "the group is free once the order is not strict" says 'groups_blocked\{queue="g"\} 0 ' get /metrics
+printf '%s\n' 'PAUSE g GROUP ann' 'QSET g ORDERED strict' 'ENQUEUE g x GROUP cy ID first' | cli >/dev/null
+fail_next g DEAD
+check "dead jobs that hold nothing, beside a paused group, block none" \
+    says 'groups_held\{queue="g"\} 1 .*groups_blocked\{queue="g"\} 0 ' get /metrics
+cli ENQUEUE g x GROUP cy >/dev/null
+check "until a job waits behind one" says 'groups-blocked 1 ' cli QSTAT g
+cli CANCEL g first >/dev/null
+check "and only while that is there" says 'groups-blocked 0 ' cli QSTAT g
 
 for query in '' '?queue=' '?queue=none' '?queue=%' '?queue=t1&count=x'; do
     check "there are no groups at /api/groups$query" says 'largest \*0 .4 held \*0 +=200' get "/api/groups$query"

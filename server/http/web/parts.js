@@ -25,11 +25,8 @@ export function lagKind(stat) {
 /** @param {import("./api.js").Queue} stat */
 export const lagAlarms = (stat) => ["stuck", "behind"].includes(lagKind(stat));
 
-/**
- * Whether a dead job is likely to be what holds a group.
- * @param {import("./api.js").Queue} stat
- */
-export const isBlocked = (stat) => ordering(stat) === "strict" && stat.dead > 0 && stat["groups-held"] > 0;
+/** @param {import("./api.js").Queue} stat */
+export const isBlocked = (stat) => stat["groups-blocked"] > 0;
 
 /**
  * "yes" or "strict", or "" if the queue is not ordered.
