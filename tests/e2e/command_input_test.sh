@@ -39,6 +39,19 @@ check "a delay may be negative" reads delay '-5 minutes' due "$now"
 for option in every backoff maxlate keep lease; do
     check "$option takes words" reads "$option" '2 hours' "$option" 7200000
 done
+for text in 1m,5m,1h30m '1 minute, 5 minutes, 1 hour and 30 minutes' 'PT1M,PT5M,PT1,5H'; do
+    check "'$text' is a list of waits" reads backoff "$text" backoff-steps '"1m,5m,1h30m"'
+done
+check "a wait of months is refused" refuses backoff '1m, 1 month' 'months or years'
+check "as is one that is missing" refuses backoff '1m,,5m' BACKOFF
+on_calendar() {
+    "$delayq" add q x --id c --replace --every "$1" --calendar --at '2027-01-31 9:00' --tz Europe/Berlin &&
+        field_is q c calendar "\"$2\""
+}
+for pair in 1mo=1mo '1 month=1mo' '2 years=2y' 1d=1d '2 Weeks=2w' P0Y3M0D=3mo; do
+    check "'${pair%=*}' is a period of a calendar" on_calendar "${pair%=*}" "${pair#*=}"
+done
+check "months need --calendar" says CALENDAR "$delayq" add q x --id m --every '1 month'
 for text in P5M '1 month' '2 years'; do
     check "'$text' has no one length" refuses delay "$text" 'months or years'
 done

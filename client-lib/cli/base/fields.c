@@ -15,6 +15,7 @@ static enum field_kind kind_of(const delayq_reply *argument)
         enum field_kind kind;
     } kinds[] = {{"n", FIELD_NUMBER},
                  {"duration", FIELD_DURATION},
+                 {"duration[,...]", FIELD_DURATIONS},
                  {"time", FIELD_TIME},
                  {"n/duration", FIELD_RATE}};
     const char *type = text_of(argument, "type");
@@ -23,6 +24,8 @@ static enum field_kind kind_of(const delayq_reply *argument)
 
     if (strcmp(type, "pure-token") == 0)
         return FIELD_FLAG;
+    if (strcmp(text_of(argument, "token"), "EVERY") == 0)
+        return FIELD_PERIOD;
     for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
         if (strcmp(first, kinds[i].value_name) == 0)
             return kinds[i].kind;
@@ -83,6 +86,19 @@ bool field_is_status_time(const char *name)
 {
     return g_strv_contains(WORDS("due", "created", "slot", "last-slot", "last-success",
                                  "last-failure", "ready-at", "ended", "taken", "lease-until",
-                                 "paused-until"),
+                                 "paused-until", "paused-since", "planned-due", "first-enqueued",
+                                 "local-at"),
                            name);
+}
+
+enum field_kind fields_kind_in_map(const struct fields *fields, const char *name)
+{
+    name += g_str_has_prefix(name, REPLACEMENT_PREFIX) ? strlen(REPLACEMENT_PREFIX) : 0;
+    if (field_is_status_time(name))
+        return FIELD_TIME;
+    if (g_strv_contains(WORDS("remaining", "lag", "offset"), name))
+        return FIELD_DURATION;
+    if (g_strv_contains(WORDS("open", "paused", "passes-pause"), name))
+        return FIELD_FLAG;
+    return fields ? fields_kind(fields, name) : FIELD_UNKNOWN;
 }

@@ -9,6 +9,8 @@ enum field_kind {
     FIELD_NUMBER,
     FIELD_TEXT,
     FIELD_DURATION,
+    FIELD_DURATIONS, /* one, or several parted by commas */
+    FIELD_PERIOD,    /* a duration, or months or years of a calendar */
     FIELD_TIME,
     FIELD_RATE
 };
@@ -30,6 +32,17 @@ delayq_status fields_fetch(struct fields *fields, delayq_client *client, const c
 void fields_fini(struct fields *fields);
 
 enum field_kind fields_kind(const struct fields *fields, const char *name);
+
+/* As that, for a field of a job's or a queue's map, which need not be an option. */
+enum field_kind fields_kind_in_map(const struct fields *fields, const char *name);
+
+static inline bool field_is_length(enum field_kind kind)
+{
+    return kind == FIELD_DURATION || kind == FIELD_DURATIONS || kind == FIELD_PERIOD;
+}
+
+/* The start of the fields of a definition that waits for a delivery to end. */
+#define REPLACEMENT_PREFIX "next-"
 
 /* Whether this is a time that a job's map has and that is no option, so that it is not described.
  */

@@ -23,6 +23,7 @@ struct duration {
     GString *text; /* in the server's spelling */
     double ms;
     bool varies;
+    bool omits_zeroes;
 };
 
 /* Each pattern is compiled once, since an import has many lines. NULL if the text does not fit. */
@@ -65,7 +66,7 @@ static void add_part(struct duration *duration, const char *number, const struct
 
     duration->ms += count * (double)unit->ms;
     duration->varies |= unit->ms == 0 && count > 0;
-    if (unit->ms)
+    if (count > 0 || (unit->ms && !duration->omits_zeroes))
         g_string_append_printf(duration->text, "%s%s", number, unit->names[0]);
 }
 
@@ -149,6 +150,33 @@ static char *respell_duration(const char *text, char **problem)
     *problem = g_strdup("is in months or years, whose length varies; give days, such as 30d "
                         "(in ISO 8601, five minutes is PT5M)");
     return NULL;
+}
+
+/* Units stay as they are given, since on a calendar a day is not 24 hours. */
+static char *respell_period(const char *text)
+{
+    g_autoptr(GString) spelled = g_string_new("");
+    struct duration duration = {.text = spelled, .omits_zeroes = true};
+
+    if (!read_duration(text, &duration))
+        return g_strdup(text);
+    return g_strdup(spelled->len ? spelled->str : "0");
+}
+
+/* Such as "1 minute, 5 minutes". A comma between digits stays, as in PT1,5H or 0,5m. */
+static char *respell_durations(const char *text, char **problem)
+{
+    g_auto(GStrv) waits = g_regex_split_simple("(?<!\\d),|,(?!\\d)", text, G_REGEX_RAW, 0);
+
+    for (char **wait = waits; *wait; wait++) {
+        g_autofree char *given = *wait;
+        char *spelled = respell_duration(g_strstrip(given), problem);
+
+        *wait = spelled ? spelled : g_strdup("");
+        if (!spelled)
+            return NULL;
+    }
+    return g_strjoinv(",", waits);
 }
 
 /* Such as "100/5 minutes". */
@@ -287,6 +315,10 @@ char *times_respell(enum field_kind kind, const char *text, char **problem)
     switch (kind) {
     case FIELD_DURATION:
         return respell_duration(text, problem);
+    case FIELD_DURATIONS:
+        return respell_durations(text, problem);
+    case FIELD_PERIOD:
+        return respell_period(text);
     case FIELD_TIME:
         return respell_time(text, problem);
     case FIELD_RATE:

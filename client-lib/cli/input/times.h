@@ -18,7 +18,7 @@ char *times_make_local(enum field_kind kind, const char *spelled);
 
 static inline bool times_apply_to(enum field_kind kind)
 {
-    return kind == FIELD_DURATION || kind == FIELD_TIME || kind == FIELD_RATE;
+    return field_is_length(kind) || kind == FIELD_TIME || kind == FIELD_RATE;
 }
 
 /* Reads a duration above zero. */

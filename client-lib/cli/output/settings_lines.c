@@ -43,10 +43,18 @@ static void put_setting(json_t *object, const char *name, enum field_kind kind,
 
     if (kind == FIELD_NUMBER && number == DELAYQ_UNLIMITED)
         json_put_bytes(object, name, delayq_str("unlimited"));
-    else if (kind == FIELD_DURATION && delayq_reply_is_number(value))
+    else if (field_is_length(kind) && delayq_reply_is_number(value))
         json_put_bytes(object, name, delayq_str(duration));
     else
         json_put_reply(object, name, value);
+}
+
+/* Of a list, a map has the first under the setting's name, and the whole beside it. */
+static const delayq_reply *steps_of(const delayq_reply *stat, const char *name)
+{
+    g_autofree char *suffixed = g_strconcat(name, "-steps", NULL);
+
+    return delayq_reply_field(stat, suffixed);
 }
 
 /* QSTAT shows the values in force, so one that equals the default is left out. */
@@ -56,8 +64,9 @@ static json_t *settings_of_queue(const struct settings *settings, const delayq_r
 
     for (size_t i = 0; i < delayq_reply_count(stat); i += 2) {
         const char *name = delayq_reply_text(delayq_reply_item(stat, i)).data;
-        const delayq_reply *value = delayq_reply_item(stat, i + 1);
         enum field_kind kind = name ? fields_kind(&settings->fields, name) : FIELD_UNKNOWN;
+        const delayq_reply *steps = kind == FIELD_DURATIONS ? steps_of(stat, name) : NULL;
+        const delayq_reply *value = steps ? steps : delayq_reply_item(stat, i + 1);
 
         if (kind != FIELD_UNKNOWN && value &&
             !is_same(value, delayq_reply_field(settings->defaults, name)))
