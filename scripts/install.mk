@@ -27,6 +27,7 @@ install: $(SERVER) $(CLI) $(STATIC_LIBRARY) $(SHARED_LIBRARY)
 	install -D -m 644 -t "$(DESTDIR)$(DOCDIR)/examples" client-lib/examples/*.c
 	$(FILL_IN) client-lib/delayq.pc.in | install -D -m 644 /dev/stdin "$(DESTDIR)$(LIBDIR)/pkgconfig/delayq.pc"
 	$(FILL_IN) conf/delayq.service.in | install -D -m 644 /dev/stdin "$(DESTDIR)$(UNITDIR)/delayq.service"
+	$(FILL_IN) conf/delayq-worker@.service.in | install -D -m 644 /dev/stdin "$(DESTDIR)$(UNITDIR)/delayq-worker@.service"
 	[ -e "$(CONFIGURATION)" ] || install -D -m 600 conf/delayq.conf "$(CONFIGURATION)"
 	$(REFRESH_LIBRARIES)
 
@@ -35,7 +36,7 @@ uninstall:
 	cd "$(DESTDIR)$(BINDIR)" && rm -f delayq delayq-server
 	cd "$(DESTDIR)$(LIBDIR)" && rm -f libdelayq.a libdelayq.so $(SONAME) pkgconfig/delayq.pc
 	cd "$(DESTDIR)$(MANDIR)" && rm -f man1/delayq.1 man1/delayq-server.1 man3/libdelayq.3
-	rm -f "$(DESTDIR)$(PREFIX)/include/delayq.h" "$(DESTDIR)$(UNITDIR)/delayq.service"
+	rm -f "$(DESTDIR)$(PREFIX)/include/delayq.h" "$(DESTDIR)$(UNITDIR)/delayq.service" "$(DESTDIR)$(UNITDIR)/delayq-worker@.service"
 	for file in $(notdir $(DOCUMENTS)) $(patsubst client-lib/%,%,$(wildcard client-lib/examples/*.c)); do \
 		rm -f "$(DESTDIR)$(DOCDIR)/$$file"; done
 	rmdir "$(DESTDIR)$(DOCDIR)/examples" "$(DESTDIR)$(DOCDIR)" 2>/dev/null || true

@@ -6,9 +6,10 @@
 #include <locale.h>
 
 static const struct subcommand *const subcommands[] = {
-    &add_command,   &ls_command,     &show_command,   &cancel_command, &retry_command,
-    &purge_command, &queues_command, &groups_command, &pause_command,  &resume_command,
-    &set_command,   &work_command,   &export_command, &import_command};
+    &add_command,    &ls_command,        &show_command,    &cancel_command, &retry_command,
+    &purge_command,  &schedules_command, &history_command, &run_command,    &next_command,
+    &queues_command, &groups_command,    &pause_command,   &resume_command, &set_command,
+    &work_command,   &export_command,    &import_command};
 
 static gboolean json;
 
@@ -22,7 +23,7 @@ static enum exit_code print_usage(FILE *stream, enum exit_code code)
 {
     fputs("Usage: delayq [--url URL] COMMAND [OPTION...] [ARGUMENT...]\n\n", stream);
     for (size_t i = 0; i < G_N_ELEMENTS(subcommands); i++)
-        fprintf(stream, "  %-8s %s\n", subcommands[i]->name, subcommands[i]->summary);
+        fprintf(stream, "  %-9s %s\n", subcommands[i]->name, subcommands[i]->summary);
     fprintf(stream,
             "\n'delayq COMMAND --help' says more. The server is --url, $DELAYQ_URL "
             "or\n" DELAYQ_DEFAULT_URL ".\n\n%s",

@@ -23,12 +23,12 @@ extern "C" {
 
 #pragma GCC visibility push(default)
 
-#define DELAYQ_VERSION "1.0.0"
+#define DELAYQ_VERSION "1.1.0"
 #define DELAYQ_DEFAULT_URL "redis://127.0.0.1:7479"
 
 /* For fields where a plain 0 means "not given". */
 #define DELAYQ_UNLIMITED (-1) /* attempts */
-#define DELAYQ_ZERO (-2)      /* a duration of zero */
+#define DELAYQ_ZERO (-2)      /* a duration of zero, or no history */
 #define DELAYQ_DEFAULT (-3)   /* resets a queue's setting */
 
 /* For a wait. */
@@ -166,16 +166,24 @@ typedef struct delayq_job_options {
     bool replace;
     bool catchup;
     bool stop_on_fail;
-    bool reserved;      /* leave it false */
-    delayq_bytes group; /* the tenant, endpoint or user that the job belongs to */
+    bool reserved;                   /* leave it false */
+    delayq_bytes group;              /* the tenant, endpoint or user that the job belongs to */
+    const int64_t *backoff_steps_ms; /* 2 to 32 waits in place of backoff_ms; the last repeats */
+    size_t backoff_step_count;
+    int64_t maxwait_ms; /* or DELAYQ_ZERO */
+    int64_t spread_ms;
+    int64_t history;      /* or DELAYQ_ZERO */
+    const char *calendar; /* a period such as "1mo", in place of every_ms; needs at_ms and zone */
+    bool paused;
+    bool reserved2[7];
 } delayq_job_options;
 
 #define DELAYQ_JOB_OPTIONS_INIT                                                                    \
     {                                                                                              \
         sizeof(delayq_job_options), {NULL, 0}, 0, 0, 0, 0, 0, 0, 0, 0, 0, NULL, NULL, 0, 0,        \
-            DELAYQ_FROM_DUE, false, false, false, false,                                           \
+            DELAYQ_FROM_DUE, false, false, false, false, {NULL, 0}, NULL, 0, 0, 0, 0, NULL, false, \
         {                                                                                          \
-            NULL, 0                                                                                \
+            false                                                                                  \
         }                                                                                          \
     }
 
@@ -311,11 +319,13 @@ typedef struct delayq_nack_options {
     bool reserved[6];
     bool pause_group; /* also pauses the job's group for delay_ms, which it needs */
     bool reserved2[7];
+    bool release; /* a snooze that keeps the job's place in the queue; goes with no other field */
+    bool reserved3[7];
 } delayq_nack_options;
 
 #define DELAYQ_NACK_OPTIONS_INIT                                                                   \
     {                                                                                              \
-        sizeof(delayq_nack_options), {NULL, 0}, 0, false, false, {false}, false,                   \
+        sizeof(delayq_nack_options), {NULL, 0}, 0, false, false, {false}, false, {false}, false,   \
         {                                                                                          \
             false                                                                                  \
         }                                                                                          \
@@ -331,11 +341,32 @@ delayq_status delayq_nack(delayq_client *client, delayq_bytes queue, delayq_byte
 delayq_status delayq_extend(delayq_client *client, delayq_bytes queue, delayq_bytes receipt,
                             int64_t lease_ms);
 
+typedef struct delayq_extend_options {
+    size_t size;
+    int64_t lease_ms;
+    delayq_bytes progress; /* up to 4 KiB, for the job's map; it outlasts a failed attempt */
+} delayq_extend_options;
+
+#define DELAYQ_EXTEND_OPTIONS_INIT                                                                 \
+    {                                                                                              \
+        sizeof(delayq_extend_options), 0,                                                          \
+        {                                                                                          \
+            NULL, 0                                                                                \
+        }                                                                                          \
+    }
+
+delayq_status delayq_extend_with(delayq_client *client, delayq_bytes queue, delayq_bytes receipt,
+                                 const delayq_extend_options *options);
+
 /* ----------------------------------- Looking and managing ------------------------------------ */
 
 /* A job's map, as docs/commands.md describes it. */
 delayq_status delayq_job(delayq_client *client, delayq_bytes queue, delayq_bytes id,
                          delayq_reply **job);
+
+/* A list of its last `count` deliveries, or of all for 0, newest first. Also DELAYQ_E_NOJOB. */
+delayq_status delayq_history(delayq_client *client, delayq_bytes queue, delayq_bytes id,
+                             size_t count, delayq_reply **entries);
 
 /* The job that comes next, due or not; and a list of up to `count` of them. */
 delayq_status delayq_peek(delayq_client *client, delayq_bytes queue, delayq_reply **job);
@@ -364,6 +395,12 @@ delayq_status delayq_reschedule(delayq_client *client, delayq_bytes queue, delay
 delayq_status delayq_reschedule_at(delayq_client *client, delayq_bytes queue, delayq_bytes id,
                                    int64_t at_ms);
 
+/*
+ * Makes a job ready now, or gives a periodic one an extra run, even if the job is paused.
+ * DELAYQ_NONE if it is not delayed. Also DELAYQ_E_NOJOB.
+ */
+delayq_status delayq_run_now(delayq_client *client, delayq_bytes queue, delayq_bytes id);
+
 /* Each gives the number of jobs that it touched. `state` is a state's name, or "all". */
 delayq_status delayq_retry_all(delayq_client *client, delayq_bytes queue, int64_t *count);
 delayq_status delayq_purge(delayq_client *client, delayq_bytes queue, const char *state,
@@ -373,16 +410,20 @@ delayq_status delayq_queue_delete(delayq_client *client, delayq_bytes queue, int
 delayq_status delayq_pause(delayq_client *client, delayq_bytes queue);
 delayq_status delayq_resume(delayq_client *client, delayq_bytes queue);
 
-/* What to pause or resume. The pauses of a queue and of its groups are apart from each other. */
+/* What to pause or resume. Queues, groups and jobs are paused apart from each other. */
 typedef struct delayq_pause_options {
     size_t size;
     delayq_bytes group; /* absent for the whole queue */
     int64_t for_ms;     /* ends the pause by itself, but never shortens one; not for resuming */
+    delayq_bytes id;    /* one job, in place of a group; DELAYQ_E_NOJOB if there is none */
 } delayq_pause_options;
 
 #define DELAYQ_PAUSE_OPTIONS_INIT                                                                  \
     {                                                                                              \
-        sizeof(delayq_pause_options), {NULL, 0}, 0                                                 \
+        sizeof(delayq_pause_options), {NULL, 0}, 0,                                                \
+        {                                                                                          \
+            NULL, 0                                                                                \
+        }                                                                                          \
     }
 
 delayq_status delayq_pause_with(delayq_client *client, delayq_bytes queue,
@@ -414,11 +455,14 @@ typedef struct delayq_queue_options {
     int64_t group_concurrency;
     int64_t group_rate;
     int64_t group_rate_span_ms;
+    int64_t history;                 /* or DELAYQ_ZERO */
+    const int64_t *backoff_steps_ms; /* as for a job; DELAYQ_DEFAULT in backoff_ms resets them */
+    size_t backoff_step_count;
 } delayq_queue_options;
 
 #define DELAYQ_QUEUE_OPTIONS_INIT                                                                  \
     {                                                                                              \
-        sizeof(delayq_queue_options), 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0                     \
+        sizeof(delayq_queue_options), 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, NULL, 0         \
     }
 
 delayq_status delayq_queue_set(delayq_client *client, delayq_bytes queue,
@@ -489,6 +533,8 @@ void delayq_batch_nack(delayq_batch *batch, delayq_bytes queue, delayq_bytes rec
                        const delayq_nack_options *options);
 void delayq_batch_extend(delayq_batch *batch, delayq_bytes queue, delayq_bytes receipt,
                          int64_t lease_ms);
+void delayq_batch_extend_with(delayq_batch *batch, delayq_bytes queue, delayq_bytes receipt,
+                              const delayq_extend_options *options);
 void delayq_batch_cancel(delayq_batch *batch, delayq_bytes queue, delayq_bytes id);
 void delayq_batch_command(delayq_batch *batch, size_t count, const delayq_bytes *words);
 
@@ -565,7 +611,7 @@ delayq_status delayq_executor_start(delayq_client *client, delayq_bytes queue,
 /* Takes no more jobs, and lets those that run finish. Any thread may call this and the next two. */
 void delayq_executor_shutdown(delayq_executor *executor);
 
-/* Also cancels the runs. A job whose handler then fails is handed back without using an attempt. */
+/* Also cancels the runs. A job whose handler then fails gets its place and its attempt back. */
 void delayq_executor_shutdown_now(delayq_executor *executor);
 
 /* True once it is shut down, its handlers have returned, and their answers are sent or given up. */
@@ -581,6 +627,12 @@ const delayq_delivery *delayq_run_delivery(const delayq_run *run);
  * as a client's would, or until the run is cancelled. DELAYQ_NONE if the job is gone.
  */
 delayq_status delayq_run_group(delayq_run *run, delayq_id *group);
+
+/* Likewise, the job's map without its payload. It has the `progress` of earlier attempts. */
+delayq_status delayq_run_job(delayq_run *run, delayq_reply **job);
+
+/* Likewise, stores up to 4 KiB as the job's `progress`. DELAYQ_NONE means: stop working on it. */
+delayq_status delayq_run_save_progress(delayq_run *run, delayq_bytes progress);
 
 /* Each is copied. False if memory is short. */
 bool delayq_run_set_result(delayq_run *run, delayq_bytes result);
@@ -633,6 +685,9 @@ delayq_status delayq_async_enqueue(delayq_async *async, delayq_bytes queue, dela
                                    void *context);
 delayq_status delayq_async_extend(delayq_async *async, delayq_bytes queue, delayq_bytes receipt,
                                   int64_t lease_ms, delayq_callback *callback, void *context);
+delayq_status delayq_async_extend_with(delayq_async *async, delayq_bytes queue,
+                                       delayq_bytes receipt, const delayq_extend_options *options,
+                                       delayq_callback *callback, void *context);
 delayq_status delayq_async_command(delayq_async *async, size_t count, const delayq_bytes *words,
                                    delayq_callback *callback, void *context);
 

@@ -51,6 +51,7 @@ check "the shared library exports only delayq_" exports_only_its_own --dynamic "
 check "so does the static one" exports_only_its_own "$scratch/prefix/lib/libdelayq.a"
 check "systemd accepts the unit" systemd-analyze verify --man=no "$scratch/prefix/lib/systemd/system/delayq.service"
 check "which never gives up restarting" grep -qx StartLimitIntervalSec=0 "$scratch/prefix/lib/systemd/system/delayq.service"
+check "and the one for workers" systemd-analyze verify --man=no "$scratch/prefix/lib/systemd/system/delayq-worker@.service"
 check "make uninstall" make_in_clone uninstall PREFIX="$scratch/prefix"
 check "leaves only the configuration" says '^[^ ]*/etc/delayq/delayq.conf $' find "$scratch/prefix" ! -type d
 kill_server

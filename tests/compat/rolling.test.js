@@ -138,6 +138,26 @@ test("what needs format 2 is refused, and changes nothing, until the version is 
   assert.equal(await node.call("QLEN", "unborn"), 1);
 });
 
+test("a dump from before the raise is a way back", async () => {
+  const old = await OldNode.start(database);
+  await old.leads();
+  await old.call("ENQUEUE", "q", "before");
+  const dump = `${database.env.CLUSTER_DIR}/before.sql`;
+  await run("pg_dump", ["--clean", "--if-exists", "--file", dump, database.psqlWords().at(-1)]);
+  await stop(old);
+  await raise();
+  const node = await Node.start(database);
+  await node.leads();
+  await node.call("ENQUEUE", "q", "after", "GROUP", "g");
+  await stop(node);
+
+  await run("psql", [...database.psqlWords(), "--single-transaction", "--file", dump]);
+  assert.equal(await version(), "1");
+  await old.restart().leads();
+  assert.equal((await old.call("TAKE", "q"))[2], "before");
+  assert.equal(await old.call("QLEN", "q"), 0);
+});
+
 test("a new store starts at 2, which the earlier release refuses and leaves alone", async () => {
   assert.match(await upgrade(), /^exit 1: .*it has no tables of delayq/);
   assert.match(await upgrade([]), /^exit 1: .*postgres is not set/);

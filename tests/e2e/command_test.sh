@@ -9,7 +9,7 @@ cd "$scratch" || exit
 
 check "an unreachable server is exit 3" exits 3 "$delayq" queues
 check "bad usage is exit 2" exits 2 "$delayq" add
-for name in add ls show cancel retry purge queues groups pause resume set work export import; do
+for name in add ls show cancel retry purge schedules history run next queues groups pause resume set work export import; do
     check "$name has help" says "delayq $name .*--url" "$delayq" "$name" --help
 done
 

@@ -15,7 +15,7 @@ order_of() {
     for queue in sync sync urgent urgent; do
         cli ENQUEUE "$queue" x ID "$((++serial))" KEEP 1h >/dev/null
     done
-    "$delayq" work "$@" -- sh -c 'echo "$DELAYQ_QUEUE" >>order' &
+    "$delayq" work "$@" -- sh -c 'echo "$DELAYQ_QUEUE" >>order' 2>/dev/null &
     worker=$!
     for queue in urgent:0 urgent:1 sync:2 sync:3; do
         cli BRESULT "${queue%:*}" $((serial - ${queue#*:})) TIMEOUT 10s >/dev/null
@@ -36,16 +36,45 @@ check "a timeout of months is refused" exits 2 timeout 5 "$delayq" work q --time
 result_of() {
     local worker
     cli ENQUEUE one x ID k REPLACE KEEP 1h ATTEMPTS 1 >/dev/null
-    env -u REDISCLI_AUTH "$@" >/dev/null &
+    env -u REDISCLI_AUTH "$@" >/dev/null 2>worker.log &
     worker=$!
-    cli BRESULT one k TIMEOUT 10s
+    cli BRESULT one k TIMEOUT 10s >result
     kill "$worker"
     wait "$worker"
+    grep warning worker.log
+    cat result
 }
 check "without --, the second word is the command" says "warning: there is no --, so 'echo' .* done hi $" result_of "$delayq" work one echo hi
 check "a queue may follow --" says '^done hi $' result_of "$delayq" work -- one echo hi
-check "work takes durations in words" says ' dead timed out' \
+check "work takes durations in words" says '^dead timed out' \
     result_of "$delayq" work one --lease '5 minutes' --timeout PT0.1S -- sleep 600
+
+"$delayq" work lines more --shell --on-failure '{ echo "$DELAYQ_ID $DELAYQ_ATTEMPT"; cat; } >>told; exit 9' 2>runs &
+worker=$!
+# in_shell QUEUE ID: the end of a job whose payload is standard input.
+in_shell() {
+    "$delayq" add "$1" - --id "$2" --keep 1h --attempts 1 >/dev/null && cli BRESULT "$1" "$2" TIMEOUT 10s
+}
+check "--shell runs the payload, with no input" says '^done GOOD $' in_shell lines good <<<'cat; echo "$DELAYQ_ID" | tr a-z A-Z'
+check "of each queue" says '^dead exit status 3: oops $' in_shell more $'$(touch made)\n\e' <<<'printf oops >&2; exit 3'
+check "a payload is never a flag of the shell" says '^dead exit status 127' in_shell lines flag <<<'-x'
+check "nor run in part" says '^dead the payload has a zero byte' in_shell lines zero < <(printf 'touch made\0 not')
+check "--on-failure gets the job and its error" says '^\$\(touch made\) . 1 exit status 3: oops flag 1 ' cat told
+"$delayq" add lines 'touch begun; sleep 600' --id long >/dev/null
+"$delayq" add lines true --id behind >/dev/null
+eventually test -e begun
+kill "$worker"
+eventually grep -q 'a second signal' runs
+kill "$worker"
+wait "$worker"
+check "a second signal releases the job" says 'outcome released' cli HISTORY lines long
+check "to its old place" says '^lines long ' cli TAKE lines
+check "which is no failure, nor is a success" exits 1 grep -E '^(long|good) ' told
+check "neither an id nor a part of a payload was run" test ! -e made
+check "each run has a line" says '^5 $' grep -cE '^delayq: queue .*: (done|failed|stopped) after [0-9]' runs
+check "in which an id stays text" grep -qE '^delayq: queue more, job \$\(touch made\)\\n\\x1b, attempt 1: failed after .*s: exit status 3$' runs
+check "a failure of --on-failure is told" grep -q 'job flag, attempt 1: --on-failure failed: exit status 9' runs
+check "--shell takes no command" exits 2 timeout 5 "$delayq" work lines --shell -- bash
 
 answer() {
     cli "$1" errors "$(cli BTAKE errors TIMEOUT 10s | sed -n 4p)" "${@:2}" >/dev/null
@@ -93,7 +122,7 @@ check "nor from a URL that is unused and badly written" says 'done 0 $' \
 export DELAYQ_URL=$url
 check "a job that calls delayq still logs in" says '^done first second $' \
     result_of "$delayq" work one -- sh -c '"$0" add next --id first && "$0" --url "$DELAYQ_URL" add next --id second' "$delayq"
-check "but not at another address" says ' dead exit status 3' \
+check "but not at another address" says '^dead exit status 3' \
     result_of "$delayq" work one -- "$delayq" --url "redis://$address/0" queues
 check "another client can read the URL from a file" says '^done PONG $' \
     result_of "$delayq" work one -- sh -c 'redis-cli --no-auth-warning -u "$(cat "$DELAYQ_WORKER_URL_FILE")" PING'

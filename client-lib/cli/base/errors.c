@@ -19,6 +19,8 @@ enum exit_code complain_of(const delayq_client *client, delayq_status status)
     bool unreachable =
         status == DELAYQ_E_CONNECTION || status == DELAYQ_E_UNKNOWN || status == DELAYQ_E_AUTH;
 
+    if (status == DELAYQ_E_NOJOB)
+        return complain(EXIT_NOTHING, "there is no such job in that queue");
     return complain(unreachable ? EXIT_UNREACHABLE : EXIT_REFUSED, "%s",
                     error + (g_str_has_prefix(error, "ERR ") ? 4 : 0));
 }

@@ -108,7 +108,10 @@ static bool add_options(struct import_line *line, GPtrArray *command, json_t *ob
 
     json_object_foreach(object, name, value)
     {
-        bool is_flag = fields_kind(fields, name) == FIELD_FLAG;
+        /* In a job's map, "calendar" is the period. */
+        bool is_flag = bare_flags ? fields_kind(fields, name) == FIELD_FLAG
+                                  : fields_kind_in_map(fields, name) == FIELD_FLAG &&
+                                        !g_str_has_suffix(name, "calendar");
         bool set = true;
 
         if (is_flag && !read_flag(line, name, value, &set))
@@ -137,9 +140,9 @@ static json_t *without_point(const struct fields *fields, const char *name, json
         json_is_real(value) && ABS(number) < 0x1p53 && number == (double)(int64_t)number;
 
     if (is_whole && fields_kind(fields, name) != FIELD_TEXT &&
-        !g_strv_contains(
-            WORDS("queue", "payload", "next-payload", "next-group", "moves-to", "result", "error"),
-            name))
+        !g_strv_contains(WORDS("queue", "payload", "next-payload", "next-group", "moves-to",
+                               "result", "error", "progress"),
+                         name))
         return json_integer((json_int_t)number);
     return json_incref(value);
 }
@@ -176,7 +179,7 @@ static bool respell_times(struct import_line *line, json_t *object, const struct
     json_object_foreach(object, name, value)
     {
         bool is_number = json_is_integer(value);
-        enum field_kind kind = field_is_status_time(name) ? FIELD_TIME : fields_kind(fields, name);
+        enum field_kind kind = fields_kind_in_map(fields, name);
 
         if ((is_number ? trusts_numbers : !json_is_string(value)) || !times_apply_to(kind))
             continue;

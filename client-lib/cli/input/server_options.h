@@ -25,3 +25,7 @@ const char *server_options_text(const struct server_options *options, const char
 
 /* Appends those that were given, in the server's spelling and to be freed, or complains of one. */
 bool server_options_append(const struct server_options *options, GPtrArray *words);
+
+/* Sends a command: these words, and then the options that were appended. */
+delayq_status server_options_send(delayq_client *client, size_t count, const delayq_bytes *words,
+                                  const GPtrArray *options, delayq_reply **reply);

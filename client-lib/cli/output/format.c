@@ -46,12 +46,13 @@ char *format_duration(int64_t ms, bool rough)
 }
 
 /* By libc, since GTimeZone puts Ireland's winters two hours out. */
-static char *local_date(int64_t time_ms, bool in_full)
+static char *date_by(struct tm *(*split)(const time_t *, struct tm *), int64_t time_ms,
+                     bool in_full)
 {
     struct tm parts;
     char date[64];
 
-    if (!localtime_r(&(time_t){time_ms / 1000}, &parts) ||
+    if (!split(&(time_t){time_ms / 1000}, &parts) ||
         !strftime(date, sizeof date, in_full ? "%a %F %T %Z" : "%F %T", &parts))
         return g_strdup_printf("%" PRId64, time_ms);
     return g_strdup(date);
@@ -59,7 +60,7 @@ static char *local_date(int64_t time_ms, bool in_full)
 
 char *format_time_as(int64_t time_ms, bool in_full)
 {
-    g_autofree char *date = local_date(time_ms, in_full);
+    g_autofree char *date = date_by(localtime_r, time_ms, in_full);
     int64_t ahead_ms = time_ms - g_get_real_time() / 1000;
     g_autofree char *distance = format_duration(ABS(ahead_ms), true);
 
@@ -77,19 +78,31 @@ char *format_field(const delayq_reply *map, const char *name, size_t most)
 {
     const delayq_reply *value = delayq_reply_field(map, name);
     int64_t number = delayq_reply_number(value);
+    enum field_kind kind = fields_kind_in_map(NULL, name);
 
-    name += g_str_has_prefix(name, "next-") ? strlen("next-") : 0;
+    name += g_str_has_prefix(name, REPLACEMENT_PREFIX) ? strlen(REPLACEMENT_PREFIX) : 0;
     if (!delayq_reply_is_number(value))
         return value ? format_text(delayq_reply_text(value), most) : g_strdup("-");
-    if (field_is_status_time(name) || g_strv_contains(WORDS("at", "until"), name))
+    if (strcmp(name, "local-at") == 0)
+        return date_by(gmtime_r, number, false);
+    if (kind == FIELD_TIME || g_strv_contains(WORDS("at", "until"), name))
         return format_time(number);
-    if (g_strv_contains(WORDS("remaining", "lag", "lease", "backoff", "maxlate", "keep", "every"),
+    if (kind == FIELD_DURATION ||
+        g_strv_contains(WORDS("lease", "backoff", "maxlate", "keep", "every", "maxwait", "spread"),
                         name))
         return format_duration(number, g_strv_contains(WORDS("remaining", "lag"), name));
-    if (g_strv_contains(WORDS("catchup", "stoponfail", "paused", "open"), name))
+    if (kind == FIELD_FLAG || g_strv_contains(WORDS("catchup", "stoponfail"), name))
         return g_strdup(number ? "yes" : "no");
     return number == -1 && strcmp(name, "attempts") == 0 ? g_strdup("unlimited")
                                                          : g_strdup_printf("%" PRId64, number);
+}
+
+char *format_run_length(const delayq_reply *entry)
+{
+    int64_t ms = delayq_reply_number(delayq_reply_field(entry, "ended")) -
+                 delayq_reply_number(delayq_reply_field(entry, "taken"));
+
+    return ms > 0 ? format_duration(ms, true) : g_strdup("0ms");
 }
 
 bool job_has_recovered(const delayq_reply *job)

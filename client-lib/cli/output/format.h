@@ -16,5 +16,8 @@ char *format_time_as(int64_t time_ms, bool in_full); /* in full, with weekday an
 /* A field of a job's or a queue's map, by what its name says that it is. "-" for null. */
 char *format_field(const delayq_reply *map, const char *name, size_t most);
 
+/* How long the delivery in an entry of a history took. */
+char *format_run_length(const delayq_reply *entry);
+
 /* Whether a job's error is past: the server keeps it even if an attempt has succeeded since. */
 bool job_has_recovered(const delayq_reply *job);

@@ -3,10 +3,6 @@
 #include "output/format.h"
 #include "output/table.h"
 
-enum {
-    CELL_CHARACTERS = 40
-};
-
 struct listing listing_of(bool json, const char *const *columns)
 {
     struct listing listing = {columns, g_ptr_array_new_with_free_func(g_free),
@@ -19,10 +15,13 @@ struct listing listing_of(bool json, const char *const *columns)
 
 static char *schedule_of(const delayq_reply *job)
 {
-    g_autofree char *every = format_field(job, "every", 0);
+    bool on_calendar = delayq_reply_field(job, "calendar");
+    g_autofree char *every = format_field(job, on_calendar ? "calendar" : "every", CELL_CHARACTERS);
     g_autofree char *cron = format_field(job, "cron", CELL_CHARACTERS);
     const char *zone = delayq_reply_text(delayq_reply_field(job, "tz")).data;
 
+    if (on_calendar)
+        return g_strjoin(" ", "every", every, zone, NULL);
     zone = zone || !delayq_reply_field(job, "cron") ? zone : "UTC";
     return delayq_reply_field(job, "every") ? g_strconcat("every ", every, NULL)
                                             : g_strjoin(" ", cron, zone, NULL);
@@ -43,9 +42,15 @@ static char *cell_of(const delayq_reply *map, const char *column)
 
         return g_strconcat("until ", end, NULL);
     }
+    if (strcmp(column, "state") == 0 &&
+        g_strcmp0(delayq_reply_text(delayq_reply_field(map, "why")).data, "job-paused") == 0)
+        return g_strdup("delayed (paused)");
+    if (strcmp(column, "took") == 0 && delayq_reply_field(map, "outcome"))
+        return format_run_length(map);
     if (strcmp(column, "due") == 0 && delayq_reply_number(delayq_reply_field(map, "remaining")) > 0)
         column = "ready-at";
-    return format_field(map, column, CELL_CHARACTERS);
+    return format_field(map, column,
+                        strcmp(column, "text") == 0 ? TEXT_CHARACTERS : CELL_CHARACTERS);
 }
 
 void listing_add(struct listing *listing, delayq_bytes name, const delayq_reply *map)
@@ -61,6 +66,17 @@ void listing_add(struct listing *listing, delayq_bytes name, const delayq_reply 
     g_ptr_array_add(listing->cells, name.size ? format_text(name, SIZE_MAX) : g_strdup("\"\""));
     for (const char *const *column = listing->columns + 1; *column; column++)
         g_ptr_array_add(listing->cells, cell_of(map, *column));
+}
+
+void listing_set_cell(struct listing *listing, const char *column, char *text)
+{
+    size_t count = g_strv_length((char **)listing->columns);
+    char **cell = (char **)listing->cells->pdata + listing->cells->len - count;
+
+    for (const char *const *name = listing->columns; strcmp(*name, column) != 0; name++)
+        cell++;
+    g_free(*cell);
+    *cell = text;
 }
 
 enum exit_code listing_finish(struct listing *listing, const delayq_client *client,

@@ -49,16 +49,19 @@ static const char *text_of(const delayq_reply *job, const char *name)
     return delayq_reply_text(field_of(job, name)).data;
 }
 
-/* Returns how many runs are known. A period that counts from a take or an ACK has only one. */
+/* Returns how many runs are known: one, for a calendar or a period from a take or an ACK. */
 static size_t plan_runs(delayq_client *client, const delayq_reply *job, int64_t runs_ms[SHOWN_RUNS])
 {
     size_t count = 0;
 
     runs_ms[0] = number_of(job, "due");
     if (text_of(job, "cron")) {
-        delayq_cron_next(client, text_of(job, "cron"), text_of(job, "tz"), runs_ms[0], runs_ms + 1,
-                         SHOWN_RUNS - 1, &count);
-    } else if (g_strcmp0(text_of(job, "from"), "due") == 0) {
+        delayq_cron_next(client, text_of(job, "cron"), text_of(job, "tz"),
+                         runs_ms[0] - number_of(job, "offset"), runs_ms + 1, SHOWN_RUNS - 1,
+                         &count);
+        for (size_t i = 1; i <= count; i++)
+            runs_ms[i] += number_of(job, "offset");
+    } else if (field_of(job, "every") && g_strcmp0(text_of(job, "from"), "due") == 0) {
         for (; count < SHOWN_RUNS - 1; count++)
             runs_ms[count + 1] = count == 0 && number_of(job, "slot") > runs_ms[0]
                                      ? number_of(job, "slot")
@@ -92,11 +95,15 @@ void schedule_show_runs(delayq_client *client, delayq_bytes queue, delayq_bytes 
     size_t count = plan_runs(client, job, runs_ms);
     const char *from = text_of(job, "from");
 
+    if (delayq_reply_number(delayq_reply_field(job, "paused")))
+        fputs("it is paused, and runs only once that ends\n", stderr);
     for (size_t i = 0; i < count && is_within_series(job, i, runs_ms[i]); i++) {
         g_autofree char *time = format_time_as(runs_ms[i], true);
 
         fprintf(stderr, "%s %s\n", i == 0 ? "next:" : "then:", time);
     }
+    if (text_of(job, "calendar") && is_within_series(job, 1, runs_ms[0]))
+        fprintf(stderr, "then: every %s by the calendar\n", text_of(job, "calendar"));
     if (from && strcmp(from, "due") != 0 && is_within_series(job, 1, runs_ms[0])) {
         g_autofree char *period = format_duration(number_of(job, "every"), false);
 

@@ -52,18 +52,10 @@ static enum exit_code complain_of_add(const delayq_client *client, delayq_status
 static delayq_status enqueue(const struct invocation *invocation, const GString *payload,
                              const GPtrArray *options, delayq_reply **id)
 {
-    delayq_bytes *words = g_new(delayq_bytes, 3 + options->len);
+    delayq_bytes words[] = {delayq_str("ENQUEUE"), delayq_str(invocation->operands[0]),
+                            delayq_buf(payload->str, payload->len)};
 
-    words[0] = delayq_str("ENQUEUE");
-    words[1] = delayq_str(invocation->operands[0]);
-    words[2] = delayq_buf(payload->str, payload->len);
-    for (size_t i = 0; i < options->len; i++)
-        words[3 + i] = delayq_str(options->pdata[i]);
-
-    delayq_status status = delayq_command(invocation->client, 3 + options->len, words, id);
-
-    g_free(words);
-    return status;
+    return server_options_send(invocation->client, G_N_ELEMENTS(words), words, options, id);
 }
 
 static enum exit_code run_add(const struct invocation *invocation)
@@ -102,6 +94,8 @@ const struct subcommand add_command = {
         "  delayq add mail hi --id welcome --replace --at 2027-03-01T09:00Z\n"
         "  delayq add reports --id hourly --every 1h --times 24\n"
         "  delayq add reports --id daily --cron '0 8 * * *' --tz Europe/Berlin\n"
+        "  delayq add bills --id ann --every 1mo --calendar --at 2027-01-31 --tz Asia/Tokyo\n"
+        "  delayq add hooks hi --backoff 1m,5m,30m --spread 10s --history 20 --paused\n"
         "A taken id changes nothing without --replace. --cron is in UTC unless --tz is given.\n\n"
         "A PAYLOAD of - is read from standard input. Without one, it is empty.\n"
         "A DURATION is like 90s, 1h30m, 5min, '5 minutes' or PT5M. A TIME is like\n"

@@ -1,4 +1,4 @@
-/* cancel, retry and purge: each changes jobs, and says how many. */
+/* cancel, run, retry and purge: each changes jobs, and says how many. */
 #include "base/json.h"
 #include "output/format.h"
 #include "subcommands/subcommand.h"
@@ -18,10 +18,11 @@ static enum exit_code call_for_each_id(const struct invocation *invocation,
         delayq_status status = change(invocation->client, delayq_str(invocation->operands[0]), id);
         g_autofree char *shown = format_text(id, SIZE_MAX);
 
-        if (status < DELAYQ_OK)
+        if (status < DELAYQ_OK && status != DELAYQ_E_NOJOB)
             return complain_of(invocation->client, status);
-        if (status == DELAYQ_NONE)
-            code = complain(EXIT_NOTHING, "there is no %s '%s' in that queue", lacking, shown);
+        if (status != DELAYQ_OK)
+            code = complain(EXIT_NOTHING, "there is no %s '%s' in that queue",
+                            status == DELAYQ_NONE ? lacking : "job", shown);
         *changed += status == DELAYQ_OK;
     }
     return code;
@@ -52,6 +53,25 @@ const struct subcommand cancel_command = {.name = "cancel",
                                           .most = INT_MAX,
                                           .has_json = true,
                                           .run = run_cancel};
+
+static enum exit_code run_now(const struct invocation *invocation)
+{
+    int64_t count = 0;
+    enum exit_code code = call_for_each_id(invocation, delayq_run_now, "delayed job", &count);
+
+    return print_count(invocation, "triggered", count, code);
+}
+
+const struct subcommand run_command = {
+    .name = "run",
+    .operands = "QUEUE ID...",
+    .summary = "Make delayed jobs ready now, even paused ones",
+    .details = "A schedule gets an extra run, and its next stays where it is. A worker must still\n"
+               "take the job, and the pauses and limits of its queue and group hold.",
+    .least = 2,
+    .most = INT_MAX,
+    .has_json = true,
+    .run = run_now};
 
 static char *group;
 static gboolean retry_all;

@@ -11,7 +11,13 @@
 #define PAGE_JOBS "1000"
 
 static char *group;
-static const GOptionEntry export_options[] = {GROUP_OPTION(&group), {0}};
+static gboolean old_format;
+
+static const GOptionEntry export_options[] = {
+    GROUP_OPTION(&group),
+    FLAG_OPTION("old-format", &old_format, "For release 1.0: leave out \"open\" and \"last-slot\""),
+    {0},
+};
 
 /* Where a job's line is in the temporary file. */
 struct place {
@@ -25,6 +31,7 @@ struct spool {
     FILE *file;
     GArray *places;
     bool is_ordered;
+    bool has_sequences; /* a server of release 1.0 has none, and the time of creation stands in */
 };
 
 static int compare_places(const void *a, const void *b)
@@ -35,19 +42,38 @@ static int compare_places(const void *a, const void *b)
     return (left->sequence > right->sequence) - (left->sequence < right->sequence);
 }
 
+/* An earlier release refuses a field that it does not know, even one that says nothing. */
+static void drop_needless_fields(json_t *line)
+{
+    bool shows_a_delivery =
+        json_integer_value(json_object_get(line, "attempt")) > 0 && !json_object_get(line, "ended");
+
+    for (const char *const *name = WORDS("open", "paused", "passes-pause", "extra-runs"); *name;
+         name++) {
+        if (json_integer_value(json_object_get(line, *name)) == 0)
+            json_object_del(line, *name);
+    }
+    if (old_format || shows_a_delivery)
+        json_object_del(line, "open");
+    if (old_format)
+        json_object_del(line, "last-slot");
+    json_object_del(line, "sequence");
+}
+
 static void spool_job(struct spool *spool, const delayq_reply *job)
 {
     struct place place = {
-        delayq_reply_number(delayq_reply_field(job, "sequence")), ftello(spool->file),
+        delayq_reply_number(delayq_reply_field(job, spool->has_sequences ? "sequence" : "created")),
+        ftello(spool->file),
         spool->is_ordered && delayq_reply_number(delayq_reply_field(job, "open"))};
     json_t *line = json_put_map(json_object(), job, false);
 
-    json_object_del(line, "sequence");
+    drop_needless_fields(line);
     json_write_line(line, spool->file);
     g_array_append_val(spool->places, place);
 }
 
-/* A job that came on two pages is written once. Returns how many were. */
+/* A job that came on two pages is written once, if sequences show it. Returns how many were. */
 static int64_t write_part(struct spool *spool, bool first)
 {
     const struct place *places = (struct place *)(void *)spool->places->data;
@@ -57,7 +83,7 @@ static int64_t write_part(struct spool *spool, bool first)
 
     for (size_t i = 0; i < spool->places->len && !ferror(stdout); i++) {
         if (places[i].goes_first != first ||
-            (i > 0 && places[i].sequence == places[i - 1].sequence))
+            (spool->has_sequences && i > 0 && places[i].sequence == places[i - 1].sequence))
             continue;
         if (fseeko(spool->file, places[i].offset, SEEK_SET) != 0 ||
             getline(&line, &capacity, spool->file) < 0)
@@ -90,9 +116,10 @@ static delayq_status spool_queue(struct spool *spool, delayq_client *client, del
                                 delayq_str("COUNT"),        delayq_str(PAGE_JOBS),
                                 delayq_str("WITHSEQUENCE"), delayq_str("GROUP"),
                                 delayq_str(group)};
+        size_t count = G_N_ELEMENTS(words) - (group ? 0 : spool->has_sequences ? 2 : 3);
         g_autoptr(delayq_reply) page = NULL;
 
-        if ((status = delayq_command(client, G_N_ELEMENTS(words) - (group ? 0 : 2), words, &page)))
+        if ((status = delayq_command(client, count, words, &page)))
             break;
 
         delayq_bytes next = delayq_reply_text(delayq_reply_item(page, 0));
@@ -145,7 +172,7 @@ static enum exit_code export_queue(struct spool *spool, const struct settings *s
 }
 
 static enum exit_code export_queues(const struct invocation *invocation,
-                                    const struct settings *settings)
+                                    const struct settings *settings, bool has_sequences)
 {
     g_autoptr(delayq_reply) names = NULL;
     delayq_status status =
@@ -157,7 +184,8 @@ static enum exit_code export_queues(const struct invocation *invocation,
         return complain_of(invocation->client, status);
 
     g_autoptr(GArray) places = g_array_new(false, false, sizeof(struct place));
-    struct spool spool = {.file = open_temporary_file(), .places = places};
+    struct spool spool = {
+        .file = open_temporary_file(), .places = places, .has_sequences = has_sequences};
     enum exit_code code = EXIT_OK;
 
     if (!spool.file)
@@ -180,10 +208,16 @@ static enum exit_code export_queues(const struct invocation *invocation,
 static enum exit_code run_export(const struct invocation *invocation)
 {
     struct settings settings = {0};
-    delayq_status status = settings_fetch(&settings, invocation->client);
-    enum exit_code code =
-        status ? complain_of(invocation->client, status) : export_queues(invocation, &settings);
+    struct fields of_jobs;
+    delayq_status status = fields_fetch(&of_jobs, invocation->client, "JOBS");
 
+    status = status ? status : settings_fetch(&settings, invocation->client);
+
+    bool has_sequences = fields_kind(&of_jobs, "withsequence") == FIELD_FLAG;
+    enum exit_code code = status ? complain_of(invocation->client, status)
+                                 : export_queues(invocation, &settings, has_sequences);
+
+    fields_fini(&of_jobs);
     settings_fini(&settings);
     return code;
 }

@@ -7,18 +7,18 @@
 static char *group;
 static char *duration;
 
-/* The flags that say what is meant. Without any, it is the whole queue. */
-#define TARGET_OPTIONS GROUP_OPTION(&group)
-
 static const GOptionEntry pause_options[] = {
-    TARGET_OPTIONS,
+    GROUP_OPTION(&group),
     TEXT_OPTION("for", &duration, "End the pause after this long", "DURATION"),
     {0},
 };
-static const GOptionEntry resume_options[] = {TARGET_OPTIONS, {0}};
+static const GOptionEntry resume_options[] = {GROUP_OPTION(&group), {0}};
 
-static delayq_status fetch_target(delayq_client *client, delayq_bytes queue, delayq_reply **map)
+static delayq_status fetch_target(delayq_client *client, delayq_bytes queue, delayq_bytes id,
+                                  delayq_reply **map)
 {
+    if (id.data)
+        return delayq_job(client, queue, id, map);
     return group ? delayq_group_stat(client, queue, delayq_str(group), map)
                  : delayq_queue_stat(client, queue, map);
 }
@@ -53,12 +53,16 @@ static enum exit_code change_pause(const struct invocation *invocation,
     g_autoptr(delayq_reply) map = NULL;
 
     options.group = delayq_str(group);
+    options.id = delayq_str(invocation->operands[1]);
+    if (group && options.id.data)
+        return complain(EXIT_USAGE, "give either an ID or --group");
     if (!times_read_option("--for", duration, &options.for_ms))
         return EXIT_USAGE;
 
     delayq_status status = change(invocation->client, queue, &options);
 
-    if (status || (status = fetch_target(invocation->client, queue, &map)))
+    /* A job that is resumed may have run and gone by now. */
+    if (status || (status = fetch_target(invocation->client, queue, options.id, &map)) < DELAYQ_OK)
         return complain_of(invocation->client, status);
     print_pause(map, invocation->json);
     return EXIT_OK;
@@ -76,22 +80,23 @@ static enum exit_code run_resume(const struct invocation *invocation)
 
 const struct subcommand pause_command = {
     .name = "pause",
-    .operands = "QUEUE",
-    .summary = "Stop the deliveries of a queue or a group",
-    .details = "Jobs are still accepted, and those that run go on. --for never shortens a pause.",
+    .operands = "QUEUE [ID]",
+    .summary = "Stop the deliveries of a queue, a group or a job",
+    .details = "Jobs are still accepted, and those that run go on. --for never shortens a pause.\n"
+               "A paused schedule misses its slots, unless it has --catchup.",
     .least = 1,
-    .most = 1,
+    .most = 2,
     .has_json = true,
     .options = pause_options,
     .run = run_pause};
 
 const struct subcommand resume_command = {
     .name = "resume",
-    .operands = "QUEUE",
-    .summary = "End the pause of a queue or a group",
-    .details = "Resuming a queue leaves the pauses of its groups alone.",
+    .operands = "QUEUE [ID]",
+    .summary = "End the pause of a queue, a group or a job",
+    .details = "Resuming a queue leaves the pauses of its groups and jobs alone.",
     .least = 1,
-    .most = 1,
+    .most = 2,
     .has_json = true,
     .options = resume_options,
     .run = run_resume};

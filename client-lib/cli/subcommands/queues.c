@@ -4,8 +4,9 @@
 
 static enum exit_code run_queues(const struct invocation *invocation)
 {
-    static const char *const columns[] = {"queue",   "delayed", "ready", "leased",   "dead",
-                                          "waiters", "paused",  "lag",   "next-due", NULL};
+    static const char *const columns[] = {"queue",   "delayed",  "ready",   "leased",
+                                          "failing", "dead",     "waiters", "paused",
+                                          "lag",     "next-due", NULL};
     g_autoptr(delayq_reply) names = NULL;
     struct listing listing = listing_of(invocation->json, columns);
     delayq_status status =

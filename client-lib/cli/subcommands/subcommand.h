@@ -29,5 +29,6 @@ struct subcommand {
 };
 
 extern const struct subcommand add_command, ls_command, show_command, cancel_command, retry_command,
-    purge_command, queues_command, groups_command, pause_command, resume_command, set_command,
-    work_command, export_command, import_command;
+    purge_command, schedules_command, history_command, run_command, next_command, queues_command,
+    groups_command, pause_command, resume_command, set_command, work_command, export_command,
+    import_command;

@@ -2,8 +2,8 @@
 #include "base/hide_password.h"
 #include "input/times.h"
 #include "subcommands/subcommand.h"
-#include "worker/child_process.h"
 #include "worker/log.h"
+#include "worker/task.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -12,6 +12,8 @@
 static int jobs = 1;
 static char *timeout_text;
 static char *lease_text;
+static char *on_failure;
+static gboolean shell;
 static gboolean fair;
 static gboolean share_login;
 
@@ -21,22 +23,14 @@ static const GOptionEntry work_options[] = {
                 "Stop a command that runs this long, and fail the attempt", "DURATION"),
     TEXT_OPTION("lease", &lease_text, "How soon jobs come again if this worker dies (default: 30s)",
                 "DURATION"),
+    FLAG_OPTION("shell", &shell, "Run each payload with sh -c, in place of a COMMAND"),
+    TEXT_OPTION("on-failure", &on_failure,
+                "Run this with sh -c after each failed attempt, with the error as its input",
+                "LINE"),
     FLAG_OPTION("fair", &fair, "Take from the queues in turn, not from the first that has a job"),
     FLAG_OPTION("share-login", &share_login, "Leave the password in the command's DELAYQ_URL"),
     {0},
 };
-
-struct task {
-    char **command;
-    int64_t timeout_ms;
-};
-
-static int handle(delayq_run *run, void *context)
-{
-    const struct task *task = context;
-
-    return child_run(run, task->command, task->timeout_ms);
-}
 
 static void tell_trouble(const char *message, void *context)
 {
@@ -84,7 +78,7 @@ static void prepare_process(sigset_t *signals)
 /* Without "--", or with nothing before it, the first word alone is a queue. */
 static int count_queues(const struct invocation *invocation)
 {
-    return MAX(invocation->before_dashes, 1);
+    return shell ? invocation->count : MAX(invocation->before_dashes, 1);
 }
 
 static delayq_status start(const struct invocation *invocation, struct task *task,
@@ -101,34 +95,46 @@ static delayq_status start(const struct invocation *invocation, struct task *tas
     options.threads = (size_t)jobs;
     options.no_prefetch = true;
     options.on_trouble = tell_trouble;
-    return delayq_executor_start(invocation->client, delayq_str(invocation->operands[0]), handle,
+    return delayq_executor_start(invocation->client, delayq_str(invocation->operands[0]), task_run,
                                  task, &options, executor);
+}
+
+static enum exit_code check_command(const struct invocation *invocation, char **command)
+{
+    if (shell && invocation->before_dashes > 0 && invocation->before_dashes < invocation->count)
+        return complain(EXIT_USAGE, "--shell runs each payload, and so takes no COMMAND");
+    if (shell)
+        return EXIT_OK;
+    if (!command[0] || (fair && invocation->before_dashes < 0))
+        return complain(EXIT_USAGE, "usage: delayq work [OPTION...] %s, or QUEUE... --shell",
+                        work_command.operands);
+
+    g_autofree char *program = g_find_program_in_path(command[0]);
+
+    if (!program)
+        return complain(EXIT_USAGE,
+                        "there is no program '%s'. No shell is used; for one, write -- sh -c '...'",
+                        command[0]);
+    if (invocation->before_dashes < 0)
+        complain(EXIT_OK, "warning: there is no --, so '%s' is run as the command, and is no queue",
+                 command[0]);
+    return EXIT_OK;
 }
 
 static enum exit_code run_work(const struct invocation *invocation)
 {
-    struct task task = {invocation->operands + count_queues(invocation), 0};
-
-    if (!task.command[0] || (fair && invocation->before_dashes < 0))
-        return complain(EXIT_USAGE, "usage: delayq work [OPTION...] %s", work_command.operands);
-
-    g_autofree char *program = g_find_program_in_path(task.command[0]);
+    struct task task = {shell ? NULL : invocation->operands + count_queues(invocation), on_failure,
+                        0};
     delayq_executor_options options = DELAYQ_EXECUTOR_OPTIONS_INIT;
     delayq_executor *executor;
     sigset_t signals;
 
-    if (!times_read_option("--timeout", timeout_text, &task.timeout_ms) ||
+    if (check_command(invocation, task.command) ||
+        !times_read_option("--timeout", timeout_text, &task.timeout_ms) ||
         !times_read_option("--lease", lease_text, &options.lease_ms))
         return EXIT_USAGE;
     if (jobs < 1 || jobs > 10000)
         return complain(EXIT_USAGE, "-j must be from 1 to 10000");
-    if (!program)
-        return complain(EXIT_USAGE,
-                        "there is no program '%s'. No shell is used; for one, write -- sh -c '...'",
-                        task.command[0]);
-    if (invocation->before_dashes < 0)
-        complain(EXIT_OK, "warning: there is no --, so '%s' is run as the command, and is no queue",
-                 task.command[0]);
     if (!share_login && !login_withhold())
         return complain(EXIT_REFUSED, "cannot keep the password out of DELAYQ_URL: %s",
                         strerror(errno));
@@ -153,8 +159,9 @@ const struct subcommand work_command = {
         "DELAYQ_GROUP, DELAYQ_ATTEMPT and DELAYQ_DUE (Unix ms) in its environment. Exit 0\n"
         "acknowledges the job, with standard output as its result. Anything else fails the\n"
         "attempt, with the end of standard error. On SIGTERM or SIGINT, what runs is finished.\n"
-        "DELAYQ_URL reaches the command without its password; delayq itself still logs in.",
-    .least = 2,
+        "DELAYQ_URL reaches the command without its password; delayq itself still logs in.\n"
+        "Each run gets a line on standard error. With --shell, give only queues.",
+    .least = 1,
     .most = INT_MAX,
     .outlasts_outages = true,
     .options = work_options,

@@ -1,16 +1,13 @@
 #include "worker/child_process.h"
 
-#include "output/format.h"
 #include "worker/log.h"
 
 #include <errno.h>
 #include <glib-unix.h>
-#include <inttypes.h>
 #include <poll.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
-#define RESULT_MAX_BYTES ((size_t)8 * 1024 * 1024)
 #define GRACE_US (5 * G_USEC_PER_SEC) /* between SIGTERM and SIGKILL */
 
 enum {
@@ -27,6 +24,7 @@ struct child {
     GString *errors;
     const char *stopped; /* why, or NULL */
     int64_t kill_at_us;
+    bool cancelled;
     bool killed;
     bool reaped;
     int status;
@@ -42,21 +40,6 @@ static void prepare(void *unused)
     signal(SIGPIPE, SIG_DFL);
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
-}
-
-static char **environment_for(const delayq_delivery *delivery, const char *group)
-{
-    g_autofree char *attempt = g_strdup_printf("%" PRId64, delayq_delivery_attempt(delivery));
-    g_autofree char *due = g_strdup_printf("%" PRId64, delayq_delivery_due_ms(delivery));
-    char **environment = g_get_environ();
-
-    environment =
-        g_environ_setenv(environment, "DELAYQ_QUEUE", delayq_delivery_queue(delivery).data, true);
-    environment =
-        g_environ_setenv(environment, "DELAYQ_ID", delayq_delivery_id(delivery).data, true);
-    environment = g_environ_setenv(environment, "DELAYQ_GROUP", group, true);
-    environment = g_environ_setenv(environment, "DELAYQ_ATTEMPT", attempt, true);
-    return g_environ_setenv(environment, "DELAYQ_DUE", due, true);
 }
 
 static void close_pipe(struct child *child, int which)
@@ -113,9 +96,9 @@ static void enforce(struct child *child, const delayq_run *run, int64_t deadline
         if (child->killed)
             kill(-child->pid, SIGKILL);
     } else if (delayq_run_is_cancelled(run) || now_us >= deadline_us) {
-        child->stopped = now_us >= deadline_us
-                             ? "timed out"
-                             : "stopped, as the job was cancelled, lost or handed back";
+        child->cancelled = now_us < deadline_us;
+        child->stopped =
+            child->cancelled ? "the job was cancelled, lost or handed back" : "timed out";
         child->kill_at_us = now_us + GRACE_US;
         kill(-child->pid, SIGTERM);
         kill(-child->pid, SIGCONT);
@@ -142,72 +125,50 @@ static int supervise(struct child *child, const delayq_run *run, int64_t deadlin
     return child->status;
 }
 
-static int fail_run(delayq_run *run, const char *cause, GString *errors)
+struct child_end child_end_of(char *failure)
 {
-    g_autofree char *id = format_text(delayq_delivery_id(delayq_run_delivery(run)), SIZE_MAX);
-
-    log_line("job %s, attempt %" PRId64 ": %s", id,
-             delayq_delivery_attempt(delayq_run_delivery(run)), cause);
-    while (errors->len > 0 && g_ascii_isspace(errors->str[errors->len - 1]))
-        g_string_truncate(errors, errors->len - 1);
-    /* The tail may start within a UTF-8 character. */
-    for (int i = 0; i < 3 && (errors->str[0] & 0xc0) == 0x80; i++)
-        g_string_erase(errors, 0, 1);
-    g_string_prepend(g_string_prepend(errors, errors->len > 0 ? ": " : ""), cause);
-    delayq_run_set_error(run, delayq_buf(errors->str, errors->len));
-    return 1;
+    return (struct child_end){failure, false, g_string_new(""), g_string_new("")};
 }
 
-static int run_command(delayq_run *run, const char *group, char **command, int64_t timeout_ms)
+void child_end_fini(struct child_end *end)
 {
-    const delayq_delivery *delivery = delayq_run_delivery(run);
-    g_auto(GStrv) environment = environment_for(delivery, group);
-    g_autoptr(GString) output = g_string_new("");
-    g_autoptr(GString) errors = g_string_new("");
+    g_free(end->failure);
+    g_string_free(end->output, true);
+    g_string_free(end->errors, true);
+}
+
+static char *failure_of(const struct child *child, int status)
+{
+    if (child->stopped || status == 0)
+        return g_strdup(child->stopped);
+    return WIFEXITED(status) ? g_strdup_printf("exit status %d", WEXITSTATUS(status))
+                             : g_strdup_printf("killed by signal %d", WTERMSIG(status));
+}
+
+struct child_end child_run(const struct child_plan *plan, const delayq_run *run)
+{
     g_autoptr(GError) error = NULL;
-    struct child child = {
-        .input = delayq_delivery_payload(delivery), .output = output, .errors = errors};
+    struct child child = {.input = plan->input};
 
     if (!g_spawn_async_with_pipes(
-            NULL, command, environment,
+            NULL, plan->command, plan->environment,
             G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_CLOEXEC_PIPES, prepare, NULL,
             &child.pid, &child.pipes[0].fd, &child.pipes[1].fd, &child.pipes[2].fd, &error))
-        return fail_run(run, error->message, errors);
+        return child_end_of(g_strdup(error->message));
     for (int which = 0; which < PIPES; which++) {
         child.pipes[which].events = which == STDIN_FILENO ? POLLOUT : POLLIN;
         g_unix_set_fd_nonblocking(child.pipes[which].fd, true, NULL);
     }
+    child.output = g_string_new("");
+    child.errors = g_string_new("");
 
     int status =
-        supervise(&child, run, timeout_ms ? g_get_monotonic_time() + timeout_ms * 1000 : INT64_MAX);
-    g_autofree char *cause = WIFEXITED(status)
-                                 ? g_strdup_printf("exit status %d", WEXITSTATUS(status))
-                                 : g_strdup_printf("killed by signal %d", WTERMSIG(status));
+        supervise(&child, run,
+                  plan->timeout_ms ? g_get_monotonic_time() + plan->timeout_ms * 1000 : INT64_MAX);
 
-    if (child.stopped || status != 0)
-        return fail_run(run, child.stopped ? child.stopped : cause, errors);
-    if (output->len > RESULT_MAX_BYTES)
-        log_line("a job's output is over 8 MiB, and is not kept as its result");
-    else
-        delayq_run_set_result(run, delayq_buf(output->str, output->len));
-    return 0;
-}
-
-/* A command never runs with a wrong group. An outage is not the job's fault, and uses no attempt.
- */
-int child_run(delayq_run *run, char **command, int64_t timeout_ms)
-{
-    delayq_id group;
-    delayq_status status = delayq_run_group(run, &group);
-
-    if (status == DELAYQ_OK)
-        return run_command(run, group.data, command, timeout_ms);
-
-    g_autoptr(GString) errors = g_string_new("");
-
-    delayq_run_set_snooze(run, status == DELAYQ_E_CONNECTION || status == DELAYQ_E_AUTH);
-    return fail_run(run,
-                    status == DELAYQ_NONE ? "not run, as the job was cancelled"
-                                          : "not run, as the server did not tell its group",
-                    errors);
+    /* The worker's own next line must start a line. */
+    if (child.errors->len > 0 && child.errors->str[child.errors->len - 1] != '\n')
+        log_write(STDERR_FILENO, "\n", 1);
+    return (struct child_end){failure_of(&child, status), child.cancelled, child.output,
+                              child.errors};
 }

@@ -1,7 +1,26 @@
-/* Runs a command for one job, in a process group of its own. */
+/* Runs a command in a process group of its own, and passes its output on. */
 #pragma once
 
 #include "base/prelude.h"
 
-/* A handler's work: sets the run's result or error, and returns 0 for success. */
-int child_run(delayq_run *run, char **command, int64_t timeout_ms);
+#define RESULT_MAX_BYTES ((size_t)8 * 1024 * 1024)
+
+struct child_plan {
+    char **command;
+    char **environment;
+    delayq_bytes input;
+    int64_t timeout_ms; /* 0 for none */
+};
+
+struct child_end {
+    char *failure;      /* the cause; NULL after exit status 0 */
+    bool was_cancelled; /* it was stopped because the run was */
+    GString *output;    /* cut somewhere past RESULT_MAX_BYTES */
+    GString *errors;    /* the end of its standard error */
+};
+
+/* An end with no output, which takes over the cause. */
+struct child_end child_end_of(char *failure);
+void child_end_fini(struct child_end *end);
+
+struct child_end child_run(const struct child_plan *plan, const delayq_run *run);

@@ -92,6 +92,13 @@ delayq_status delayq_async_extend(delayq_async *async, delayq_bytes queue, delay
     return send_request(async, command_extend(queue, receipt, lease_ms), callback, context);
 }
 
+delayq_status delayq_async_extend_with(delayq_async *async, delayq_bytes queue,
+                                       delayq_bytes receipt, const delayq_extend_options *options,
+                                       delayq_callback *callback, void *context)
+{
+    return send_request(async, command_extend_with(queue, receipt, options), callback, context);
+}
+
 delayq_status delayq_async_command(delayq_async *async, size_t count, const delayq_bytes *words,
                                    delayq_callback *callback, void *context)
 {
@@ -113,6 +120,15 @@ static bool can_answer(const delayq_consumer *consumer)
                                               pool_address_for(consumer->pool, &consumer->take));
 }
 
+/* The second request counts only if the server has refused the first. */
+static void hand_back(delayq_consumer *consumer, const delayq_delivery *delivery)
+{
+    struct error *error = &consumer->async->error;
+
+    pool_send(consumer->pool, command_hand_back(delivery, true), NULL, NULL, error);
+    pool_send(consumer->pool, command_hand_back(delivery, false), NULL, NULL, error);
+}
+
 static void on_deliveries(delayq_status status, const delayq_reply *reply, const char *error,
                           void *context)
 {
@@ -122,8 +138,7 @@ static void on_deliveries(delayq_status status, const delayq_reply *reply, const
 
     if (count > 0 && !can_answer(consumer)) {
         for (size_t i = 0; i < count; i++)
-            pool_send(consumer->pool, command_hand_back(delayq_reply_item(reply, i)), NULL, NULL,
-                      &consumer->async->error);
+            hand_back(consumer, (const delayq_delivery *)delayq_reply_item(reply, i));
         count = 0;
     }
     consumer->taking = false;

@@ -76,6 +76,12 @@ void delayq_batch_extend(delayq_batch *batch, delayq_bytes queue, delayq_bytes r
     add(batch, command_extend(queue, receipt, lease_ms));
 }
 
+void delayq_batch_extend_with(delayq_batch *batch, delayq_bytes queue, delayq_bytes receipt,
+                              const delayq_extend_options *options)
+{
+    add(batch, command_extend_with(queue, receipt, options));
+}
+
 void delayq_batch_cancel(delayq_batch *batch, delayq_bytes queue, delayq_bytes id)
 {
     add(batch, command_cancel(queue, id));

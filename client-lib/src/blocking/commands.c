@@ -9,23 +9,13 @@ delayq_status delayq_command(delayq_client *client, size_t count, const delayq_b
     return client_call(client, command_of_words(count, words), reply);
 }
 
-static void copy_name(delayq_id *name, const delayq_reply *reply)
-{
-    delayq_bytes text = delayq_reply_text(reply);
-
-    if (!name)
-        return;
-    *name = (delayq_id){.size = LEAST(text.size, sizeof name->data - 1)};
-    memcpy(name->data, text.data ? text.data : "", name->size);
-}
-
 delayq_status delayq_enqueue(delayq_client *client, delayq_bytes queue, delayq_bytes payload,
                              const delayq_job_options *options, delayq_id *id)
 {
     delayq_reply *reply;
     delayq_status status = client_call(client, command_enqueue(queue, payload, options), &reply);
 
-    copy_name(id, reply);
+    reply_copy_name(id, reply);
     delayq_reply_free(reply);
     return status;
 }
@@ -134,23 +124,42 @@ delayq_status delayq_extend(delayq_client *client, delayq_bytes queue, delayq_by
     return client_call(client, command_extend(queue, receipt, lease_ms), NULL);
 }
 
+delayq_status delayq_extend_with(delayq_client *client, delayq_bytes queue, delayq_bytes receipt,
+                                 const delayq_extend_options *options)
+{
+    return client_call(client, command_extend_with(queue, receipt, options), NULL);
+}
+
+delayq_status delayq_history(delayq_client *client, delayq_bytes queue, delayq_bytes id,
+                             size_t count, delayq_reply **entries)
+{
+    const size_t most_entries = 100;
+    struct request request = command_on_job("HISTORY", SHAPE_LIST, true, queue, id);
+
+    request_add_option(&request, "COUNT", (int64_t)LEAST(count, most_entries), "");
+    return client_call(client, request, entries);
+}
+
+delayq_status delayq_run_now(delayq_client *client, delayq_bytes queue, delayq_bytes id)
+{
+    return client_call(client, command_on_job("RUNNOW", SHAPE_YES_OR_NO, false, queue, id), NULL);
+}
+
 delayq_status delayq_job(delayq_client *client, delayq_bytes queue, delayq_bytes id,
                          delayq_reply **job)
 {
-    return client_call(client, command_on_job("JOB", SHAPE_LIST, true, queue, id), job);
+    return client_call(client, command_look(queue, id, true), job);
 }
 
 delayq_status delayq_job_group(delayq_client *client, delayq_bytes queue, delayq_bytes id,
                                delayq_id *group)
 {
-    struct request request = command_on_job("JOB", SHAPE_LIST, true, queue, id);
     delayq_reply *job;
+    delayq_status status = client_call(client, command_look(queue, id, false), &job);
 
-    request_add_text(&request, "NOPAYLOAD");
-
-    delayq_status status = client_call(client, request, &job);
-
-    copy_name(group, delayq_reply_field(job, "group"));
+    if (status == DELAYQ_E_INVALID)
+        status = delayq_job(client, queue, id, &job);
+    reply_copy_name(group, delayq_reply_field(job, "group"));
     delayq_reply_free(job);
     return status;
 }

@@ -227,6 +227,8 @@ delayq_status delayq_queue_set(delayq_client *client, delayq_bytes queue,
     request_add_option(&request, "LEASE", options.lease_ms, "ms");
     request_add_option(&request, "ATTEMPTS", options.attempts, "");
     request_add_option(&request, "BACKOFF", options.backoff_ms, "ms");
+    command_add_backoff_steps(&request, options.backoff_steps_ms, options.backoff_step_count);
+    request_add_option(&request, "HISTORY", options.history, "");
     request_add_option(&request, "KEEP", options.keep_ms, "ms");
     request_add_option(&request, "KEEPDEAD", options.keep_dead_ms, "ms");
     request_add_option(&request, "MAXLEN", options.maxlen, "");

@@ -116,8 +116,13 @@ static void refuse_jobs(delayq_client *taker, const delayq_reply *deliveries)
     delayq_status status = DELAYQ_OK;
 
     taker->permit = NULL;
-    for (size_t i = 0; status >= DELAYQ_OK && i < delayq_reply_count(deliveries); i++)
-        status = client_call(taker, command_hand_back(delayq_reply_item(deliveries, i)), NULL);
+    for (size_t i = 0; status >= DELAYQ_OK && i < delayq_reply_count(deliveries); i++) {
+        const delayq_delivery *delivery = (const delayq_delivery *)delayq_reply_item(deliveries, i);
+
+        status = client_call(taker, command_hand_back(delivery, true), NULL);
+        if (status == DELAYQ_E_INVALID)
+            status = client_call(taker, command_hand_back(delivery, false), NULL);
+    }
     taker->permit = permit_take;
     taker->error = cause;
 }

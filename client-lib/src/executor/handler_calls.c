@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/minmax.h"
 #include "executor/state.h"
+#include "protocol/commands.h"
 
 #include <stdlib.h>
 
@@ -21,23 +22,52 @@ const delayq_delivery *delayq_run_delivery(const delayq_run *run)
 
 /* The connection for answers is borrowed for one try at a time, so that leases are still extended.
  */
-delayq_status delayq_run_group(delayq_run *run, delayq_id *group)
+static delayq_status call_from_handler(delayq_run *run, struct request request,
+                                       delayq_reply **reply)
 {
     delayq_executor *executor = run->executor;
     int64_t deadline_ms = deadline_after(executor->responder_client->endpoint->retry_ms);
+    delayq_status status;
+    unsigned failures = 0;
 
-    for (unsigned failures = 1;; failures++) {
+    do {
         pthread_mutex_lock(&executor->responder_client_lock);
-
-        delayq_status status =
-            delayq_job_group(executor->responder_client, delayq_delivery_queue(run->delivery),
-                             delayq_delivery_id(run->delivery), group);
-
+        status = client_call(executor->responder_client, request_copy(&request), reply);
         pthread_mutex_unlock(&executor->responder_client_lock);
-        if (status != DELAYQ_E_CONNECTION || clock_ms() >= deadline_ms ||
-            delayq_run_sleep(run, backoff_ms(failures)))
-            return status;
-    }
+    } while (status == DELAYQ_E_CONNECTION && clock_ms() < deadline_ms &&
+             !delayq_run_sleep(run, backoff_ms(++failures)));
+    request_fini(&request);
+    return status;
+}
+
+delayq_status delayq_run_job(delayq_run *run, delayq_reply **job)
+{
+    delayq_bytes queue = delayq_delivery_queue(run->delivery);
+    delayq_bytes id = delayq_delivery_id(run->delivery);
+    delayq_status status = call_from_handler(run, command_look(queue, id, false), job);
+
+    return status == DELAYQ_E_INVALID ? call_from_handler(run, command_look(queue, id, true), job)
+                                      : status;
+}
+
+delayq_status delayq_run_group(delayq_run *run, delayq_id *group)
+{
+    delayq_reply *job;
+    delayq_status status = delayq_run_job(run, &job);
+
+    reply_copy_name(group, delayq_reply_field(job, "group"));
+    delayq_reply_free(job);
+    return status;
+}
+
+delayq_status delayq_run_save_progress(delayq_run *run, delayq_bytes progress)
+{
+    delayq_extend_options options = {.size = sizeof options, .progress = progress};
+
+    return call_from_handler(run,
+                             command_extend_with(delayq_delivery_queue(run->delivery),
+                                                 delayq_delivery_receipt(run->delivery), &options),
+                             NULL);
 }
 
 static bool set_text(delayq_bytes *text, delayq_bytes value)

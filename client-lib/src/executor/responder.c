@@ -25,19 +25,21 @@ static struct request answer_for(const delayq_run *run)
 {
     delayq_bytes queue = delayq_delivery_queue(run->delivery);
     delayq_bytes receipt = delayq_delivery_receipt(run->delivery);
-    delayq_nack_options options = {.size = sizeof options,
-                                   .snooze = run->outcome == OUTCOME_HANDED_BACK};
+    bool dead = run->retry_ms == DELAYQ_FOREVER;
 
     if (run->outcome == OUTCOME_DONE)
         return command_ack(queue, receipt, run->result);
-    if (run->outcome == OUTCOME_FAILED) {
-        options.dead = run->retry_ms == DELAYQ_FOREVER;
-        options.snooze = run->snoozes && !options.dead;
-        options.pause_group = run->pauses_group;
-        options.error =
-            run->error.data || options.snooze ? run->error : delayq_str("the handler failed");
-        options.delay_ms = options.dead ? 0 : run->retry_ms;
-    }
+    if (run->outcome == OUTCOME_HANDED_BACK)
+        return command_hand_back(run->delivery, !run->release_was_refused);
+
+    delayq_nack_options options = {.size = sizeof options,
+                                   .delay_ms = dead ? 0 : run->retry_ms,
+                                   .dead = dead,
+                                   .snooze = run->snoozes && !dead,
+                                   .pause_group = run->pauses_group};
+
+    options.error =
+        run->error.data || options.snooze ? run->error : delayq_str("the handler failed");
     return command_nack(queue, receipt, &options);
 }
 
@@ -85,6 +87,15 @@ static bool drop_texts(delayq_executor *executor, delayq_run *run, const struct 
     return had_any;
 }
 
+/* Whether a refused answer has a simpler form, which is then the run's. */
+static bool simplify(delayq_executor *executor, delayq_run *run, const struct request *request)
+{
+    if (run->outcome != OUTCOME_HANDED_BACK || run->release_was_refused)
+        return drop_texts(executor, run, request);
+    run->release_was_refused = true;
+    return true;
+}
+
 static delayq_status send_round(delayq_executor *executor, struct round *round, struct error *error)
 {
     for (size_t i = 0; i < round->count; i++) {
@@ -108,7 +119,7 @@ static delayq_status send_round(delayq_executor *executor, struct round *round, 
         struct request *request = &round->requests[i];
 
         if (request->status < DELAYQ_OK && request->status != DELAYQ_E_CONNECTION &&
-            drop_texts(executor, round->runs[i], request))
+            simplify(executor, round->runs[i], request))
             request->status = DELAYQ_E_CONNECTION;
     }
     return status;

@@ -36,6 +36,7 @@ struct delayq_run {
     int64_t retry_ms; /* as in delayq_nack_options, or DELAYQ_FOREVER */
     bool pauses_group;
     bool snoozes;
+    bool release_was_refused;
 };
 
 struct runs {

@@ -2,6 +2,13 @@
 
 #include "base/minmax.h"
 
+#include <inttypes.h>
+#include <stdio.h>
+
+enum {
+    MOST_BACKOFF_STEPS = 32
+};
+
 static void add_flag(struct request *request, const char *token, bool set)
 {
     if (set)
@@ -34,6 +41,28 @@ struct request command_on_job(const char *name, enum shape shape, bool resendabl
     return request;
 }
 
+struct request command_look(delayq_bytes queue, delayq_bytes id, bool payload)
+{
+    struct request request = command_on_job("JOB", SHAPE_LIST, true, queue, id);
+
+    add_flag(&request, "NOPAYLOAD", !payload);
+    return request;
+}
+
+/* One wait too many is enough for the server to name the limit. */
+void command_add_backoff_steps(struct request *request, const int64_t *steps_ms, size_t count)
+{
+    char text[(MOST_BACKOFF_STEPS + 1) * sizeof ",-9223372036854775808ms"];
+    size_t size = 0;
+
+    if (count > 0 && !steps_ms)
+        request->flaw = DELAYQ_E_INVALID;
+    for (size_t i = 0; steps_ms && i < LEAST(count, MOST_BACKOFF_STEPS + 1); i++)
+        size += (size_t)snprintf(text + size, sizeof text - size, "%s%" PRId64 "ms", i ? "," : "",
+                                 steps_ms[i] == DELAYQ_ZERO ? 0 : steps_ms[i]);
+    add_value(request, "BACKOFF", delayq_buf(size ? text : NULL, size));
+}
+
 struct request command_of_words(size_t count, const delayq_bytes *words)
 {
     struct request request = request_of(NULL, SHAPE_ANY, false);
@@ -46,6 +75,8 @@ struct request command_of_words(size_t count, const delayq_bytes *words)
 static void add_schedule(struct request *request, const delayq_job_options *options)
 {
     request_add_option(request, "EVERY", options->every_ms, "ms");
+    add_value(request, "EVERY", delayq_str(options->calendar));
+    add_flag(request, "CALENDAR", options->calendar != NULL);
     if (options->from != DELAYQ_FROM_DUE)
         add_value(request, "FROM", delayq_str(options->from == DELAYQ_FROM_TAKE ? "TAKE" : "ACK"));
     add_value(request, "CRON", delayq_str(options->cron));
@@ -77,8 +108,13 @@ struct request command_enqueue(delayq_bytes queue, delayq_bytes payload,
     request_add_option(&request, "LEASE", options.lease_ms, "ms");
     request_add_option(&request, "ATTEMPTS", options.attempts, "");
     request_add_option(&request, "BACKOFF", options.backoff_ms, "ms");
+    command_add_backoff_steps(&request, options.backoff_steps_ms, options.backoff_step_count);
     request_add_option(&request, "MAXLATE", options.maxlate_ms, "ms");
     request_add_option(&request, "KEEP", options.keep_ms, "ms");
+    request_add_option(&request, "HISTORY", options.history, "");
+    request_add_option(&request, "MAXWAIT", options.maxwait_ms, "ms");
+    request_add_option(&request, "SPREAD", options.spread_ms, "ms");
+    add_flag(&request, "PAUSED", options.paused);
     add_schedule(&request, &options);
     return request;
 }
@@ -131,25 +167,37 @@ struct request command_nack(delayq_bytes queue, delayq_bytes receipt,
     add_flag(&request, "DEAD", options.dead);
     add_flag(&request, "SNOOZE", options.snooze);
     add_flag(&request, "PAUSEGROUP", options.pause_group);
+    add_flag(&request, "RELEASE", options.release);
     return request;
 }
 
-struct request command_hand_back(const delayq_reply *item)
+struct request command_hand_back(const delayq_delivery *delivery, bool to_its_place)
 {
-    const delayq_delivery *delivery = (const delayq_delivery *)item;
-    delayq_nack_options options = {.size = sizeof options, .snooze = true};
+    delayq_nack_options options = {
+        .size = sizeof options, .snooze = !to_its_place, .release = to_its_place};
 
     return command_nack(delayq_delivery_queue(delivery), delayq_delivery_receipt(delivery),
                         &options);
 }
 
-struct request command_extend(delayq_bytes queue, delayq_bytes receipt, int64_t lease_ms)
+struct request command_extend_with(delayq_bytes queue, delayq_bytes receipt,
+                                   const delayq_extend_options *given)
 {
     struct request request = on_lease("EXTEND", queue, receipt);
+    delayq_extend_options options;
 
-    if (lease_ms)
-        request_add_number(&request, NULL, lease_ms, "ms");
+    request_read_options(&request, &options, sizeof options, given);
+    if (options.lease_ms)
+        request_add_number(&request, NULL, options.lease_ms, "ms");
+    add_value(&request, "PROGRESS", options.progress);
     return request;
+}
+
+struct request command_extend(delayq_bytes queue, delayq_bytes receipt, int64_t lease_ms)
+{
+    delayq_extend_options options = {.size = sizeof options, .lease_ms = lease_ms};
+
+    return command_extend_with(queue, receipt, &options);
 }
 
 /* A second one could remove a new job that has taken the id meanwhile. */
@@ -166,6 +214,7 @@ struct request command_pause(const char *name, delayq_bytes queue,
 
     request_read_options(&request, &options, sizeof options, given);
     add_value(&request, "GROUP", options.group);
+    add_value(&request, "ID", options.id);
     request_add_option(&request, "FOR", options.for_ms, "ms");
     return request;
 }

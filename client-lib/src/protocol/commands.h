@@ -13,6 +13,12 @@ struct request command_on_queue(const char *name, enum shape shape, bool resenda
 struct request command_on_job(const char *name, enum shape shape, bool resendable,
                               delayq_bytes queue, delayq_bytes job);
 
+/* JOB. A server of release 1.0 refuses to leave out the payload, and must be asked again. */
+struct request command_look(delayq_bytes queue, delayq_bytes id, bool payload);
+
+/* Adds BACKOFF with a list of waits, if there are any. */
+void command_add_backoff_steps(struct request *request, const int64_t *steps_ms, size_t count);
+
 struct request command_of_words(size_t count, const delayq_bytes *words);
 struct request command_enqueue(delayq_bytes queue, delayq_bytes payload,
                                const delayq_job_options *given);
@@ -24,8 +30,13 @@ struct request command_ack(delayq_bytes queue, delayq_bytes receipt, delayq_byte
 struct request command_nack(delayq_bytes queue, delayq_bytes receipt,
                             const delayq_nack_options *given);
 
-/* For an item of a take's reply that is not going to run. It uses no attempt. */
-struct request command_hand_back(const delayq_reply *item);
+/*
+ * For a job that is not going to run. It uses no attempt. A server of release 1.0 refuses
+ * `to_its_place`, and must then be asked without.
+ */
+struct request command_hand_back(const delayq_delivery *delivery, bool to_its_place);
+struct request command_extend_with(delayq_bytes queue, delayq_bytes receipt,
+                                   const delayq_extend_options *given);
 struct request command_extend(delayq_bytes queue, delayq_bytes receipt, int64_t lease_ms);
 struct request command_cancel(delayq_bytes queue, delayq_bytes id);
 

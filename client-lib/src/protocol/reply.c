@@ -1,5 +1,7 @@
 #include "protocol/reply.h"
 
+#include "base/minmax.h"
+
 enum {
     DELIVERY_QUEUE,
     DELIVERY_ID,
@@ -93,6 +95,16 @@ redisReply *reply_detach(redisReply *list, size_t index)
 
     list->element[index] = NULL;
     return item;
+}
+
+void reply_copy_name(delayq_id *name, const delayq_reply *reply)
+{
+    delayq_bytes text = delayq_reply_text(reply);
+
+    if (!name)
+        return;
+    *name = (delayq_id){.size = LEAST(text.size, sizeof name->data - 1)};
+    memcpy(name->data, text.data ? text.data : "", name->size);
 }
 
 void delayq_reply_free(delayq_reply *reply)

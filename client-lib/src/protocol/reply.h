@@ -24,3 +24,6 @@ redisReply *reply_detach(redisReply *list, size_t index);
 
 /* NULL for null. */
 const delayq_reply *reply_public(const redisReply *reply);
+
+/* Copies an id or a group, which is empty for null. `name` may be NULL. */
+void reply_copy_name(delayq_id *name, const delayq_reply *reply);

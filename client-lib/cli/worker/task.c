@@ -1,0 +1,130 @@
+#include "worker/task.h"
+
+#include "output/format.h"
+#include "worker/child_process.h"
+#include "worker/log.h"
+
+#include <inttypes.h>
+
+#define IN_SHELL(line) ((char *[]){"/bin/sh", "-c", "--", (char *)(line), NULL})
+
+enum {
+    ON_FAILURE_TIMEOUT_MS = 60000
+};
+
+static char **environment_for(const delayq_delivery *delivery, const char *group)
+{
+    g_autofree char *attempt = g_strdup_printf("%" PRId64, delayq_delivery_attempt(delivery));
+    g_autofree char *due = g_strdup_printf("%" PRId64, delayq_delivery_due_ms(delivery));
+    char **environment = g_get_environ();
+
+    environment =
+        g_environ_setenv(environment, "DELAYQ_QUEUE", delayq_delivery_queue(delivery).data, true);
+    environment =
+        g_environ_setenv(environment, "DELAYQ_ID", delayq_delivery_id(delivery).data, true);
+    environment = g_environ_setenv(environment, "DELAYQ_GROUP", group, true);
+    environment = g_environ_setenv(environment, "DELAYQ_ATTEMPT", attempt, true);
+    return g_environ_setenv(environment, "DELAYQ_DUE", due, true);
+}
+
+static void report(const delayq_run *run, const char *what, const char *cause)
+{
+    const delayq_delivery *delivery = delayq_run_delivery(run);
+    g_autofree char *queue = format_text(delayq_delivery_queue(delivery), SIZE_MAX);
+    g_autofree char *id = format_text(delayq_delivery_id(delivery), SIZE_MAX);
+    g_autofree char *shown = format_text(delayq_str(cause), SIZE_MAX);
+
+    log_line("queue %s, job %s, attempt %" PRId64 ": %s%s%s", queue, id,
+             delayq_delivery_attempt(delivery), what, cause ? ": " : "", shown);
+}
+
+static void report_end(const delayq_run *run, const struct child_end *end, int64_t took_ms)
+{
+    g_autofree char *took = format_duration(MAX(took_ms, 1), true);
+    const char *outcome = end->was_cancelled ? "stopped" : end->failure ? "failed" : "done";
+    g_autofree char *what = g_strconcat(outcome, " after ", took, NULL);
+    bool drops_output = !end->failure && end->output->len > RESULT_MAX_BYTES;
+
+    report(run, what,
+           drops_output ? "its output is over 8 MiB, and is not kept as its result" : end->failure);
+}
+
+/* Makes the end of standard error into the job's error. */
+static void put_cause_first(GString *errors, const char *cause)
+{
+    while (errors->len > 0 && g_ascii_isspace(errors->str[errors->len - 1]))
+        g_string_truncate(errors, errors->len - 1);
+    /* The tail may start within a UTF-8 character. */
+    for (int i = 0; i < 3 && (errors->str[0] & 0xc0) == 0x80; i++)
+        g_string_erase(errors, 0, 1);
+    g_string_prepend(g_string_prepend(errors, errors->len > 0 ? ": " : ""), cause);
+}
+
+static struct child_end run_job(const struct task *task, const delayq_run *run, char **environment)
+{
+    delayq_bytes payload = delayq_delivery_payload(delayq_run_delivery(run));
+
+    if (task->command)
+        return child_run(
+            &(struct child_plan){task->command, environment, payload, task->timeout_ms}, run);
+
+    /* What stands before the zero may be another command than the whole. */
+    if (strlen(payload.data) < payload.size)
+        return child_end_of(g_strdup("the payload has a zero byte, so it is no shell command"));
+    return child_run(
+        &(struct child_plan){IN_SHELL(payload.data), environment, delayq_str(""), task->timeout_ms},
+        run);
+}
+
+/* It runs before the answer is sent, so a failure that the server has counted has been told of. */
+static void run_on_failure(const struct task *task, const delayq_run *run, char **environment,
+                           GString *error)
+{
+    g_string_append_c(error, '\n');
+
+    struct child_plan plan = {IN_SHELL(task->on_failure), environment,
+                              delayq_buf(error->str, error->len), ON_FAILURE_TIMEOUT_MS};
+    struct child_end end = child_run(&plan, run);
+
+    if (end.failure)
+        report(run, "--on-failure failed", end.failure);
+    child_end_fini(&end);
+}
+
+static int run_in_group(const struct task *task, delayq_run *run, const char *group)
+{
+    g_auto(GStrv) environment = environment_for(delayq_run_delivery(run), group);
+    int64_t start_us = g_get_monotonic_time();
+    struct child_end end = run_job(task, run, environment);
+    bool failed = end.failure != NULL;
+
+    report_end(run, &end, (g_get_monotonic_time() - start_us) / 1000);
+    if (failed) {
+        put_cause_first(end.errors, end.failure);
+        delayq_run_set_error(run, delayq_buf(end.errors->str, end.errors->len));
+    } else if (end.output->len <= RESULT_MAX_BYTES) {
+        delayq_run_set_result(run, delayq_buf(end.output->str, end.output->len));
+    }
+    if (failed && task->on_failure && !end.was_cancelled)
+        run_on_failure(task, run, environment, end.errors);
+    child_end_fini(&end);
+    return failed;
+}
+
+/* A command never runs with a wrong group. An outage costs the job no attempt. */
+int task_run(delayq_run *run, void *context)
+{
+    delayq_id group;
+    delayq_status status = delayq_run_group(run, &group);
+
+    if (status == DELAYQ_OK)
+        return run_in_group(context, run, group.data);
+
+    const char *cause = status == DELAYQ_NONE ? "not run, as the job was cancelled"
+                                              : "not run, as the server did not tell its group";
+
+    report(run, cause, NULL);
+    delayq_run_set_snooze(run, status == DELAYQ_E_CONNECTION || status == DELAYQ_E_AUTH);
+    delayq_run_set_error(run, delayq_str(cause));
+    return 1;
+}
