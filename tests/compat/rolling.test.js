@@ -143,7 +143,7 @@ test("a dump from before the raise is a way back", async () => {
   await old.leads();
   await old.call("ENQUEUE", "q", "before");
   const dump = `${database.env.CLUSTER_DIR}/before.sql`;
-  await run("pg_dump", ["--clean", "--if-exists", "--file", dump, database.psqlWords().at(-1)]);
+  await run("pg_dump", ["--clean", "--if-exists", "--table", "delayq_*", "--file", dump, database.psqlWords().at(-1)]);
   await stop(old);
   await raise();
   const node = await Node.start(database);

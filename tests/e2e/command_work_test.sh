@@ -49,7 +49,7 @@ check "a queue may follow --" says '^done hi $' result_of "$delayq" work -- one 
 check "work takes durations in words" says '^dead timed out' \
     result_of "$delayq" work one --lease '5 minutes' --timeout PT0.1S -- sleep 600
 
-"$delayq" work lines more --shell --on-failure '{ echo "$DELAYQ_ID $DELAYQ_ATTEMPT"; cat; } >>told; exit 9' 2>runs &
+"$delayq" work lines more --shell --on-failure '{ echo "$DELAYQ_ID $DELAYQ_ATTEMPT"; cat; } >>told; exit 9' >/dev/null 2>runs &
 worker=$!
 # in_shell QUEUE ID: the end of a job whose payload is standard input.
 in_shell() {

@@ -81,10 +81,14 @@ bool server_options_append(const struct server_options *options, GPtrArray *word
 delayq_status server_options_send(delayq_client *client, size_t count, const delayq_bytes *words,
                                   const GPtrArray *options, delayq_reply **reply)
 {
-    g_autofree delayq_bytes *all = g_new(delayq_bytes, count + options->len);
+    delayq_bytes *all = g_new(delayq_bytes, count + options->len);
 
     memcpy(all, words, count * sizeof *words);
     for (size_t i = 0; i < options->len; i++)
         all[count + i] = delayq_str(options->pdata[i]);
-    return delayq_command(client, count + options->len, all, reply);
+
+    delayq_status status = delayq_command(client, count + options->len, all, reply);
+
+    g_free(all);
+    return status;
 }
