@@ -234,7 +234,7 @@ static bool run_lives(struct world *world)
     disk->fault = FAULT_NONE;
 
     /* However full the disk has become, removing the jobs must make room for new ones. */
-    return live(world, 0) && model_clear(machine, &world->failure);
+    return live(world, pick(world, 300)) && model_clear(machine, &world->failure);
 }
 
 static int64_t from_environment(const char *name, int64_t otherwise)

@@ -191,6 +191,17 @@ const char *machine_say(struct machine *machine, size_t index, struct bytes line
     return ran ? session->reply.buffer.data : NULL;
 }
 
+bool machine_counts_only_queues(const struct machine *machine)
+{
+    const struct core *core = store_core(machine->store);
+    int64_t memory_bytes = core->memory_bytes;
+
+    for (GTreeNode *node = g_tree_node_first(core->queue_names); node;
+         node = g_tree_node_next(node))
+        memory_bytes -= queue_memory_bytes(((struct queue *)g_tree_node_value(node))->name);
+    return memory_bytes == 0 && core->live_bytes == 0 && core->history_bytes == 0;
+}
+
 static uint64_t mix_bytes(uint64_t sum, struct bytes bytes)
 {
     return XXH3_64bits_withSeed(bytes.data, bytes.size, sum + (bytes.data && bytes.size == 0));

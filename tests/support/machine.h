@@ -65,5 +65,8 @@ bool machine_settle(struct machine *machine);
  */
 const char *machine_say(struct machine *machine, size_t session, struct bytes line);
 
+/* For a store with no jobs and no settings: whether its counts of bytes agree. */
+bool machine_counts_only_queues(const struct machine *machine);
+
 /* A sum over all that the log must preserve. No sweep may be under way. */
 uint64_t machine_fingerprint(const struct machine *machine);

@@ -23,14 +23,19 @@ static const struct action {
     {{16, 4}, .verb = &qstat_verb},
     {{28, 12}, .verb = &qset_verb},
     {{12, 3}, .verb = &pause_verb},
+    {{16, 5}, .verb = &job_pause_verb},
+    {{12, 4}, .verb = &runnow_verb},
+    {{12, 2}, .verb = &job_verb},
+    {{20, 3}, .verb = &history_verb},
     {{40}, .run = act_transaction},
     {{16}, .run = act_block},
     {{4}, .run = act_rest},
     {{28}, .run = act_clock},
     {{3}, .run = act_set_maxmemory},
+    {{1}, .run = act_set_history_memory},
     {{16}, .run = act_ballast},
     {{1}, .run = act_drop_many_dead},
-    {{60}, .run = act_wildly},
+    {{80}, .run = act_wildly},
 };
 
 static const struct action *pick_action(struct act *act, int where)
@@ -52,8 +57,10 @@ const struct verb *pick_verb_for_transaction(struct act *act)
 
 bool model_hear(struct model *model, struct machine *machine, struct failure *failure)
 {
-    return hear_waiters(&(struct act){.model = model, .machine = machine, .failure = failure},
-                        true);
+    struct act act = {.model = model, .machine = machine, .failure = failure};
+
+    note_shortage(&act);
+    return hear_waiters(&act, true);
 }
 
 bool model_act(struct model *model, struct machine *machine, struct failure *failure)

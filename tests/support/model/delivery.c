@@ -43,8 +43,9 @@ static int64_t number_in(const redisReply *text, size_t offset)
 }
 
 static void deliver(struct model_queue *queue, struct model_job *job, const struct model_take *take,
-                    const char *receipt, int64_t now_ms)
+                    redisReply **fields, struct model_time now)
 {
+    int64_t now_ms = now.elapsed_ms;
     struct model_group *group = &queue->groups[job->group];
 
     count_delivery(&queue->limits, now_ms);
@@ -56,10 +57,17 @@ static void deliver(struct model_queue *queue, struct model_job *job, const stru
     job->taken_for_ms = take->lease_ms ? take->lease_ms : job->is.lease_ms;
     job->lease_end_ms = now_ms + job->taken_for_ms;
     job->receipt_counts = !take->noack;
-    if (take->noack)
+    job->ready_after_ms =
+        model_remaining_ms(job->ready_at, now) - model_remaining_ms(job->due, now);
+    job->delivery = (struct model_entry){
+        .due_ms = fields[FIELD_DUE]->integer, .taken_ms = now.wall_ms, .attempt = job->attempt};
+    job->lapse_is_newest = false;
+    if (take->noack) {
+        model_note_ending(job, MODEL_DONE, now.wall_ms, 0);
         model_end_run(queue, job, false, now_ms);
-    else
-        g_strlcpy(job->receipt.text, receipt, sizeof job->receipt.text);
+    } else {
+        g_strlcpy(job->receipt.text, fields[FIELD_RECEIPT]->str, sizeof job->receipt.text);
+    }
 }
 
 /* A waiter may be served from its second queue while the first is still catching up. */
@@ -127,7 +135,7 @@ static bool check_delivery(struct act *act, const struct model_take *take,
         return fail(act->failure, "job %d has another payload", id);
     if (!expect_number(act, fields[FIELD_ATTEMPT], job->attempt + 1))
         return fail_within(act->failure, "the attempt of job %d: ", id);
-    deliver(queue, job, take, fields[FIELD_RECEIPT]->str, act->now.elapsed_ms);
+    deliver(queue, job, take, fields, act->now);
     review_line(queue, act->now);
     return true;
 }

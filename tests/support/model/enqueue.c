@@ -37,6 +37,7 @@ static void make(struct act *act, struct model_request *request)
     job->priority = pick(act, 3) ? 0 : pick(act, 3) - 1;
     job->attempts = pick(act, 4);
     job->lease_ms = pick_ms(act, 4000);
+    job->history = pick(act, MODEL_MOST_HISTORY + 1);
     job->periodic = request->id == 0;
     job->due.on_wall = !job->periodic && pick(act, 3) == 0;
     job->due.ms = pick(act, 3) ? 0 : pick_ms(act, 4000);
@@ -50,6 +51,10 @@ static void make(struct act *act, struct model_request *request)
                            job->due.ms);
     g_string_append_printf(line, job->attempts ? " ATTEMPTS %d" : " ATTEMPTS UNLIMITED",
                            job->attempts);
+    g_string_append_printf(line, " HISTORY %d", job->history);
+    request->pauses_job = pick(act, 16) == 0;
+    if (request->pauses_job)
+        g_string_append(line, " PAUSED");
     if (job->periodic)
         g_string_append_printf(line, " EVERY %dms FROM ACK", MODEL_PERIOD_MS);
     if (request->form)
@@ -59,8 +64,14 @@ static void make(struct act *act, struct model_request *request)
     job->group = MAX(request->group, 0);
 }
 
-static void store(struct act *act, struct model_job *job, struct model_definition definition)
+static void store(struct act *act, struct model_job *job, const struct model_request *request)
 {
+    struct model_definition definition = request->definition;
+
+    if (job->state == MODEL_ABSENT)
+        job->lasting = (struct model_lasting){0};
+    if (request->pauses_job && (job->state == MODEL_ABSENT || job->state == MODEL_DEAD))
+        job->lasting.paused_until_ms = INT64_MAX;
     definition.sequence = ++act->model->sequence;
     if (!definition.due.on_wall)
         definition.due.ms += act->now.elapsed_ms;
@@ -140,7 +151,7 @@ static bool check(struct act *act, const struct model_request *request, const re
     if ((adds || job->group != group) && group_is_full(act, request) &&
         (adds || !is_on_its_way(job, group) || reply->type == REDIS_REPLY_ERROR))
         return expect(act, is_error(reply, "GROUPMAXLEN"), "the group is at its MAXLEN");
-    store(act, job, request->definition);
+    store(act, job, request);
     return expect(act, reply->type == REDIS_REPLY_STRING, "nothing stands in its way") &&
            expect(act, fits_in_memory(act, request), "it passes maxmemory");
 }

@@ -42,8 +42,7 @@ int next_of_group(const struct model_queue *queue, int group, struct model_time 
     for (int id = 0; id < MODEL_IDS; id++) {
         const struct model_job *job = &queue->jobs[id];
 
-        if (job->state == MODEL_WAITING && job->group == group && (job->open || !only_open) &&
-            model_remaining_ms(job->ready_at, now) <= 0 &&
+        if (model_is_ready(job, now) && job->group == group && (job->open || !only_open) &&
             (first < 0 || goes_before(job, &queue->jobs[first], now)))
             first = id;
     }

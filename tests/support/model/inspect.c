@@ -32,17 +32,6 @@ static bool check_counts(struct act *act, const struct model_request *request,
     return true;
 }
 
-static bool check_pause(struct act *act, const struct model_request *request, const redisReply *map)
-{
-    int64_t until_ms = limits_named(act, request)->paused_until_ms;
-    bool paused = until_ms > act->now.elapsed_ms;
-    int64_t on_wall_ms =
-        paused && until_ms < INT64_MAX ? until_ms - act->now.elapsed_ms + act->now.wall_ms : 0;
-
-    return expect(act, number_in_map(map, "paused") == paused, "paused is wrong") &&
-           expect(act, number_in_map(map, "paused-until") == on_wall_ms, "paused-until is wrong");
-}
-
 static bool check_open(struct act *act, const struct model_request *request, const redisReply *map)
 {
     const struct model_queue *queue = queue_of(act, request);
@@ -82,7 +71,8 @@ static bool check(struct act *act, const struct model_request *request, const re
 
     if (request->form)
         return expect_number(act, reply, model_count_in(queue, request->group, MODEL_WAITING));
-    if (!check_counts(act, request, reply) || !check_pause(act, request, reply))
+    if (!check_counts(act, request, reply) ||
+        !expect_pause(act, reply, limits_named(act, request)->paused_until_ms))
         return false;
     if (request->group != MODEL_ALL_GROUPS)
         return check_open(act, request, reply);

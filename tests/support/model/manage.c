@@ -52,7 +52,7 @@ static bool check_reschedule(struct act *act, const struct model_request *reques
     struct model_job *job = job_named(act, request);
 
     if (job->state == MODEL_WAITING)
-        model_wait(job, act->now.elapsed_ms + request->value);
+        model_move_run(job, act->now.elapsed_ms + request->value);
     return expect_number(act, reply, job->state == MODEL_WAITING);
 }
 

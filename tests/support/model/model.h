@@ -23,5 +23,8 @@ bool model_hear(struct model *model, struct machine *machine, struct failure *fa
 /* Whether a core that has just been loaded holds the model's jobs, and no others. */
 bool model_recover(struct model *model, const struct core *core, struct failure *failure);
 
-/* Removes all that the client made. False if that, or a new job afterwards, is refused. */
+/*
+ * Removes all that the client made. False if that, or a new job afterwards, is refused, or
+ * if bytes stay counted.
+ */
 bool model_clear(struct machine *machine, struct failure *failure);

@@ -172,6 +172,21 @@ bool expect_number(struct act *act, const redisReply *reply, int64_t number)
            fail(act->failure, "expected %" PRId64 ", not %lld", number, reply->integer);
 }
 
+bool expect_no_job(struct act *act, const redisReply *reply)
+{
+    return expect(act, is_error(reply, "NOJOB "), "there is no such job");
+}
+
+bool expect_pause(struct act *act, const redisReply *map, int64_t until_ms)
+{
+    bool paused = until_ms > act->now.elapsed_ms;
+    int64_t on_wall_ms =
+        paused && until_ms < INT64_MAX ? until_ms - act->now.elapsed_ms + act->now.wall_ms : 0;
+
+    return expect(act, number_in_map(map, "paused") == paused, "paused is wrong") &&
+           expect(act, number_in_map(map, "paused-until") == on_wall_ms, "paused-until is wrong");
+}
+
 bool disk_may_be_full(const struct act *act)
 {
     const struct fake_disk *disk = act->machine->disk;
@@ -204,4 +219,20 @@ int64_t number_in_map(const redisReply *map, const char *field)
     const redisReply *value = field_of_map(map, field);
 
     return value ? value->integer : -1;
+}
+
+bool map_has_text(const redisReply *map, const char *field, const char *text)
+{
+    const redisReply *value = field_of_map(map, field);
+
+    return value && g_strcmp0(value->str, text) == 0;
+}
+
+int64_t number_as_text_in_map(const redisReply *map, const char *field)
+{
+    const redisReply *value = field_of_map(map, field);
+
+    if (!value)
+        return -1;
+    return value->str ? g_ascii_strtoll(value->str, NULL, 10) : 0;
 }

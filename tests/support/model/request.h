@@ -41,7 +41,9 @@ struct model_request {
     GString *line;
     int form;  /* which of the verb's forms */
     int value; /* its number, if it has one */
+    int text;  /* the number that it gives as RESULT, ERROR or PROGRESS, or 0 */
     bool pauses_group;
+    bool pauses_job;
     struct model_definition definition;
     struct model_receipt receipt;
     struct model_take take;
@@ -83,11 +85,17 @@ bool act_alone(struct act *act, const struct verb *verb);
 /* NULL and -1 if there is no such field. A null is the number 0. */
 const redisReply *field_of_map(const redisReply *map, const char *field);
 int64_t number_in_map(const redisReply *map, const char *field);
+bool map_has_text(const redisReply *map, const char *field, const char *text);
+int64_t number_as_text_in_map(const redisReply *map, const char *field);
 
 bool is_error(const redisReply *reply, const char *part);
 bool is_disk_full(const redisReply *reply);
 bool expect(struct act *act, bool holds, const char *otherwise);
 bool expect_number(struct act *act, const redisReply *reply, int64_t number);
+bool expect_no_job(struct act *act, const redisReply *reply);
+
+/* Checks `paused` and `paused-until` in the map of a queue, a group or a job. */
+bool expect_pause(struct act *act, const redisReply *map, int64_t until_ms);
 
 /* It has a limit, or a call has failed, which may have been one that makes room. */
 bool disk_may_be_full(const struct act *act);

@@ -10,6 +10,22 @@ int64_t model_remaining_ms(struct model_due due, struct model_time now)
     return due.ms - (due.on_wall ? now.wall_ms : now.elapsed_ms);
 }
 
+bool model_is_paused(const struct model_job *job, struct model_time now)
+{
+    return job->lasting.paused_until_ms > now.elapsed_ms;
+}
+
+bool model_is_held(const struct model_job *job, struct model_time now)
+{
+    return job->state == MODEL_WAITING && model_is_paused(job, now) && !job->passes_pause;
+}
+
+bool model_is_ready(const struct model_job *job, struct model_time now)
+{
+    return job->state == MODEL_WAITING && model_remaining_ms(job->ready_at, now) <= 0 &&
+           !model_is_held(job, now);
+}
+
 const char *model_group_name(int group)
 {
     static const char *const names[MODEL_GROUPS] = {"", "ann", "bob"};
@@ -21,9 +37,7 @@ const char *model_state_name(const struct model_job *job, struct model_time now)
 {
     static const char *const names[] = {"absent", "ready", "leased", "dead"};
 
-    return job->state == MODEL_WAITING && model_remaining_ms(job->ready_at, now) > 0
-               ? "delayed"
-               : names[job->state];
+    return job->state == MODEL_WAITING && !model_is_ready(job, now) ? "delayed" : names[job->state];
 }
 
 static bool is_in(const struct model_job *job, int group)
@@ -76,7 +90,9 @@ void model_define(struct model_job *job, struct model_definition definition)
     *job = (struct model_job){.state = MODEL_WAITING,
                               .is = definition,
                               .group = definition.group,
+                              .due = definition.due,
                               .ready_at = definition.due,
+                              .lasting = job->lasting,
                               .receipt = job->receipt};
 }
 
@@ -88,12 +104,20 @@ void model_wait(struct model_job *job, int64_t until_ms)
         model_define(job, job->next);
 }
 
+void model_move_run(struct model_job *job, int64_t due_ms)
+{
+    job->due = job->ready_at = (struct model_due){.ms = due_ms};
+    job->delivery.due_ms = 0; /* a late EXTEND would go on under the new one */
+}
+
 void model_retry(struct model_job *job, int64_t now_ms)
 {
     bool stays_open = job->state == MODEL_DEAD && job->open;
+    int progress = job->progress;
 
     model_define(job, job->is);
-    model_wait(job, now_ms);
+    model_move_run(job, now_ms);
+    job->progress = progress;
     job->open = stays_open;
 }
 
@@ -103,7 +127,10 @@ void model_end_run(const struct model_queue *queue, struct model_job *job, bool 
     if (job->has_next) {
         model_define(job, job->next);
     } else if (job->is.periodic) {
-        model_retry(job, at_ms + MODEL_PERIOD_MS);
+        int64_t next_ms = job->is_extra_run ? job->planned_ms : at_ms + MODEL_PERIOD_MS;
+
+        model_define(job, job->is);
+        model_move_run(job, next_ms);
     } else {
         job->state = failed ? MODEL_DEAD : MODEL_ABSENT;
         job->open = failed && queue->order == MODEL_STRICT;
@@ -120,10 +147,38 @@ void model_fail_attempt(const struct model_queue *queue, struct model_job *job, 
         model_wait(job, at_ms + wait_ms);
 }
 
+void model_forget_lapse(struct model_job *job)
+{
+    struct model_lasting *lasting = &job->lasting;
+
+    lasting->entries -= job->lapse_is_newest;
+    for (int i = 0; job->lapse_is_newest && i < lasting->entries; i++)
+        lasting->history[i] = lasting->history[i + 1];
+    job->lapse_is_newest = false;
+}
+
+void model_note_ending(struct model_job *job, enum model_outcome outcome, int64_t ended_ms,
+                       int text)
+{
+    struct model_lasting *lasting = &job->lasting;
+
+    model_forget_lapse(job);
+    for (int i = MODEL_MOST_HISTORY - 1; i > 0; i--)
+        lasting->history[i] = lasting->history[i - 1];
+    lasting->history[0] = job->delivery;
+    lasting->history[0].outcome = outcome;
+    lasting->history[0].ended_ms = ended_ms;
+    lasting->history[0].text = text;
+    lasting->entries = MIN(lasting->entries + 1, job->is.history);
+    job->lapse_is_newest = outcome == MODEL_LAPSED && lasting->entries > 0;
+}
+
 void model_lapse(const struct model_queue *queue, struct model_job *job, struct model_time now)
 {
-    if (job->state == MODEL_LEASED && job->lease_end_ms <= now.elapsed_ms)
-        model_fail_attempt(queue, job, job->lease_end_ms, 0);
+    if (job->state != MODEL_LEASED || job->lease_end_ms > now.elapsed_ms)
+        return;
+    model_note_ending(job, MODEL_LAPSED, 0, 0);
+    model_fail_attempt(queue, job, job->lease_end_ms, 0);
 }
 
 void model_drop_dead(const struct model_queue *queue, struct model_job *job, struct model_time now)

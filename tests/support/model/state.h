@@ -11,7 +11,8 @@ enum {
     MODEL_WAITERS = MACHINE_SESSIONS - 1,
     MODEL_MOST_RATE = 3,
     MODEL_RATE_SPAN_MS = 2000,
-    MODEL_PERIOD_MS = 2000
+    MODEL_PERIOD_MS = 2000,
+    MODEL_MOST_HISTORY = 3
 };
 
 enum model_state {
@@ -34,6 +35,21 @@ enum model_limit {
     MODEL_LIMITS
 };
 
+enum model_outcome {
+    MODEL_DONE,
+    MODEL_FAILED,
+    MODEL_LAPSED,
+    MODEL_SNOOZED,
+    MODEL_RELEASED
+};
+
+/* What a job's history may have lacked, at any time in the job's life. */
+enum model_shortage {
+    MODEL_NO_SHORTAGE,
+    MODEL_SHORT_OF_MEMORY,
+    MODEL_SHORT_OF_DISK
+};
+
 struct model_time {
     int64_t elapsed_ms;
     int64_t wall_ms;
@@ -52,6 +68,7 @@ struct model_definition {
     int group;
     int attempts; /* 0: unlimited */
     int lease_ms;
+    int history;
     bool periodic; /* EVERY MODEL_PERIOD_MS FROM ACK */
     struct model_due due;
     int64_t sequence;
@@ -59,6 +76,24 @@ struct model_definition {
 
 struct model_receipt {
     char text[16];
+};
+
+/* A delivery. Its times are on the wall clock, and 0 if the model cannot tell. */
+struct model_entry {
+    int64_t due_ms;
+    int64_t taken_ms;
+    int64_t ended_ms;
+    int attempt;
+    enum model_outcome outcome;
+    int text; /* a number, or 0 for none */
+};
+
+/* What outlasts runs, RETRY and REPLACE. */
+struct model_lasting {
+    int64_t paused_until_ms;
+    struct model_entry history[MODEL_MOST_HISTORY]; /* newest first */
+    int entries;
+    enum model_shortage shortage;
 };
 
 struct model_job {
@@ -69,7 +104,16 @@ struct model_job {
     int group;     /* not that of `is` while an open run keeps it from moving */
     bool open;
     int attempt;
+    struct model_due due; /* of the run */
     struct model_due ready_at;
+    int64_t ready_after_ms; /* how long after `due` the latest delivery had become ready */
+    bool passes_pause;
+    bool is_extra_run;
+    int64_t planned_ms;          /* the run after the extra one */
+    int progress;                /* a number, or 0 for none */
+    struct model_entry delivery; /* the latest */
+    bool lapse_is_newest;        /* its lapse is the newest entry of the history */
+    struct model_lasting lasting;
     int64_t lease_end_ms;
     int taken_for_ms;
     int64_t died_ms;
@@ -136,6 +180,12 @@ static inline bool model_uses_groups(int queue)
     return queue > 0;
 }
 
+bool model_is_paused(const struct model_job *job, struct model_time now);
+
+/* Whether it waits, and a pause keeps it from being ready. */
+bool model_is_held(const struct model_job *job, struct model_time now);
+bool model_is_ready(const struct model_job *job, struct model_time now);
+
 const char *model_group_name(int group);
 const char *model_state_name(const struct model_job *job, struct model_time now);
 
@@ -155,11 +205,17 @@ void model_forget_line(struct model_queue *queue);
 
 void model_define(struct model_job *job, struct model_definition definition);
 void model_wait(struct model_job *job, int64_t until_ms);
+void model_move_run(struct model_job *job, int64_t due_ms);
 void model_retry(struct model_job *job, int64_t now_ms);
 void model_end_run(const struct model_queue *queue, struct model_job *job, bool failed,
                    int64_t at_ms);
 void model_fail_attempt(const struct model_queue *queue, struct model_job *job, int64_t at_ms,
                         int64_t wait_ms);
+
+/* Puts the latest delivery in the history, and takes it out again if it is there as a lapse. */
+void model_note_ending(struct model_job *job, enum model_outcome outcome, int64_t ended_ms,
+                       int text);
+void model_forget_lapse(struct model_job *job);
 
 /* These two do nothing before their time. */
 void model_lapse(const struct model_queue *queue, struct model_job *job, struct model_time now);

@@ -85,33 +85,56 @@ bool act_drop_many_dead(struct act *act)
            expect(act, number_in_map(map, "dead") == 0, "dead jobs outlast KEEPDEAD 0");
 }
 
-static redisReply *ask_wildly(struct act *act)
+static redisReply *enqueue_wildly(struct act *act, int id)
 {
     const char *options = pick_word(
         act, CHOICES("MAXLATE 2s KEEP 5s", "CRON '*/3 * * * * *' TZ Asia/Tokyo TIMES 3",
                      "REPLACE PRIORITY 3 KEEP 9s", "EVERY 1s FROM TAKE STOPONFAIL ATTEMPTS 1",
                      "REPLACE EVERY 2s CATCHUP MAXLATE 3s", "REPLACE EVERY 2s LEASE 3s",
-                     "DELAY 3s LEASE 1s"));
+                     "DELAY 3s LEASE 1s", "REPLACE BACKOFF 1s,0s,2s LEASE 1s",
+                     "REPLACE DELAY 2s MAXWAIT 3s", "REPLACE DELAY 1s SPREAD 2s PAUSED",
+                     "REPLACE EVERY 2s SPREAD 1s MAXLATE 3s",
+                     "REPLACE CRON 'TZ=UTC 58-30/2 * * * * *' SPREAD 3s",
+                     "REPLACE EVERY 1mo CALENDAR AT 2026-10-31T09:00:00 TZ Europe/Paris CATCHUP"));
+
+    return act_ask(act, "ENQUEUE wild x ID %d %s GROUP '%s'", id, options,
+                   model_group_name(pick(act, MODEL_GROUPS)));
+}
+
+static redisReply *ask_wildly(struct act *act)
+{
+    static const char *const edits[][2] = {{"RESCHEDULE wild", "DELAY 1s"},
+                                           {"RUNNOW wild", ""},
+                                           {"PAUSE wild ID", "FOR 3s"},
+                                           {"PAUSE wild ID", ""},
+                                           {"RESUME wild ID", ""}};
+    static const char *const answers[][2] = {{"ACK", "RESULT fine"},
+                                             {"ACK", ""},
+                                             {"NACK", "ERROR no"},
+                                             {"NACK", "RELEASE"},
+                                             {"EXTEND", "PROGRESS half"}};
+    const char *const *edit = edits[pick(act, G_N_ELEMENTS(edits))];
+    const char *const *answer = answers[pick(act, G_N_ELEMENTS(answers))];
     const char *receipt = act->model->wild_receipt.text;
-    int choice = pick(act, 8);
+    int choice = pick(act, 9);
     int id = pick(act, 8);
 
     if (choice < 2)
-        return act_ask(act, "ENQUEUE wild x ID %d %s GROUP '%s'", id, options,
-                       model_group_name(pick(act, MODEL_GROUPS)));
-    if (choice == 2)
-        return act_ask(act, "RESCHEDULE wild %d DELAY 1s", id);
-    if (choice == 3)
+        return enqueue_wildly(act, id);
+    if (choice < 4)
+        return act_ask(act, "%s %d %s", edit[0], id, edit[1]);
+    if (choice == 4)
         return act_ask(
             act, "%s",
-            pick_word(act, CHOICES("PURGE wild ready", "PURGE wild delayed", "RETRYALL wild",
-                                   "QSET wild KEEP 4s KEEPDEAD 9s", "QSET wild KEEP DEFAULT",
-                                   "QSET wild BACKOFF 1ms", "QSET wild ORDERED strict",
-                                   "QSET wild ORDERED no", "RETRYALL wild GROUP ann",
-                                   "PURGE wild ready GROUP bob", "TAKE wild COUNT 3 NOACK")));
-    if (choice < 6 && receipt[0])
-        return act_ask(act, "%s wild %s %s", choice == 4 ? "ACK" : "NACK", receipt,
-                       choice == 4 ? "RESULT fine" : "ERROR no");
+            pick_word(act,
+                      CHOICES("PURGE wild ready", "PURGE wild delayed", "RETRYALL wild",
+                              "QSET wild KEEP 4s KEEPDEAD 9s", "QSET wild KEEP DEFAULT",
+                              "QSET wild BACKOFF 1ms HISTORY 2",
+                              "QSET wild BACKOFF 0s,1s HISTORY DEFAULT", "QSET wild ORDERED strict",
+                              "QSET wild ORDERED no", "RETRYALL wild GROUP ann",
+                              "PURGE wild ready GROUP bob", "TAKE wild COUNT 3 NOACK")));
+    if (choice < 7 && receipt[0])
+        return act_ask(act, "%s wild %s %s", answer[0], receipt, answer[1]);
     return act_ask(act, "TAKE wild");
 }
 
@@ -123,7 +146,16 @@ bool act_wildly(struct act *act)
 
     if (reply && reply->elements > 3)
         g_strlcpy(receipt->text, reply->element[3]->str, sizeof receipt->text);
-    return !reply || !is_error(reply, "ERR ") || fail(act->failure, "%s", reply->str);
+    return !reply || !is_error(reply, "ERR ") || is_error(reply, "has ended") ||
+           fail(act->failure, "%s", reply->str);
+}
+
+static bool say_at_the_end(struct machine *machine, const char *line, struct failure *failure)
+{
+    const char *reply = machine_settle(machine) ? machine_say(machine, 0, bytes_of(line)) : NULL;
+
+    return (reply && reply[0] != '-') ||
+           fail(failure, "at the end, '%s' got %s", line, reply ? reply : "no answer");
 }
 
 bool model_clear(struct machine *machine, struct failure *failure)
@@ -131,14 +163,13 @@ bool model_clear(struct machine *machine, struct failure *failure)
     static const char drop_dead[] = "QDEL " LONG_NAME;
 
     machine->settings.maxmemory_bytes = 0;
-    for (const char *const *line = CHOICES("QDEL ballast", drop_dead, "QDEL wild", "QDEL q0",
-                                           "QDEL q1", "QDEL q2", "ENQUEUE q0 x");
+    for (const char *const *line =
+             CHOICES("QDEL ballast", drop_dead, "QDEL wild", "QDEL q0", "QDEL q1", "QDEL q2");
          *line; line++) {
-        const char *reply =
-            machine_settle(machine) ? machine_say(machine, 0, bytes_of(*line)) : NULL;
-
-        if (!reply || reply[0] == '-')
-            return fail(failure, "at the end, '%s' got %s", *line, reply ? reply : "no answer");
+        if (!say_at_the_end(machine, *line, failure))
+            return false;
     }
-    return true;
+    return ((machine_settle(machine) && machine_counts_only_queues(machine)) ||
+            fail(failure, "at the end, bytes are still counted for jobs that are gone")) &&
+           say_at_the_end(machine, "ENQUEUE q0 x", failure);
 }

@@ -55,6 +55,7 @@ static bool check_cause(struct act *act, const struct plan *plan, const redisRep
 {
     bool has_maxlen = false;
     bool has_job = false;
+    bool needs_job = false;
 
     for (const struct model_request *request = plan->requests;
          request < plan->requests + plan->count; request++) {
@@ -64,10 +65,12 @@ static bool check_cause(struct act *act, const struct plan *plan, const redisRep
                       limit_for_group(queue, request->definition.group, MODEL_MAXLEN) ||
                       strstr(request->line->str, "MAXLEN");
         has_job |= request->verb == &enqueue_verb;
+        needs_job |= request->verb == &job_pause_verb || request->verb == &runnow_verb;
     }
     return (is_error(reply, "EXECABORT") && plan->guards > 0 &&
             ((is_error(reply, "OOM ") && act->machine->settings.maxmemory_bytes) ||
              (is_error(reply, "MAXLEN") && has_job && has_maxlen) ||
+             ((is_error(reply, "NOJOB ") || is_error(reply, "has ended")) && needs_job) ||
              (is_error(reply, "DEAD ") && has_job))) ||
            fail(act->failure, "there is no cause for '%s'", reply->str);
 }
@@ -94,7 +97,8 @@ static bool check_each(struct act *act, const struct plan *plan, const redisRepl
         const struct model_request *request = &plan->requests[i];
         struct model_queue before = *queue_of(act, request);
 
-        if (act->guarded && reply->element[i]->type == REDIS_REPLY_ERROR)
+        if (act->guarded && request->verb != &history_verb &&
+            reply->element[i]->type == REDIS_REPLY_ERROR)
             return fail(act->failure, "a guarded EXEC ran, with '%s' inside",
                         reply->element[i]->str);
         if (!act_check(act, request, reply->element[i]))
