@@ -4,7 +4,7 @@
 #include "command/job_map.h"
 #include "command/queue_map.h"
 #include "core/listing.h"
-#include "request/call.h"
+#include "request/exec_forecast.h"
 
 #include <inttypes.h>
 
@@ -50,6 +50,13 @@ static bool run_history(struct call *call)
     for (size_t i = 0; i < count; i++)
         history_entry_write(call->reply, &entries[i]);
     return true;
+}
+
+static bool foresee_history(struct forecast *forecast, struct call *call)
+{
+    enum job_state state;
+
+    return forecast_job_state(forecast, call, args_text(&call->args, 1), &state);
 }
 
 enum {
@@ -254,7 +261,8 @@ const struct command inspect_commands[] = {
     {.name = "HISTORY",
      .summary = "List a job's last deliveries, the newest first",
      .args = history_args,
-     .run = run_history},
+     .run = run_history,
+     .forecast = foresee_history},
     {.name = "PEEK", .summary = "Show the jobs that come next", .args = peek_args, .run = run_peek},
     {.name = "JOBS", .summary = "Page through a queue's jobs", .args = jobs_args, .run = run_jobs},
     {.name = "SCHEDULES",

@@ -202,7 +202,7 @@ static inline void status_end(struct status *status, enum job_state state, struc
     status->timer = instant_of(at);
     status->backoff = false;
     status_clear_run_marks(status);
-    if (state != JOB_DEAD)
+    if (state == JOB_DONE || state == JOB_EXPIRED)
         status_resume(status);
 }
 

@@ -267,10 +267,14 @@ static void redefine(struct forecast *forecast, struct foreseen_job *job, const 
     bool is_leased = job->exists && job->spec.status.state == JOB_LEASED;
 
     job->answered_bytes = limits_job_bytes(call);
+    if (plan == ENQUEUE_REDEFINE)
+        status_resume(&spec.status);
     if (is_leased && plan == ENQUEUE_REDEFINE) {
         set_replacement(job, spec);
         return;
     }
+    if (job->exists)
+        status_inherit(&spec.status, &job->spec.status);
     if (plan == ENQUEUE_REDECLARE) {
         spec = edit_redeclared(job->spec, &call->spec);
         job->may_end |= !is_leased && (spec.schedule->times || spec.schedule->until.us != NEVER_US);
@@ -358,9 +362,14 @@ bool forecast_job_state(struct forecast *forecast, struct call *call, struct byt
 void forecast_resume(struct forecast *forecast, struct call *call, struct bytes id)
 {
     struct foreseen_job *job = job_named(forecast, queue_at(forecast, call, 0), call, id);
+    const struct schedule *schedule = job->spec.schedule;
+    struct status *status = &job->spec.status;
 
-    job->may_end |= job->spec.schedule && status_is_paused(&job->spec.status) &&
-                    job->spec.schedule->until.us != NEVER_US;
+    if (!status_is_paused(status))
+        return;
+    schedule_merge(schedule, status, call->core->now);
+    status_resume(status);
+    job->may_end |= schedule && !schedule_allows(schedule, status->due, call->core->now);
 }
 
 /* The job that a receipt names, or NULL if the receipt will no longer count. */
@@ -387,6 +396,8 @@ void forecast_answer(struct forecast *forecast, struct call *call, const struct 
 
     struct foreseen_queue *queue = queue_at(forecast, call, 0);
 
+    if (job->has_replacement)
+        status_inherit(&job->replacement.status, &job->spec.status);
     set_spec(job, job->has_replacement ? job->replacement
                                        : run_foresee(present, job->spec, nack, &queue->settings));
     settle(queue, job, call->core->now);

@@ -32,6 +32,7 @@ void forecast_reschedule(struct forecast *forecast, struct call *call, struct in
 bool forecast_job_state(struct forecast *forecast, struct call *call, struct bytes id,
                         enum job_state *state);
 
+/* For a job that forecast_job_state has found. */
 void forecast_resume(struct forecast *forecast, struct call *call, struct bytes id);
 
 /* An ACK if `nack` is NULL, and otherwise a NACK. The job may be NULL. */
