@@ -109,8 +109,11 @@ static struct instant first_enqueued(const struct job_spec *old, struct now now)
 
     if (old && old->status.marks.first_enqueued.us != NEVER_US)
         return old->status.marks.first_enqueued;
-    if (old && !old->schedule && state_is_waiting(old->status.state) &&
-        !status_is_open(&old->status) && !old->notes.error.data && old->status.lapses == 0)
+
+    /* A job with MAXWAIT and no such mark has been delivered. For others it is a guess. */
+    if (old && old->options.values[OPTION_MAXWAIT] == UNSET && !old->schedule &&
+        state_is_waiting(old->status.state) && !status_is_open(&old->status) &&
+        !old->notes.error.data && old->status.lapses == 0)
         first.us -= MILLISECONDS(MAX(floor_ms(now.wall.us) - old->created_ms, 0));
     return first;
 }
