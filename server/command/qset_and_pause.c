@@ -1,4 +1,5 @@
 /* QSET, PAUSE and RESUME: the commands that set up a queue or a group, or pause one job. */
+#include "base/duration.h"
 #include "command/job_map.h"
 #include "core/change.h"
 #include "core/job_pause.h"
@@ -68,9 +69,10 @@ static bool foresee_job(struct forecast *forecast, struct call *call)
            can_pause(call, state);
 }
 
+/* An earlier command of a transaction may set the queue's list of waits. */
 static size_t settings_log_bytes(const struct call *call)
 {
-    return queue_settings(call->queue)->backoff_steps.size;
+    return call->in_exec ? STEPS_MAX_BYTES : queue_settings(call->queue)->backoff_steps.size;
 }
 
 static const struct arg pause_args[] = {

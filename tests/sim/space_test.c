@@ -1,33 +1,10 @@
 /* The log's size under churn, and a disk that fills up. */
+#include "support/ask.h"
 #include "support/check.h"
-#include "support/machine.h"
 
 enum {
     SEGMENT_BYTES = 16384
 };
-
-__attribute__((format(printf, 2, 3))) static const char *ask(struct machine *machine,
-                                                             const char *format, ...)
-{
-    va_list arguments;
-
-    va_start(arguments, format);
-
-    g_autofree char *line = g_strdup_vprintf(format, arguments);
-    const char *reply = machine_say(machine, 0, bytes_of(line));
-
-    va_end(arguments);
-    if (!reply)
-        fail_test("'%.40s' was never answered: %s", line, machine->failure.text);
-    return reply;
-}
-
-static void restart(struct machine *machine)
-{
-    require(!machine->store || machine_settle(machine));
-    machine_stop(machine, false);
-    require(machine_load(machine) && machine_start(machine));
-}
 
 static bool take_and_answer(struct machine *machine, const char *verb, const char *options)
 {
@@ -201,6 +178,34 @@ static void a_transaction_removes_only_what_it_has_room_for(void **state)
     machine_fini(&machine);
 }
 
+/* Each PAUSE and RESUME logs all the queue's settings, with the list that came before them. */
+static void a_transaction_has_room_for_the_list_of_waits_that_it_sets(void **state)
+{
+    struct machine machine;
+    int ran = 0;
+
+    (void)state;
+    start_small(&machine, 30);
+    fill(&machine, 3000);
+    for (int round = 0; round < 60; round++) {
+        const struct core *core = store_core(machine.store);
+
+        ask(&machine, "QSET q BACKOFF DEFAULT");
+        ask(&machine, "MULTI");
+        ask(&machine, "QSET q BACKOFF '1s,%1000s'", "2s");
+        for (int pairs = round % 7; pairs > 0; pairs--) {
+            ask(&machine, "PAUSE q");
+            ask(&machine, "RESUME q");
+        }
+        if (ask(&machine, "EXEC")[0] != '*')
+            continue;
+        ran++;
+        assert_in_range(core->records.size, 0, core->room_limit);
+    }
+    assert_true(ran > 10);
+    machine_fini(&machine);
+}
+
 static void a_transaction_leaves_most_removals_for_later(void **state)
 {
     struct machine machine;
@@ -229,6 +234,7 @@ int main(void)
         cmocka_unit_test(an_answer_too_large_for_the_disk_is_refused),
         cmocka_unit_test(a_full_disk_refuses_an_id_that_the_transaction_frees),
         cmocka_unit_test(a_transaction_removes_only_what_it_has_room_for),
+        cmocka_unit_test(a_transaction_has_room_for_the_list_of_waits_that_it_sets),
         cmocka_unit_test(a_transaction_leaves_most_removals_for_later),
     };
 
