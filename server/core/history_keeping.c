@@ -53,18 +53,24 @@ static size_t oldest_worker_bytes(const struct history *history)
 static bool shrink(const struct job *job, struct history_change *change, struct buffer *buffer,
                    struct history_entry entry)
 {
+    const struct core *core = job_queue(job)->core;
     const struct history *history = job_history(job);
+    bool is_over = core->history_bytes > core->history_limit;
 
     if (!history)
         return false;
     change->kept = MIN(change->kept, (int64_t)history->count - 1);
     entry.text = NO_BYTES;
     set_entry(change, buffer, &entry);
-    if (!fits(job, change, job_queue(job)->core->history_limit) &&
-        entry.worker.size > oldest_worker_bytes(history)) {
+    if (!fits(job, change, core->history_limit) &&
+        (!is_over || entry.worker.size > oldest_worker_bytes(history))) {
         entry.worker = NO_BYTES;
         set_entry(change, buffer, &entry);
     }
+
+    /* Longer times alone can pass the limit. One that was lowered costs no job its entries. */
+    if (!is_over && change->kept > 0 && !fits(job, change, core->history_limit))
+        change->kept--;
     return true;
 }
 

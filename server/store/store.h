@@ -106,10 +106,12 @@ void store_use_test_clock(struct store *store);
 /* Has a batch written even if there are no records, so that the time now is on disk. */
 void store_log_time(struct store *store);
 
+/* Applies history-memory. */
+void store_limit_history(struct store *store, int64_t bytes);
+
 /* These four are the log's methods of the same names. With a log that is not shared, the last two
  * do nothing and the list is NULL. */
 int store_descriptor(const struct store *store);
-void store_limit_history(struct store *store, int64_t bytes);
 void store_set_sync(struct store *store, enum log_sync sync);
 GArray *store_get_cluster_status(const struct store *store, struct cluster_status *cluster);
 void store_resign(struct store *store);
