@@ -62,6 +62,7 @@ static void deliver(struct model_queue *queue, struct model_job *job, const stru
     job->delivery = (struct model_entry){
         .due_ms = fields[FIELD_DUE]->integer, .taken_ms = now.wall_ms, .attempt = job->attempt};
     job->lapse_is_newest = false;
+    job->is.first_enqueued_ms = -1;
     if (take->noack) {
         model_note_ending(job, MODEL_DONE, now.wall_ms, 0);
         model_end_run(queue, job, false, now_ms);
@@ -90,6 +91,15 @@ static bool check_turn(struct act *act, const struct model_take *take,
     return true;
 }
 
+/* A step of the wall clock does not sort an ordered group's open runs again. */
+static bool may_overtake(const struct model_queue *queue, const struct model_job *job,
+                         const struct model_job *first, struct model_time now)
+{
+    return model_waits_for_run(queue, job->group) && job->open && model_is_ready(job, now) &&
+           job->is.priority == first->is.priority &&
+           (job->ready_at.on_wall || first->ready_at.on_wall);
+}
+
 static bool check_choice(struct act *act, const struct model_queue *queue, int id)
 {
     int group = queue->jobs[id].group;
@@ -103,7 +113,8 @@ static bool check_choice(struct act *act, const struct model_queue *queue, int i
     int first = next_of_group(queue, group, act->now);
     int ahead = group_ahead_of(queue, group, act->now);
 
-    if (id != first)
+    if (id != first &&
+        (first < 0 || !may_overtake(queue, &queue->jobs[id], &queue->jobs[first], act->now)))
         return fail(act->failure, "job %d came, but %d is first", id, first);
     return ahead < 0 || fail(act->failure, "job %d came, but it is the turn of group '%s'", id,
                              model_group_name(ahead));

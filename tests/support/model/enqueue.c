@@ -5,6 +5,7 @@
 #include <inttypes.h>
 
 enum {
+    DEBOUNCED_ID = 1, /* always has MAXWAIT, and no other job does */
     MOST_MAXMEMORY = 24000,
     MOST_OVERHEAD_BYTES = 4000 /* of a job, a new queue and a new group */
 };
@@ -27,6 +28,19 @@ static int pick_payload_bytes(struct act *act)
     return pick(act, 8) ? 12 : 300;
 }
 
+static void add_backoff(struct act *act, struct model_request *request)
+{
+    int *waits_ms = request->definition.waits_ms;
+    int count = pick(act, 3) ? 1 : 2 + pick(act, MODEL_MOST_WAITS - 1);
+
+    for (int i = 0; i < count; i++) {
+        waits_ms[i] = count > 1 ? pick(act, 2) * (1 + pick(act, MODEL_LONGEST_WAIT_MS)) : 0;
+        g_string_append_printf(request->line, i ? ",%dms" : " BACKOFF %dms", waits_ms[i]);
+    }
+    for (int i = count; i < MODEL_MOST_WAITS; i++)
+        waits_ms[i] = waits_ms[count - 1];
+}
+
 static void make(struct act *act, struct model_request *request)
 {
     struct model_definition *job = &request->definition;
@@ -39,12 +53,13 @@ static void make(struct act *act, struct model_request *request)
     job->lease_ms = pick_ms(act, 4000);
     job->history = pick(act, MODEL_MOST_HISTORY + 1);
     job->periodic = request->id == 0;
-    job->due.on_wall = !job->periodic && pick(act, 3) == 0;
-    job->due.ms = pick(act, 3) ? 0 : pick_ms(act, 4000);
+    job->maxwait_ms = request->id == DEBOUNCED_ID ? pick_ms(act, 4000) : 0;
+    job->due.on_wall = !job->periodic && !job->maxwait_ms && pick(act, 3) == 0;
+    job->due.ms = pick(act, job->maxwait_ms ? 2 : 3) ? 0 : pick_ms(act, 4000);
     if (job->due.on_wall)
         job->due.ms += act->now.wall_ms - pick(act, 2) * (int64_t)pick_ms(act, 2000);
-    request->form = pick(act, 3) == 0;
-    g_string_printf(line, "ENQUEUE q%d %" PRId64 "-%0*d ID %d PRIORITY %d LEASE %dms BACKOFF 0",
+    request->form = job->maxwait_ms || pick(act, 3) == 0;
+    g_string_printf(line, "ENQUEUE q%d %" PRId64 "-%0*d ID %d PRIORITY %d LEASE %dms",
                     request->queue, job->payload, job->payload_bytes - 10, 0, request->id,
                     job->priority, job->lease_ms);
     g_string_append_printf(line, job->due.on_wall ? " AT %" PRId64 : " DELAY %" PRId64 "ms",
@@ -52,6 +67,9 @@ static void make(struct act *act, struct model_request *request)
     g_string_append_printf(line, job->attempts ? " ATTEMPTS %d" : " ATTEMPTS UNLIMITED",
                            job->attempts);
     g_string_append_printf(line, " HISTORY %d", job->history);
+    add_backoff(act, request);
+    if (job->maxwait_ms)
+        g_string_append_printf(line, " MAXWAIT %dms", job->maxwait_ms);
     request->pauses_job = pick(act, 16) == 0;
     if (request->pauses_job)
         g_string_append(line, " PAUSED");
@@ -62,6 +80,14 @@ static void make(struct act *act, struct model_request *request)
     if (pick(act, 4))
         request_narrow(act, request, 1);
     job->group = MAX(request->group, 0);
+}
+
+static void apply_maxwait(const struct model_job *old, struct model_definition *job, int64_t now_ms)
+{
+    int64_t first_ms = (old->has_next ? old->next : old->is).first_enqueued_ms;
+
+    job->first_enqueued_ms = old->state != MODEL_ABSENT && first_ms >= 0 ? first_ms : now_ms;
+    job->due.ms = MIN(job->due.ms, job->first_enqueued_ms + job->maxwait_ms);
 }
 
 static void store(struct act *act, struct model_job *job, const struct model_request *request)
@@ -75,6 +101,8 @@ static void store(struct act *act, struct model_job *job, const struct model_req
     definition.sequence = ++act->model->sequence;
     if (!definition.due.on_wall)
         definition.due.ms += act->now.elapsed_ms;
+    if (definition.maxwait_ms)
+        apply_maxwait(job, &definition, act->now.elapsed_ms);
     if (job->state != MODEL_ABSENT && definition.periodic) {
         definition.sequence = job->is.sequence;
         job->is = definition;

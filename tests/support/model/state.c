@@ -139,12 +139,14 @@ void model_end_run(const struct model_queue *queue, struct model_job *job, bool 
 }
 
 void model_fail_attempt(const struct model_queue *queue, struct model_job *job, int64_t at_ms,
-                        int64_t wait_ms)
+                        int64_t delay_ms)
 {
+    int backoff_ms = job->is.waits_ms[MIN(job->attempt, MODEL_MOST_WAITS) - 1];
+
     if (job->is.attempts && job->attempt >= job->is.attempts)
         model_end_run(queue, job, true, at_ms);
     else
-        model_wait(job, at_ms + wait_ms);
+        model_wait(job, at_ms + (delay_ms ? delay_ms : backoff_ms));
 }
 
 void model_forget_lapse(struct model_job *job)

@@ -12,7 +12,9 @@ enum {
     MODEL_MOST_RATE = 3,
     MODEL_RATE_SPAN_MS = 2000,
     MODEL_PERIOD_MS = 2000,
-    MODEL_MOST_HISTORY = 3
+    MODEL_MOST_HISTORY = 3,
+    MODEL_MOST_WAITS = 3,
+    MODEL_LONGEST_WAIT_MS = 9 /* the random tenth that is added comes to no whole millisecond */
 };
 
 enum model_state {
@@ -60,7 +62,7 @@ struct model_due {
     bool on_wall;
 };
 
-/* What ENQUEUE says. The backoff is always 0, as any other has a random part. */
+/* What ENQUEUE says. */
 struct model_definition {
     int64_t payload; /* the number that it starts with */
     int payload_bytes;
@@ -69,7 +71,10 @@ struct model_definition {
     int attempts; /* 0: unlimited */
     int lease_ms;
     int history;
-    bool periodic; /* EVERY MODEL_PERIOD_MS FROM ACK */
+    int waits_ms[MODEL_MOST_WAITS]; /* after the first failed attempt, the second, and all others */
+    int maxwait_ms;                 /* 0: none */
+    int64_t first_enqueued_ms;      /* what that counts from, or -1 once the job was delivered */
+    bool periodic;                  /* EVERY MODEL_PERIOD_MS FROM ACK */
     struct model_due due;
     int64_t sequence;
 };
@@ -209,8 +214,10 @@ void model_move_run(struct model_job *job, int64_t due_ms);
 void model_retry(struct model_job *job, int64_t now_ms);
 void model_end_run(const struct model_queue *queue, struct model_job *job, bool failed,
                    int64_t at_ms);
+
+/* The retry waits for the job's backoff if `delay_ms` is 0. */
 void model_fail_attempt(const struct model_queue *queue, struct model_job *job, int64_t at_ms,
-                        int64_t wait_ms);
+                        int64_t delay_ms);
 
 /* Puts the latest delivery in the history, and takes it out again if it is there as a lapse. */
 void model_note_ending(struct model_job *job, enum model_outcome outcome, int64_t ended_ms,

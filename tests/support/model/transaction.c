@@ -65,7 +65,8 @@ static bool check_cause(struct act *act, const struct plan *plan, const redisRep
                       limit_for_group(queue, request->definition.group, MODEL_MAXLEN) ||
                       strstr(request->line->str, "MAXLEN");
         has_job |= request->verb == &enqueue_verb;
-        needs_job |= request->verb == &job_pause_verb || request->verb == &runnow_verb;
+        needs_job |= request->verb == &job_pause_verb || request->verb == &runnow_verb ||
+                     request->verb == &history_verb;
     }
     return (is_error(reply, "EXECABORT") && plan->guards > 0 &&
             ((is_error(reply, "OOM ") && act->machine->settings.maxmemory_bytes) ||
@@ -97,8 +98,7 @@ static bool check_each(struct act *act, const struct plan *plan, const redisRepl
         const struct model_request *request = &plan->requests[i];
         struct model_queue before = *queue_of(act, request);
 
-        if (act->guarded && request->verb != &history_verb &&
-            reply->element[i]->type == REDIS_REPLY_ERROR)
+        if (act->guarded && reply->element[i]->type == REDIS_REPLY_ERROR)
             return fail(act->failure, "a guarded EXEC ran, with '%s' inside",
                         reply->element[i]->str);
         if (!act_check(act, request, reply->element[i]))
