@@ -9,7 +9,7 @@ static const struct subcommand *const subcommands[] = {
     &add_command,    &ls_command,        &show_command,    &cancel_command, &retry_command,
     &purge_command,  &schedules_command, &history_command, &run_command,    &next_command,
     &queues_command, &groups_command,    &pause_command,   &resume_command, &set_command,
-    &work_command,   &export_command,    &import_command};
+    &work_command,   &export_command,    &import_command,  &apply_command,  &crontab_command};
 
 static gboolean json;
 
@@ -138,8 +138,9 @@ static enum exit_code parse(struct launch *launch)
 static enum exit_code connect_and_run(const struct subcommand *subcommand,
                                       struct invocation *invocation)
 {
-    delayq_status status =
-        invocation->client ? DELAYQ_OK : connect_client(subcommand->name, &invocation->client);
+    delayq_status status = invocation->client || subcommand->needs_no_server
+                               ? DELAYQ_OK
+                               : connect_client(subcommand->name, &invocation->client);
 
     if (status && !(status == DELAYQ_E_CONNECTION && subcommand->outlasts_outages))
         return connect_complain(invocation->client, status);

@@ -1,12 +1,12 @@
 /* import: reads JSON Lines, and sends them in pipelines. */
 #include "base/json.h"
+#include "base/server_time.h"
 #include "input/import_line.h"
-#include "input/utf16.h"
+#include "input/text_file.h"
 #include "output/format.h"
 #include "output/progress.h"
 #include "subcommands/subcommand.h"
 
-#include <errno.h>
 #include <inttypes.h>
 
 enum {
@@ -77,21 +77,6 @@ static void count_line(struct import *import, const struct entry *entry, const d
     import->existing += status == DELAYQ_NONE || status == DELAYQ_E_DEAD;
 }
 
-static delayq_status fetch_time(delayq_client *client, int64_t *now_ms)
-{
-    delayq_bytes word = delayq_str("TIME");
-    g_autoptr(delayq_reply) time = NULL;
-    delayq_status status = delayq_command(client, 1, &word, &time);
-    const char *seconds = delayq_reply_text(delayq_reply_item(time, 0)).data;
-    const char *microseconds = delayq_reply_text(delayq_reply_item(time, 1)).data;
-
-    if (!seconds || !microseconds)
-        return status ? status : DELAYQ_E_PROTOCOL;
-    *now_ms =
-        g_ascii_strtoll(seconds, NULL, 10) * 1000 + g_ascii_strtoll(microseconds, NULL, 10) / 1000;
-    return DELAYQ_OK;
-}
-
 /* What is left of a pause goes by the server's clock, just before the lines are sent. */
 static delayq_status time_pauses(struct import *import)
 {
@@ -103,7 +88,7 @@ static delayq_status time_pauses(struct import *import)
 
         if (line->problem || !line->pause_ends_ms)
             continue;
-        if (!now_ms && (status = fetch_time(import->client, &now_ms)))
+        if (!now_ms && (status = server_time(import->client, &now_ms)))
             break;
         import_line_time_pause(line, now_ms);
     }
@@ -156,18 +141,14 @@ static bool continue_entry(struct import *import, int64_t number, const char *te
     return true;
 }
 
-static delayq_status read_lines(struct import *import, FILE *input)
+static delayq_status read_lines(struct import *import, struct text_file *file)
 {
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
     delayq_status status = DELAYQ_OK;
-    char *buffer = NULL;
-    size_t capacity = 0;
-    ssize_t length;
 
-    for (int64_t number = 1; (length = getline(&buffer, &capacity, input)) >= 0; number++) {
-        const char *text =
-            buffer + (g_str_has_prefix(buffer, byte_order_mark) ? strlen(byte_order_mark) : 0);
-        size_t size = (size_t)(buffer + length - text);
+    while (text_file_next(file)) {
+        const char *text = file->line;
+        size_t size = file->size;
+        int64_t number = file->number;
         size_t indent = strspn(text, JSON_SPACE);
 
         if (indent == size || continue_entry(import, number, text, indent))
@@ -190,7 +171,6 @@ static delayq_status read_lines(struct import *import, FILE *input)
             (struct entry){number, indent, import_line_read(text, size, &import->context)};
         import->bytes += size;
     }
-    free(buffer);
     return status ? status : flush(import);
 }
 
@@ -211,30 +191,25 @@ static void summarise(const struct import *import, bool json)
 
 static enum exit_code run_import(const struct invocation *invocation)
 {
-    const char *path = invocation->count ? invocation->operands[0] : "-";
-    FILE *input = strcmp(path, "-") == 0 ? stdin : fopen(path, "re");
+    struct text_file file;
 
-    if (!input)
-        return complain(EXIT_REFUSED, "cannot open %s: %s", path, strerror(errno));
-    input = utf16_as_utf8(input);
+    if (text_file_open(&file, invocation->operands[0]))
+        return EXIT_REFUSED;
 
     struct import import = {.client = invocation->client};
     delayq_status status = import_context_init(&import.context, import.client);
 
-    status = status ? status : read_lines(&import, input);
-
-    bool unreadable = ferror(input);
-
+    status = status ? status : read_lines(&import, &file);
     import_context_fini(&import.context);
-    fclose(input);
     progress_end();
+
+    enum exit_code code = text_file_close(&file);
+
     summarise(&import, invocation->json);
     if (status)
         return complain(complain_of(invocation->client, status),
                         "the import is unfinished; it is safe to run again");
-    if (unreadable)
-        return complain(EXIT_REFUSED, "cannot read %s to its end", path);
-    return import.bad ? EXIT_REFUSED : EXIT_OK;
+    return import.bad ? EXIT_REFUSED : code;
 }
 
 const struct subcommand import_command = {
