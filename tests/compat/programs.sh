@@ -16,6 +16,8 @@ CORRECTED=(
     'a later RESCHEDULE passes over slots without missing them'
     # It expects QLEN to have no option, and the rest of it is in today's cases.
     'COMMAND knows arity and keys'
+    # It expects a cron range that wraps to be refused, and the rest of it is in today's cases.
+    'the syntax'
 )
 
 # Its test programs look for the server two directories above themselves.
@@ -45,8 +47,17 @@ link_with() {
 
 run_suite() {
     local program=$scratch/tests/e2e/$2_test
-    link_with "$1" "$program" "$earlier/tests/e2e/$2_test.o" "$earlier/"{tests/support.a,server.a} &&
+    link_with "$1" "$program" "$earlier/tests/e2e/$2_test.o" "$earlier/"{tests/support.a,server.a} ||
+        return
+    if [[ $1 != "$today" || $2 != library ]]; then
         "$program"
+        return
+    fi
+
+    # Exactly one fails. It plays a later program, with an unknown field where today's "group" is.
+    "$program" >"$scratch/ran" 2>&1
+    cat "$scratch/ran"
+    says ' 1 test\(s\), listed below: \[ FAILED \] options_of_another_size_are_understood ' cat "$scratch/ran"
 }
 
 run_example() {
