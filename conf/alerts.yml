@@ -52,6 +52,14 @@ groups:
         annotations:
           summary: 'Periodic jobs of {{ or $labels.queue "a queue" }} have missed runs'
 
+      # The server works out each schedule's periods, and gives 0 for one that is paused.
+      - alert: DelayqScheduleOverdue
+        expr: delayq_schedule_overdue_seconds > 0
+        for: 2m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.id }} of {{ $labels.queue }} has not succeeded in two periods"
+
       - alert: DelayqDiskFull
         expr: max_over_time(delayq_log_disk_full[2m]) > 0
         for: 3m

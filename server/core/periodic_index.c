@@ -26,7 +26,7 @@ void periodic_index_remove(struct queue *queue, struct job *job)
         g_tree_remove(queue->periodic_jobs, job);
 }
 
-struct job *periodic_index_after(const struct queue *queue, struct bytes id)
+GTreeNode *periodic_index_node_after(const struct queue *queue, struct bytes id)
 {
     if (!queue || !queue->periodic_jobs)
         return NULL;
@@ -39,5 +39,12 @@ struct job *periodic_index_after(const struct queue *queue, struct bytes id)
     GTreeNode *node = g_tree_upper_bound(queue->periodic_jobs, probe);
 
     g_free(probe);
+    return node;
+}
+
+struct job *periodic_index_after(const struct queue *queue, struct bytes id)
+{
+    GTreeNode *node = periodic_index_node_after(queue, id);
+
     return node ? g_tree_node_key(node) : NULL;
 }

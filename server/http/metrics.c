@@ -4,10 +4,10 @@
 #include "cluster/node.h"
 #include "command/job_map.h"
 #include "http/health.h"
+#include "http/metrics_text.h"
+#include "http/schedule_metrics.h"
 
 #include <inttypes.h>
-
-#define REPLACEMENT_CHARACTER 0xfffd
 
 /* A queue's values: one for each state, then these, then one for each total. */
 enum column {
@@ -57,31 +57,12 @@ struct metrics {
     struct row others;
     bool has_others;
     enum column column; /* the next to be written */
+    struct schedule_metrics *schedules;
 };
 
 GHashTable *metrics_new_labelled(void)
 {
     return g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
-}
-
-/* A label must be UTF-8. A byte that is not text becomes U+FFFD and its hex, so no two collide. */
-static char *label_of(struct bytes name)
-{
-    GString *label = g_string_new("queue=\"");
-
-    while (name.size > 0) {
-        gunichar letter = g_utf8_get_char_validated(name.data, (gssize)name.size);
-        bool is_text = g_unichar_validate(letter) && !g_unichar_iscntrl(letter) &&
-                       letter != REPLACEMENT_CHARACTER;
-
-        if (letter == '"' || letter == '\\')
-            g_string_append_c(label, '\\');
-        g_string_append_unichar(label, is_text ? letter : REPLACEMENT_CHARACTER);
-        if (!is_text)
-            g_string_append_printf(label, "%02x", (unsigned char)name.data[0]);
-        name = bytes_after(name, is_text ? (size_t)g_unichar_to_utf8(letter, NULL) : 1);
-    }
-    return g_string_free(g_string_append_c(label, '"'), false);
 }
 
 static struct row row_of(const struct queue *queue)
@@ -123,7 +104,7 @@ static void add_labelled(struct metrics *self, const struct queue *queue)
 {
     struct row row = row_of(queue);
 
-    row.label = label_of(queue->name);
+    row.label = metrics_label("queue", queue->name);
     g_array_append_val(self->rows, row);
 }
 
@@ -161,23 +142,12 @@ static void visit(struct exchange *exchange, const struct queue *queue)
                     add_to_others);
 }
 
-static void put_family(struct buffer *text, const char *name, const char *help, const char *type)
-{
-    buffer_printf(text, "# HELP %s %s\n# TYPE %s %s\n", name, help, name, type);
-}
-
-static void put_value(struct buffer *text, const char *name, const char *help, double value)
-{
-    put_family(text, name, help, g_str_has_suffix(name, "_total") ? "counter" : "gauge");
-    buffer_printf(text, "%s %.15g\n", name, value);
-}
-
 static void put_histogram(struct buffer *text, const char *name, const char *help,
                           const struct histogram *histogram)
 {
     int64_t count = 0;
 
-    put_family(text, name, help, "histogram");
+    metrics_put_family(text, name, help, "histogram");
     for (size_t i = 0; i < HISTOGRAM_BUCKETS; i++) {
         count += histogram->counts[i];
         if (histogram_bound_us(i) != NEVER_US)
@@ -208,8 +178,8 @@ static void put_column(struct metrics *self, enum column column)
                                         is_total ? "_total" : "", NULL);
 
     if (column == 0 || column >= LAG)
-        put_family(&self->text, name, is_total ? total_helps[total] : gauge[1],
-                   is_total ? "counter" : "gauge");
+        metrics_put_family(&self->text, name, is_total ? total_helps[total] : gauge[1],
+                           is_total ? "counter" : "gauge");
     for (size_t i = 0; i < self->rows->len; i++)
         put_cell(&self->text, name, &g_array_index(self->rows, struct row, i), column);
     if (self->has_others && !is_total)
@@ -220,11 +190,11 @@ static void put_jobs(struct buffer *text, const struct service *service)
 {
     const struct core *core = store_core(service->store);
 
-    put_value(text, "delayq_queues", "Queues.", (double)core->kept_queues);
+    metrics_put_value(text, "delayq_queues", "Queues.", (double)core->kept_queues);
     for (enum total total = 0; total < TOTALS; total++) {
         g_autofree char *name = g_strconcat("delayq_", total_name(total), "_total", NULL);
 
-        put_value(text, name, total_helps[total], (double)core->totals[total]);
+        metrics_put_value(text, name, total_helps[total], (double)core->totals[total]);
     }
     put_histogram(text, "delayq_delivery_lateness_seconds",
                   "From when a job was ready until it was taken.", &service->lateness);
@@ -234,33 +204,37 @@ static void put_log(struct buffer *text, const struct store *store)
 {
     put_histogram(text, "delayq_commit_duration_seconds", "How long a batch took to commit.",
                   store_stats(store).commit_times);
-    put_value(text, "delayq_log_stalled", "1 while the disk or the database does not commit.",
-              store_log_status(store)->stall != NULL);
-    put_value(text, "delayq_log_bytes", "The length of the log.",
-              (double)store_log_status(store)->used_bytes);
-    put_value(text, "delayq_log_disk_bytes", "What the log occupies, with its reserve.",
-              (double)store_log_status(store)->held_bytes);
-    put_value(text, "delayq_log_live_bytes", "The part of the log that is still needed.",
-              (double)store_core(store)->live_bytes);
-    put_value(text, "delayq_log_disk_full", "1 while the disk has no room for new jobs.",
-              store_stats(store).disk_full);
-    put_value(text, "delayq_log_compactions_total", "Passes of compaction.",
-              (double)store_stats(store).compactions);
+    metrics_put_value(text, "delayq_log_stalled",
+                      "1 while the disk or the database does not commit.",
+                      store_log_status(store)->stall != NULL);
+    metrics_put_value(text, "delayq_log_bytes", "The length of the log.",
+                      (double)store_log_status(store)->used_bytes);
+    metrics_put_value(text, "delayq_log_disk_bytes", "What the log occupies, with its reserve.",
+                      (double)store_log_status(store)->held_bytes);
+    metrics_put_value(text, "delayq_log_live_bytes", "The part of the log that is still needed.",
+                      (double)store_core(store)->live_bytes);
+    metrics_put_value(text, "delayq_log_disk_full", "1 while the disk has no room for new jobs.",
+                      store_stats(store).disk_full);
+    metrics_put_value(text, "delayq_log_compactions_total", "Passes of compaction.",
+                      (double)store_stats(store).compactions);
 }
 
 static void put_role(struct buffer *text, const struct service *service)
 {
-    put_value(text, "delayq_loading", "1 while it loads its jobs.", service_is_loading(service));
-    put_family(text, "delayq_leader", "1 while it serves its shard's queues.", "gauge");
+    metrics_put_value(text, "delayq_loading", "1 while it loads its jobs.",
+                      service_is_loading(service));
+    metrics_put_family(text, "delayq_leader", "1 while it serves its shard's queues.", "gauge");
     buffer_printf(text, "delayq_leader{shard=\"%d\"} %d\n", service->settings->shard.index,
                   node_serves(service));
-    put_value(text, "delayq_epoch", "Goes up with each leader.", (double)service->cluster.epoch);
-    put_value(text, "delayq_database_away", "1 while it cannot use its database.",
-              node_is_shared(service) && !node_is_informed(service));
-    put_value(text, "delayq_standby_lag_batches", "Batches that a standby has yet to apply.",
-              (double)node_lag_batches(service));
-    put_value(text, "delayq_standby_lag_seconds", "How old a standby's copy may be.",
-              (double)node_lag_us(service) / 1e6);
+    metrics_put_value(text, "delayq_epoch", "Goes up with each leader.",
+                      (double)service->cluster.epoch);
+    metrics_put_value(text, "delayq_database_away", "1 while it cannot use its database.",
+                      node_is_shared(service) && !node_is_informed(service));
+    metrics_put_value(text, "delayq_standby_lag_batches",
+                      "Batches that a standby has yet to apply.",
+                      (double)node_lag_batches(service));
+    metrics_put_value(text, "delayq_standby_lag_seconds", "How old a standby's copy may be.",
+                      (double)node_lag_us(service) / 1e6);
 }
 
 static void put_process(struct buffer *text, const struct service *service)
@@ -268,25 +242,29 @@ static void put_process(struct buffer *text, const struct service *service)
     struct process_usage usage = process_usage();
     const struct counters *counters = &service->counters;
 
-    put_family(text, "delayq_build_info", "The version.", "gauge");
+    metrics_put_family(text, "delayq_build_info", "The version.", "gauge");
     buffer_printf(text, "delayq_build_info{version=\"" DELAYQ_VERSION "\"} 1\n");
-    put_value(text, "delayq_memory_used_bytes", "Memory for jobs and queues.",
-              (double)store_core(service->store)->memory_bytes);
-    put_value(text, "delayq_memory_max_bytes", "maxmemory, or 0.",
-              (double)service->settings->maxmemory_bytes);
-    put_value(text, "process_resident_memory_bytes", "Resident memory.",
-              (double)usage.resident_bytes);
-    put_value(text, "process_cpu_seconds_total", "User and system time.",
-              (double)(usage.user_us + usage.system_us) / 1e6);
-    put_value(text, "delayq_clients", "Connections.", service->sessions.length);
-    put_value(text, "delayq_clients_max", "The most that are allowed.",
-              (double)service_max_clients(service));
-    put_value(text, "delayq_clients_blocked", "Clients that wait for a job or a result.",
-              (double)store_core(service->store)->waiters);
-    put_value(text, "delayq_connections_rejected_total", "Connections refused.",
-              (double)counters->rejected_connections);
-    put_value(text, "delayq_commands_total", "Commands run.", (double)counters->commands);
-    put_value(text, "delayq_errors_total", "Error replies.", (double)counters->errors);
+    metrics_put_value(text, "delayq_memory_used_bytes", "Memory for jobs and queues.",
+                      (double)store_core(service->store)->memory_bytes);
+    metrics_put_value(text, "delayq_memory_max_bytes", "maxmemory, or 0.",
+                      (double)service->settings->maxmemory_bytes);
+    metrics_put_value(text, "delayq_history_memory_used_bytes", "Memory for jobs' histories.",
+                      (double)store_core(service->store)->history_bytes);
+    metrics_put_value(text, "delayq_history_memory_max_bytes", "history-memory.",
+                      (double)service->settings->history_memory_bytes);
+    metrics_put_value(text, "process_resident_memory_bytes", "Resident memory.",
+                      (double)usage.resident_bytes);
+    metrics_put_value(text, "process_cpu_seconds_total", "User and system time.",
+                      (double)(usage.user_us + usage.system_us) / 1e6);
+    metrics_put_value(text, "delayq_clients", "Connections.", service->sessions.length);
+    metrics_put_value(text, "delayq_clients_max", "The most that are allowed.",
+                      (double)service_max_clients(service));
+    metrics_put_value(text, "delayq_clients_blocked", "Clients that wait for a job or a result.",
+                      (double)store_core(service->store)->waiters);
+    metrics_put_value(text, "delayq_connections_rejected_total", "Connections refused.",
+                      (double)counters->rejected_connections);
+    metrics_put_value(text, "delayq_commands_total", "Commands run.", (double)counters->commands);
+    metrics_put_value(text, "delayq_errors_total", "Error replies.", (double)counters->errors);
 }
 
 static enum progress step(struct exchange *exchange)
@@ -305,6 +283,10 @@ static enum progress step(struct exchange *exchange)
         put_column(self, self->column++);
         return PROGRESS_MORE;
     }
+    if (node_serves(exchange->service) &&
+        !schedule_metrics_step(self->schedules, store_core(store)))
+        return PROGRESS_MORE;
+    schedule_metrics_write(self->schedules, &self->text);
     put_jobs(&self->text, exchange->service);
     put_log(&self->text, store);
     put_role(&self->text, exchange->service);
@@ -320,6 +302,7 @@ static void fini(struct exchange *exchange)
         g_free(g_array_index(self->rows, struct row, i).label);
     g_array_unref(self->rows);
     ranking_fini(&self->worst);
+    schedule_metrics_free(self->schedules);
     buffer_fini(&self->walk.next);
     buffer_fini(&self->text);
 }
@@ -344,6 +327,7 @@ struct exchange *metrics_begin(struct service *service, struct evhttp_request *r
     *self = (struct metrics){.exchange = {&kind, service, request, .body = &self->text},
                              .labelled = labelled,
                              .lasting_labels = labels - labels / 4,
+                             .schedules = schedule_metrics_new(),
                              .rows = g_array_new(false, false, sizeof(struct row))};
     ranking_init(&self->worst, labels - self->lasting_labels);
     g_hash_table_foreach_remove(labelled, is_gone, store_core(service->store));

@@ -25,6 +25,10 @@ tests:
       - { series: 'delayq_missed_total{instance="a"}', values: 0+1x20 }
       - { series: 'delayq_missed_total{instance="b"}', values: 0+1x20 }
       - { series: 'delayq_missed_total{instance="c"}', values: 7x20 }
+      - { series: 'delayq_schedule_overdue_seconds{queue="reports",id="nightly"}', values: 0 0+60x19 }
+      - { series: 'delayq_schedule_overdue_seconds{queue="reports",id="well"}', values: 0x20 }
+      - { series: 'delayq_schedule_overdue_seconds{queue="reports",id="recovers"}', values: 0x8 20 80 0x9 }
+      - { series: 'delayq_schedule_overdue_seconds{queue="reports",id="then-paused"}', values: 60+60x8 0x11 }
       - { series: 'delayq_log_disk_full{instance="a"}', values: 1 0 1 0 1 0 1 0 1 0 1 }
       - { series: 'delayq_log_disk_full{instance="b"}', values: 0x20 }
       - { series: 'delayq_memory_used_bytes{instance="a"}', values: 95x20 }
@@ -85,6 +89,11 @@ tests:
             exp_annotations: { summary: Periodic jobs of reports have missed runs }
           - exp_labels: { severity: warning, instance: b }
             exp_annotations: { summary: Periodic jobs of a queue have missed runs }
+      - eval_time: 10m
+        alertname: DelayqScheduleOverdue
+        exp_alerts:
+          - exp_labels: { severity: warning, queue: reports, id: nightly }
+            exp_annotations: { summary: nightly of reports has not succeeded in two periods }
       - eval_time: 10m
         alertname: DelayqDiskFull
         exp_alerts:

@@ -147,6 +147,57 @@ check "and are after a rest" says 'age :0 .7 largest \*1 [^*]* new ' get "$large
 printf '%s\n' 'QDEL many' 'ENQUEUE many x GROUP last' | cli >/dev/null
 check "or when few are left" says 'largest \*1 [^*]* last ' get "$largest"
 
+# Prints the ids of the schedules that are overdue, sorted.
+overdue() {
+    get /metrics | sed -n 's/^delayq_schedule_overdue_seconds{.*id="\(.*\)"} [1-9].*/\1/p' | sort
+    echo end
+}
+
+send() {
+    printf '%s\n' "$@" | cli >/dev/null
+}
+
+# Each has a queue of its own. 1 February 2027 is a Monday.
+send 'CLOCK SET 2027-02-01T08:00:00Z' 'ENQUEUE s1 x ID every EVERY 1d DELAY 0' \
+    'ENQUEUE s2 x ID cron CRON "0 8 * * mon,fri" AT 2027-02-01T08:00:00Z' \
+    'ENQUEUE s3 x ID monthly EVERY 1mo AT "2027-02-01 08:00" TZ UTC CALENDAR' \
+    'ENQUEUE s4 x ID never EVERY 1d DELAY 0' 'ENQUEUE s5 x ID late EVERY 1d DELAY 30d' \
+    'ENQUEUE s6 x ID paused EVERY 1d DELAY 1h PAUSED' 'ENQUEUE s7 x ID dropped EVERY 1d DELAY 0 MAXLATE 1m' \
+    'TAKE s1 NOACK' 'RUNNOW s2 cron' 'TAKE s2 NOACK' 'TAKE s3 NOACK'
+fail_next s4 DEAD
+check "a schedule's last success, or 0" \
+    says 'success_timestamp_seconds\{queue="s1",id="every"\} 1801468800 .*id="never"\} 0 ' get /metrics
+check "the memory of histories" says 'history_memory_used_bytes [1-9].*history_memory_max_bytes 67108864 ' get /metrics
+send 'CLOCK ADVANCE 2d'
+check "none is overdue within two periods" says '^end $' overdue
+send 'CLOCK ADVANCE 5s'
+check "and then is, also with no success ever" says '^dropped every never end $' overdue
+send 'ENQUEUE s1 x ID every EVERY 1d REPLACE' 'TAKE s1 LEASE 1h'
+check "neither declaring nor taking it is a success" says 'overdue_seconds\{queue="s1",id="every"\} 5 ' get /metrics
+send 'ENQUEUE s4 x ID never EVERY 1d REPLACE'
+check "and declaring one that never succeeded does not start its count anew" \
+    says 'overdue_seconds\{queue="s4",id="never"\} 5 ' get /metrics
+send 'PAUSE s1 GROUP ""' 'PAUSE s4 ID never' 'PAUSE s7' 'RESUME s6 ID paused'
+check "a pause of any kind excuses it, and so does one that has just ended" says '^end $' overdue
+send 'QDEL s6' 'CLOCK ADVANCE 119h'
+check "cron goes by its slots" says '^end $' overdue
+send 'CLOCK ADVANCE 1h'
+check "up to the second" says '^cron end $' overdue
+send 'TAKE s2 NOACK'
+check "a success ends it" says '^end $' overdue
+send 'QDEL s2' 'CLOCK ADVANCE 23d'
+fail_next s5 DEAD
+check "a late start counts from its first run" says '^end $' overdue
+send 'CLOCK ADVANCE 28d'
+check "to its second" says '^late end $' overdue
+send 'CLOCK ADVANCE 1d'
+check "a calendar goes by its months" says 'overdue_seconds\{queue="s3",id="monthly"\} 5 ' get /metrics
+seq -f 'ENQUEUE s0 x EVERY 1h ID n%04g' 1500 | cli --pipe >/dev/null
+check "schedules past the bound are counted" \
+    says '^delayq_schedules 1505 delayq_schedules_overdue 2 delayq_schedules_omitted 505 $' grep '^delayq_schedules' <(get /metrics)
+check "the overdue ones have series, and then the first by name" \
+    says '^late monthly n0001 n0998 $' sed -n '1,3p;1000,1001p' <(get /metrics | sed -n 's/^delayq_schedule_overdue.*id="\(.*\)".*/\1/p')
+
 # Connections that stay silent, more than the server keeps.
 for _ in {1..100}; do
     exec {silent}<>"/dev/tcp/127.0.0.1/$http_port"
