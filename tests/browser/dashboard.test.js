@@ -105,7 +105,7 @@ test("a cron expression previews its runs, and a schedule shows how it fares", a
   await fail("reports", "disk full");
   await say("CLOCK", "ADVANCE", "10m");
   await page.goto(`${site}#/queues/reports?tab=schedules`);
-  assert.match(await row("often").innerText(), /every 1h\s+in 50m, in 1h 50m\s+–\s+10m ago\s+0\s+disk full/);
+  assert.match(await row("often").innerText(), /every 1h\s+✕\s+in 50m, in 1h 50m\s+–\s+10m ago\s+0\s+disk full/);
   assert.match(await row("weekly").innerText(), /in 3d 6h, in 10d 6h, in 17d 6h/);
 });
 
@@ -181,7 +181,7 @@ test("markup and invalid UTF-8 stay text in every field, and such a job can be a
     await page.getByRole("navigation", { name: `${title} as` }).getByText("text").click();
     await page.locator(`[data-key=${title.toLowerCase()}] pre.text`).waitFor();
   }
-  assert.equal(await shown("main").count(), 5);
+  assert.equal(await shown("main").count(), 7);
   assert.equal(await page.title(), `${HOSTILE_SHOWN} · ${HOSTILE_SHOWN} · delayq`);
   await press("Run now");
   await sees(`${HOSTILE_SHOWN} is due now.`);

@@ -45,13 +45,41 @@ function confirmCancel(job) {
       show(job.state) === "leased" && " Its worker is not interrupted."));
 }
 
+/**
+ * @param {string} noun
+ * @param {import("./api.js").Word[]} target the words of PAUSE that name it
+ * @param {Element} effect
+ */
+function askPause(noun, target, effect) {
+  /** @param {HTMLFormElement} form */
+  async function submit(form) {
+    const span = valueIn(form, "span").trim();
+    await call("PAUSE", ...target, ...(span ? ["FOR", span] : []));
+    return `The ${noun} is paused.`;
+  }
+  openDialog({ title: `Pause this ${noun}?`, verb: "Pause", submit },
+    effect,
+    h("label", {}, "For how long",
+      h("input", { name: "span", placeholder: "such as 10m; empty until resumed", autocomplete: "off", autocapitalize: "off" })));
+}
+
+/** @param {Job} job */
+const askJobPause = (job) =>
+  askPause("job", [job.queue, "ID", job.id],
+    h("p", {}, name(job.id), " is not delivered meanwhile.",
+      job.slot !== null && (job.catchup ? " Runs that fall due are made up afterwards." : " Runs that fall due are missed."),
+      job.taken !== null && " Its worker is not interrupted."));
+
 /** @param {Job} job */
 export function jobButtons(job) {
   const state = show(job.state);
   const outcome = (/** @type {number} */ changed) => (changed ? `${showName(job.id)} is due now.` : `The job is no longer ${state}.`);
   return h("div.buttons", {},
-    state === "delayed" && button("Run now", ["RESCHEDULE", job.queue, job.id, "DELAY", 0], outcome),
+    state === "delayed" && button("Run now", ["RUNNOW", job.queue, job.id], outcome),
     state === "dead" && button("Retry", ["RETRY", job.queue, job.id], outcome),
+    job.paused
+      ? button("Resume job", ["RESUME", job.queue, "ID", job.id], () => `${showName(job.id)} is no longer paused.`, "pause")
+      : job.ended === null && h("button", { type: "button", "data-key": "pause", onclick: () => askJobPause(job) }, "Pause job…"),
     h("button.risky", { type: "button", "data-key": "cancel", onclick: () => confirmCancel(job) }, "Cancel…"));
 }
 
@@ -83,18 +111,9 @@ function confirmPurge(queue, stat) {
  * @param {Uint8Array} queue
  * @param {Uint8Array} group
  */
-function askPause(queue, group) {
-  /** @param {HTMLFormElement} form */
-  async function submit(form) {
-    const span = valueIn(form, "span").trim();
-    await call("PAUSE", queue, "GROUP", group, ...(span ? ["FOR", span] : []));
-    return "The group is paused.";
-  }
-  openDialog({ title: "Pause this group?", verb: "Pause", submit },
-    h("p", {}, "Nothing is delivered from ", whose(queue, group), ". New jobs are accepted, and other groups go on."),
-    h("label", {}, "For how long",
-      h("input", { name: "span", placeholder: "such as 10m; empty until resumed", autocomplete: "off", autocapitalize: "off" })));
-}
+const askGroupPause = (queue, group) =>
+  askPause("group", [queue, "GROUP", group],
+    h("p", {}, "Nothing is delivered from ", whose(queue, group), ". New jobs are accepted, and other groups go on."));
 
 /**
  * @param {Uint8Array} queue
@@ -132,5 +151,5 @@ export const groupButtons = (queue, stat, retries = false) =>
     retries && retryButton(queue, stat),
     stat.paused
       ? button("Resume", ["RESUME", queue, "GROUP", stat.group], () => "The group is no longer paused.", "pause")
-      : h("button", { type: "button", "data-key": "pause", onclick: () => askPause(queue, stat.group) }, "Pause…"),
+      : h("button", { type: "button", "data-key": "pause", onclick: () => askGroupPause(queue, stat.group) }, "Pause…"),
     purgeButton(queue, stat));

@@ -5,9 +5,13 @@ import { explain, openDialog } from "./dialog.js";
 import { h, valueIn } from "./dom.js";
 import { absoluteIn } from "./format.js";
 import { linkTo } from "./route.js";
+import { PERIODS } from "./schedule.js";
 
-const TIMINGS = { now: "Now", DELAY: "After a delay", AT: "At a time", EVERY: "Every interval", CRON: "On a cron schedule" };
-const OPTIONS = ["ID", "DELAY", "AT", "EVERY", "CRON", "TZ", "PRIORITY", "ATTEMPTS"];
+const TIMINGS = {
+  now: "Now", DELAY: "After a delay", AT: "At a time", EVERY: "Every interval", CRON: "On a cron schedule", CALENDAR: "By the calendar",
+};
+const OPTIONS = ["ID", "DELAY", "AT", "EVERY", "CRON", "TZ", "PRIORITY", "ATTEMPTS", "BACKOFF", "MAXWAIT", "SPREAD", "HISTORY"];
+const FLAGS = ["REPLACE", "PAUSED"];
 
 /** `required` alone lets spaces through. */
 const FILLED = { required: true, pattern: ".*\\S.*", title: "This cannot be blank." };
@@ -21,10 +25,16 @@ const field = (label, name, attributes = {}) =>
   h("label", {}, label, h("input", { name, autocomplete: "off", autocapitalize: "off", spellcheck: "false", ...attributes }));
 
 /**
- * @param {string} timing
+ * @param {string} label
+ * @param {string} name
+ */
+const flag = (label, name) => h("label.flag", {}, h("input", { type: "checkbox", name }), label);
+
+/**
+ * @param {string} timings that the fields are for, with spaces between
  * @param {Element[]} fields
  */
-const only = (timing, ...fields) => h("fieldset", { name: `for-${timing}`, disabled: true }, fields);
+const only = (timings, ...fields) => h("fieldset", { "data-for": timings, disabled: true }, fields);
 
 /**
  * @param {HTMLFormElement} form
@@ -39,21 +49,35 @@ function optionsIn(form, names) {
 }
 
 /**
+ * The start goes as it was typed, since the server reads it in the job's zone.
+ * @param {HTMLFormElement} form
+ */
+const calendarIn = (form) =>
+  valueIn(form, "timing") === "CALENDAR" ? ["EVERY", valueIn(form, "number") + valueIn(form, "unit"), "AT", valueIn(form, "start"), "CALENDAR"] : [];
+
+/** @param {HTMLFormElement} form */
+const flagsIn = (form) => FLAGS.filter((name) => new FormData(form).has(name));
+
+/**
  * @param {HTMLFormElement} form
  * @param {Element} preview
  */
 async function previewCron(form, preview) {
-  const asked = () => optionsIn(form, ["CRON", "TZ"]);
-  const words = asked();
+  const asked = () => String([optionsIn(form, ["CRON", "TZ", "SPREAD"]), flagsIn(form)]);
+  const before = asked();
+  const words = optionsIn(form, ["CRON", "TZ"]);
   let content;
   try {
     /** @type {number[]} */
     const slots = words[0] === "CRON" ? await call("CRONNEXT", ...words.slice(1), "COUNT", 5) : [];
-    content = h("ol", {}, slots.map((slot) => h("li", {}, absoluteIn(slot, words[3] ?? "UTC"))));
+    content =
+      flagsIn(form).includes("PAUSED") ? h("p.faint", {}, "It does not run until it is resumed.")
+      : valueIn(form, "SPREAD").trim() ? h("p.faint", {}, "The spread moves its runs. The job's page will show their times.")
+      : h("ol", {}, slots.map((slot) => h("li", {}, absoluteIn(slot, words[3] ?? "UTC"))));
   } catch (error) {
     content = h("p.faint", {}, explain(error));
   }
-  if (String(words) === String(asked())) preview.replaceChildren(content);
+  if (before === asked()) preview.replaceChildren(content);
 }
 
 /**
@@ -88,7 +112,8 @@ export function openAddDialog(current, currentGroup = null) {
   async function submit(form) {
     const queue = bytesIn(form, "queue", current);
     const group = bytesIn(form, "group", currentGroup);
-    const id = await call("ENQUEUE", queue, valueIn(form, "payload"), ...optionsIn(form, OPTIONS), ...within(group.length ? group : null));
+    const options = [...optionsIn(form, OPTIONS), ...calendarIn(form), ...flagsIn(form), ...within(group.length ? group : null)];
+    const id = await call("ENQUEUE", queue, valueIn(form, "payload"), ...options);
     if (!id) throw new Refusal("That queue has a job with this id already.");
     location.hash = linkTo(queue, id, { added: 1 });
     return `Added ${showName(id)}.`;
@@ -102,21 +127,35 @@ export function openAddDialog(current, currentGroup = null) {
     only("DELAY", field("Delay", "DELAY", { ...FILLED, placeholder: "1h 30m" })),
     only("AT", field("Time, in this browser's zone", "AT", { required: true, type: "datetime-local", max: "9999-12-31T00:00" }), warning),
     only("EVERY", field("Interval", "EVERY", { ...FILLED, placeholder: "5m" })),
-    only("CRON",
-      field("Cron expression", "CRON", { ...FILLED, placeholder: "0 8 * * mon-fri" }),
-      field("Time zone", "TZ", { value: Intl.DateTimeFormat().resolvedOptions().timeZone }),
-      preview),
+    only("CRON", field("Cron expression", "CRON", { ...FILLED, placeholder: "0 8 * * mon-fri" })),
+    only("CALENDAR",
+      h("div.halves", {},
+        field("Once in", "number", { required: true, type: "number", min: 1, value: 1 }),
+        h("label", {}, "Unit",
+          h("select", { name: "unit" }, Object.entries(PERIODS).map(([value, unit]) => h("option", { value }, `${unit}s`))))),
+      field("Counted from, in the zone below", "start", { required: true, type: "datetime-local", max: "9999-12-31T00:00" })),
+    only("CRON CALENDAR", field("Time zone", "TZ", { value: Intl.DateTimeFormat().resolvedOptions().timeZone })),
+    only("CRON", preview),
     h("div.row", {},
       field("Id", "ID", { placeholder: "optional" }),
       field("Priority", "PRIORITY", { placeholder: "0" }),
       field("Attempts", "ATTEMPTS", { placeholder: "the queue's" })),
-    field("Group", "group", { placeholder: "optional", value: currentGroup ? showName(currentGroup) : "" }));
+    field("Group", "group", { placeholder: "optional", value: currentGroup ? showName(currentGroup) : "" }),
+    h("div.row", {},
+      field("Backoff", "BACKOFF", { placeholder: "10s, or 1m,5m,30m" }),
+      field("Spread", "SPREAD", { placeholder: "none" }),
+      field("History", "HISTORY", { placeholder: "the queue's" })),
+    flag("Start paused", "PAUSED"),
+    flag("Replace the job that has this id", "REPLACE"),
+    only("DELAY", field("Longest wait, if it keeps being replaced", "MAXWAIT", { placeholder: "optional" })));
 
   form.oninput = () => {
     const timing = valueIn(form, "timing");
-    const id = /** @type {HTMLInputElement} */ (form.elements.namedItem("ID"));
-    for (const fields of form.querySelectorAll("fieldset")) fields.disabled = fields.name !== `for-${timing}`;
-    id.required = timing === "EVERY" || timing === "CRON";
+    const [id, replace, zone] = ["ID", "REPLACE", "TZ"].map((name) => /** @type {HTMLInputElement} */ (form.elements.namedItem(name)));
+    for (const fields of form.querySelectorAll("fieldset")) fields.disabled = !String(fields.dataset.for).split(" ").includes(timing);
+    zone.required = timing === "CALENDAR";
+    replace.required = optionsIn(form, ["MAXWAIT"]).length > 0;
+    id.required = ["EVERY", "CRON", "CALENDAR"].includes(timing) || replace.checked || replace.required;
     id.placeholder = id.required ? "required" : "optional";
     if (timing === "CRON") previewCron(form, preview);
     if (timing === "AT") warnIfPast(form, warning);

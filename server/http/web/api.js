@@ -4,10 +4,11 @@ import { bytesOf, show, toUrl } from "./bytes.js";
 /** @typedef {string | number | Uint8Array} Word */
 
 /**
- * The maps of JOB and QSTAT, as docs/commands.md lists them. Strings are bytes.
+ * The maps of JOB, QSTAT and HISTORY, as docs/commands.md lists them. Strings are bytes.
  * @typedef {Record<string, any>} Job
  * @typedef {Record<string, any>} Queue
  * @typedef {Record<string, any>} Group
+ * @typedef {Record<string, any>} Delivery
  */
 
 /** The server's answer to a command, as opposed to a failure to reach it. */
@@ -27,8 +28,11 @@ function encode(commands) {
   return new Blob(parts);
 }
 
-/** @param {Uint8Array} bytes */
-function decode(bytes) {
+/**
+ * @param {Uint8Array} bytes
+ * @param {boolean} mayBeGone whether NOJOB reads as null
+ */
+function decode(bytes, mayBeGone) {
   let at = 0;
 
   /** @returns {any} */
@@ -42,7 +46,8 @@ function decode(bytes) {
     if (type === "$" || type === "=") return bytes.subarray(at, (at += number + 2) - 2);
     if (type === "*") return Array.from({ length: number }, next);
     if (type === "%") return Object.fromEntries(Array.from({ length: number }, () => [show(next()), next()]));
-    if (type === "-") throw new Refusal(show(line).replace(/^ERR /, ""));
+    if (type === "-" && mayBeGone && show(line).startsWith("NOJOB ")) return null;
+    if (type === "-") throw new Refusal(show(line).replace(/^(ERR|NOJOB) /, ""));
     return type === ":" ? number : type === "+" ? line : null;
   }
 
@@ -54,14 +59,15 @@ function decode(bytes) {
 /**
  * @param {string} path
  * @param {Blob} [body]
+ * @param {boolean} [mayBeGone]
  */
-async function request(path, body) {
+async function request(path, body, mayBeGone = false) {
   // A page that was opened with a password in its address may not fetch relative to that.
   const url = new URL(path, location.origin + location.pathname);
   const response = await fetch(url, { method: body ? "POST" : "GET", body, signal: AbortSignal.timeout(PATIENCE_MS) });
   if (response.status >= 400 && response.status < 500) throw new Refusal((await response.text()).slice(0, 300));
   if (!response.ok) throw new Error(response.statusText);
-  return decode(new Uint8Array(await response.arrayBuffer()));
+  return decode(new Uint8Array(await response.arrayBuffer()), mayBeGone);
 }
 
 /**
@@ -73,6 +79,17 @@ export async function run(commands, excerpt = 160) {
   const body = encode(commands);
   if (body.size > 1 << 20) throw new Refusal("The dashboard sends at most 1 MiB. Use a client for more.");
   return commands.length ? request(`api/commands?excerpt=${excerpt}`, body) : [];
+}
+
+/**
+ * Each job's last deliveries, the newest first. A job that has gone meanwhile has none.
+ * @param {Job[]} jobs
+ * @param {number} most
+ * @returns {Promise<Delivery[][]>}
+ */
+export async function histories(jobs, most) {
+  const replies = jobs.length ? await request("api/commands", encode(jobs.map((job) => ["HISTORY", job.queue, job.id, "COUNT", most])), true) : [];
+  return replies.map((deliveries) => deliveries ?? []);
 }
 
 /** @param {Word[]} words */

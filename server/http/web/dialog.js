@@ -29,7 +29,8 @@ export function openDialog({ title, verb, destroys = false, submit }, ...content
   const go = h("button", { class: destroys ? "danger" : "primary" }, verb);
   const back = h("button", { type: "button", autofocus: destroys, onclick: () => dialog.close() }, "Back");
   const form = /** @type {HTMLFormElement} */ (
-    h("form", { onsubmit }, h("h2", { id: "dialog-title" }, title), ...content, problem, h("div.buttons", {}, back, go))
+    h("form", { onsubmit }, h("h2", { id: "dialog-title" }, title), ...content,
+      h("div.foot", {}, problem, h("div.buttons", {}, back, go)))
   );
   const dialog = /** @type {HTMLDialogElement} */ (h("dialog", { "aria-labelledby": "dialog-title" }, form));
   let busy = false;

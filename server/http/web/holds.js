@@ -32,6 +32,9 @@ export async function openJobs(queue, groups) {
 function holdOfReady(group, open, now) {
   const state = open && show(open.state);
   if (open && state === "leased") return { kind: "ordered", words: ["Waits for ", jobLink(open), ", which a worker has now."] };
+  if (open && state === "delayed" && open["ready-at"] === null) {
+    return { kind: "ordered", words: ["Waits for ", jobLink(open), `, which is paused${pauseEnd(open, now)}.`] };
+  }
   if (open && state === "delayed") {
     return { kind: "ordered", words: ["Waits for ", jobLink(open), `, which is tried again ${relative(open["ready-at"], now)}.`] };
   }

@@ -1,17 +1,19 @@
 // A job's page.
 import { jobButtons } from "./actions.js";
-import { call, run } from "./api.js";
+import { call, histories, run } from "./api.js";
 import { hexDump, indentedJson, show, textOf } from "./bytes.js";
 import { h } from "./dom.js";
 import { absolute, count, duration, relative, size } from "./format.js";
+import { historyCard } from "./history.js";
 import { holdOf, openJobs } from "./holds.js";
-import { REASONS, badge, card, empty, facts, groupLink, name, tabs, trail } from "./parts.js";
+import { REASONS, badge, card, empty, facts, groupLink, name, pauseEnd, tabs, trail } from "./parts.js";
 import { linkTo } from "./route.js";
-import { nextRuns, scheduleText } from "./schedule.js";
+import { backoffText, nextRuns, scheduleText, spreadText } from "./schedule.js";
 
 /** @typedef {import("./api.js").Job} Job */
 
 const SHOWN_BYTES = 65536;
+const HISTORY_MAX = 100;
 
 /**
  * @param {Job} job
@@ -57,6 +59,21 @@ function situation(job, now) {
 }
 
 /**
+ * @param {Job} job
+ * @param {number} now
+ */
+function pauseNotice(job, now) {
+  const effect =
+    job["passes-pause"] ? "This run was asked for, and goes ahead all the same."
+    : job.taken !== null ? "The delivery that is under way goes on."
+    : job.ended !== null ? "If it is retried, it waits for that."
+    : job.slot === null ? `It is not delivered meanwhile, and ${job.due < now ? "was" : "is"} due ${relative(job.due, now)}.`
+    : job.catchup ? "Runs that fall due meanwhile are made up afterwards."
+    : "Runs that fall due meanwhile are missed.";
+  return h("p.notice.paused", {}, `The job is paused${pauseEnd(job, now) || " until it is resumed"}. ${effect}`);
+}
+
+/**
  * What holds the job's group, if that is what the job waits for.
  * @param {Job} job
  * @param {number} now
@@ -86,15 +103,18 @@ export async function jobPage({ options, now }, queue, id) {
 
   const periodic = job.runs !== null;
   const [runs] = periodic ? await nextRuns([job], now, 5) : [[]];
+  const [deliveries] = await histories([job], HISTORY_MAX);
   const attempts = job.attempts ?? stat.attempts;
   /** @param {number | null} ms */
   const time = (ms) => ms !== null && [absolute(ms), " ", h("span.faint", {}, relative(ms, now))];
   return h("div", {},
     back,
-    h("div.heading", {}, h("h1", {}, name(id)), badge(show(job.state)), jobButtons(job)),
-    h("p.notice", { class: show(job.state) === "dead" && "alarm" }, situation(job, now)),
+    h("div.heading", {}, h("h1", {}, name(id)), badge(show(job.state)), job.paused > 0 && badge("paused"), jobButtons(job)),
+    !(job.why && show(job.why) === "job-paused") && h("p.notice", { class: show(job.state) === "dead" && "alarm" }, situation(job, now)),
+    job.paused > 0 && pauseNotice(job, now),
     await groupNotice(job, now),
     job.error && card("Latest error", h("pre.alarm", { tabindex: 0 }, show(job.error, true))),
+    job.progress && card("Progress", h("pre", { tabindex: 0 }, show(job.progress, true))),
     content(job, "payload", "Payload", options),
     job.result && content(job, "result", "Result", options),
     job["next-payload"] && content(job, "next-payload", "Payload that replaces it after this delivery", options),
@@ -103,14 +123,17 @@ export async function jobPage({ options, now }, queue, id) {
         ["Group", job.group && groupLink(queue, job.group)],
         ["Moves to", job["moves-to"] && [groupLink(queue, job["moves-to"]), " when this run ends"]],
         ["Attempts", `${count(job.attempt)} of ${attempts < 0 ? "unlimited" : count(attempts)}`],
-        ["Due", time(job.due)],
+        ["Due", !(periodic && job["ready-at"] === null && job.why) && time(job.due)],
+        ["Spread", !periodic && job.spread && spreadText(job)],
+        ["Longest wait", job.maxwait !== null && `${duration(job.maxwait)} from the first time that it was added`],
         ["Worker", job.worker && name(job.worker)],
         ["Lease ends", time(job["lease-until"])],
         ["Ended", time(job.ended)],
         ["Created", time(job.created)],
         ["Priority", job.priority],
         ["Lease", duration(job.lease ?? stat.lease)],
-        ["Backoff", duration(job.backoff ?? stat.backoff)],
+        ["Backoff", backoffText(job.backoff === null ? stat : job)],
+        ["History", `${count(job.history ?? stat.history)} kept at most`],
         ["Latest start", job.maxlate && `${duration(job.maxlate)} after it is due`],
       ])),
       periodic && card("Schedule", facts([
@@ -121,5 +144,6 @@ export async function jobPage({ options, now }, queue, id) {
         ["So far", `${count(job.runs)} done, ${count(job.failures)} failed, ${count(job.missed)} missed`],
         ["Last success", time(job["last-success"])],
         ["Last failure", time(job["last-failure"])],
-      ]))));
+      ]))),
+    deliveries.length > 0 && historyCard(deliveries, now));
 }

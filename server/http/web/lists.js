@@ -1,12 +1,13 @@
 // The tabs of a queue's or a group's page: what comes next, schedules, failing jobs, and the jobs in one state.
 import { jobButtons } from "./actions.js";
-import { call, run, within } from "./api.js";
+import { call, histories, run, within } from "./api.js";
 import { bytesOf, fromShown, fromUrl, show, toUrl } from "./bytes.js";
 import { timeline } from "./charts.js";
 import { toast } from "./dialog.js";
 import { h } from "./dom.js";
 import { count } from "./format.js";
-import { STATES, badge, empty, errorExcerpt, finder, groupLink, jobLink, name, nothing, table, tabs, when } from "./parts.js";
+import { STRIP_LEGEND, strip } from "./history.js";
+import { STATES, badge, empty, errorExcerpt, finder, groupLink, jobLink, name, nothing, table, tabs, when, whenReady } from "./parts.js";
 import { linkTo, linkToGroup } from "./route.js";
 import { nextRuns, scheduleText } from "./schedule.js";
 
@@ -15,6 +16,7 @@ import { nextRuns, scheduleText } from "./schedule.js";
 /** @typedef {[string, string, (job: Job) => import("./dom.js").Child]} Column */
 
 const PAGE_JOBS = 25;
+const STRIP_DELIVERIES = 10;
 const TIMELINE_JOBS = 200;
 const LIST_MAX_JOBS = 10000;
 
@@ -24,6 +26,12 @@ const SORTED_JOBS = 500;
 /** @param {Uint8Array | null} bytes */
 const excerpt = (bytes) => (bytes?.length ? h("bdi.excerpt", {}, show(bytes.subarray(0, 400))) : nothing());
 
+/**
+ * The badges of delayed jobs that wait for something other than their due time.
+ * @type {Record<string, string>}
+ */
+const WAITS = { backoff: "retrying", "job-paused": "paused" };
+
 /** @type {Column} */
 const PAYLOAD = ["Payload", "wide", (job) => excerpt(job.payload)];
 /** @type {Column} */
@@ -31,7 +39,7 @@ const ERROR = ["Error", "wide error", (job) => (job.error?.length ? errorExcerpt
 /** @type {Column} */
 const ATTEMPT = ["Attempts", "number", (job) => count(job.attempt)];
 /** @type {Column} */
-const STATE = ["State", "", (job) => badge(job.why && show(job.why) === "backoff" ? "retrying" : show(job.state))];
+const STATE = ["State", "", (job) => badge(WAITS[job.why && show(job.why)] ?? show(job.state))];
 
 /** @type {Column} */
 const GROUP = ["Group", "group", (job) => (job.group ? groupLink(job.queue, job.group) : nothing())];
@@ -64,15 +72,16 @@ async function upcomingList({ queue, group, stat, now }) {
   /** @type {Job[]} */
   const jobs = await call("PEEK", queue, ...within(group), "COUNT", TIMELINE_JOBS);
   const waiting = stat.ready + stat.delayed;
+  const timed = jobs.filter((job) => job["ready-at"] !== null);
   if (!jobs.length) return empty("No job is waiting.");
   return h("div", {},
-    timeline(jobs, now),
+    timed.length > 0 && timeline(timed, now),
     jobTable(jobs.slice(0, PAGE_JOBS), [
       STATE,
-      ["Due", "", (job) => when(job["ready-at"], now)],
+      ["Due", "", (job) => whenReady(job, now)],
       ATTEMPT, PAYLOAD, ERROR,
     ], group),
-    waiting > PAGE_JOBS && pager(`The next ${PAGE_JOBS} of ${count(waiting)}. The timeline has ${jobs.length}.`, []));
+    waiting > PAGE_JOBS && pager(`The next ${PAGE_JOBS} of ${count(waiting)}. The timeline has ${timed.length}.`, []));
 }
 
 /** @param {Context} context */
@@ -83,7 +92,7 @@ async function failingList({ queue, options, stat, now }) {
   const jobs = (await call("FAILING", queue, "COUNT", end)).slice(skip);
   return h("div", {},
     jobs.length
-      ? jobTable(jobs, [STATE, ["Next try", "", (job) => when(job["ready-at"], now)], ATTEMPT, ERROR, PAYLOAD])
+      ? jobTable(jobs, [STATE, ["Next try", "", (job) => whenReady(job, now)], ATTEMPT, ERROR, PAYLOAD])
       : empty(`No ${skip ? "more " : ""}failing jobs.`),
     pager(stat.failing > PAGE_JOBS && jobs.length ? `${skip + 1} to ${skip + jobs.length} of ${count(stat.failing)}, newest first.` : "", [
       ["First page", skip > 0 && linkTo(queue, null, { tab: "failing" })],
@@ -99,12 +108,18 @@ async function scheduleList({ queue, options, now }) {
   // Long results can cut a page short, so its length does not tell whether it is the last.
   const last = jobs.at(-1)?.id;
   const hasMore = last && (await call("SCHEDULES", queue, "COUNT", 1, "AFTER", last)).length > 0;
-  const runs = await nextRuns(jobs, now, 3);
+  const [runs, deliveries] = await Promise.all([nextRuns(jobs, now, 3), histories(jobs, STRIP_DELIVERIES)]);
+  /** @param {Job} job */
+  const next = (job) => runs[jobs.indexOf(job)].map((ms, i) => [i > 0 && ", ", when(ms, now)]);
   return h("div", {},
     jobs.length
       ? jobTable(jobs, [
-          ["Schedule", "", (job) => [h("code", {}, scheduleText(job)), " ", show(job.state) !== "delayed" && badge(show(job.state))]],
-          ["Next runs", "", (job) => runs[jobs.indexOf(job)].map((ms, i) => [i > 0 && ", ", when(ms, now)])],
+          ["Schedule", "wide schedule", (job) => [
+            h("code", {}, scheduleText(job)), " ",
+            show(job.state) !== "delayed" && badge(show(job.state)), " ",
+            job.paused > 0 && badge("paused"),
+            strip(deliveries[jobs.indexOf(job)])]],
+          ["Next runs", "wide", (job) => (next(job).length ? next(job) : whenReady(job, now))],
           ["Last success", "", (job) => when(job["last-success"], now)],
           ["Last failure", "", (job) =>
             h("span", { class: job["last-failure"] > job["last-success"] && "alarm" }, when(job["last-failure"], now))],
@@ -112,7 +127,7 @@ async function scheduleList({ queue, options, now }) {
           ERROR,
         ])
       : empty("No periodic jobs."),
-    pager("", [
+    pager(deliveries.flat().length ? STRIP_LEGEND : "", [
       ["First page", Boolean(after) && linkTo(queue, null, { tab: "schedules" })],
       ["Next page", hasMore && linkTo(queue, null, { tab: "schedules", after: toUrl(last) })],
     ]));
@@ -128,7 +143,8 @@ async function sortedPage(context, state) {
   const [cursor, all] = await call("JOBS", queue, ...within(group), "STATE", state, "COUNT", SORTED_JOBS);
   if (show(cursor) !== "0") return scannedPage(context, state);
   const skip = skipIn(options);
-  const jobs = all.sort((a, b) => b.ended - a.ended || a["ready-at"] - b["ready-at"]).slice(skip, skip + PAGE_JOBS);
+  const readyAt = (/** @type {Job} */ job) => job["ready-at"] ?? Number.MAX_SAFE_INTEGER;
+  const jobs = all.sort((a, b) => b.ended - a.ended || readyAt(a) - readyAt(b)).slice(skip, skip + PAGE_JOBS);
   return {
     jobs,
     note: all.length > PAGE_JOBS && jobs.length ? `${skip + 1} to ${skip + jobs.length} of ${all.length}` : "",
@@ -169,7 +185,7 @@ async function stateList(context, state) {
   const { jobs, note, next } = await (scans ? scannedPage : sortedPage)(context, state);
   const isFirst = !options.has("cursor") && !options.has("skip");
   /** @type {Column} */
-  const due = ["Due", "", (job) => when(job["ready-at"], now)];
+  const due = ["Due", "", (job) => whenReady(job, now)];
   /** @type {Column} */
   const ended = ["Ended", "", (job) => when(job.ended, now)];
   /** @type {Record<string, Column[]>} */

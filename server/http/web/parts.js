@@ -38,6 +38,7 @@ export const ordering = (stat) => (stat.ordered && show(stat.ordered) !== "no" ?
 export const REASONS = {
   "not-due": "It is not due yet.",
   backoff: "An attempt failed, and it waits to be retried.",
+  "job-paused": "The job is paused.",
   paused: "The queue is paused.",
   concurrency: "The queue has as many jobs leased as its CONCURRENCY allows.",
   rate: "The queue has delivered as many jobs as its RATE allows for now.",
@@ -76,7 +77,7 @@ export const groupLink = (queue, group) => h("a", { href: linkToGroup(queue, gro
 
 /**
  * The end of a timed pause, to follow the word "paused".
- * @param {import("./api.js").Queue | import("./api.js").Group} stat
+ * @param {import("./api.js").Queue | import("./api.js").Group | import("./api.js").Job} stat
  * @param {number} now
  */
 export const pauseEnd = ({ "paused-until": until }, now) => (until === null ? "" : ` until ${absolute(until)} (${relative(until, now)})`);
@@ -91,6 +92,16 @@ export const nothing = () => h("span.faint", {}, "–");
  * @param {number} now
  */
 export const when = (ms, now) => (ms === null ? nothing() : h("time", { title: absolute(ms) }, relative(ms, now)));
+
+/**
+ * When a job may next be delivered, or what keeps it from that.
+ * @param {import("./api.js").Job} job
+ * @param {number} now
+ */
+export function whenReady(job, now) {
+  if (job["ready-at"] !== null || !job.paused || job.ended !== null) return when(job["ready-at"], now);
+  return h("span", {}, job["paused-until"] === null ? "paused until resumed" : ["paused, resumes ", when(job["paused-until"], now)]);
+}
 
 /**
  * @param {string} title

@@ -10,6 +10,7 @@ import {
   REASONS, badge, card, empty, errorExcerpt, facts, isBlocked, jobLink, lagAlarms, lagKind, name, ordering, pauseEnd, stateTiles, tile, trail,
 } from "./parts.js";
 import { linkTo } from "./route.js";
+import { backoffText } from "./schedule.js";
 
 /** @typedef {import("./api.js").Queue} Queue */
 
@@ -40,7 +41,8 @@ function diagnosis(queue, stat, failed, now) {
       `The next job has been ready for ${duration(stat.lag)}. `, causeOfLag(queue, stat)),
     failed && h("p.notice.failing", {},
       h("a", { href: linkTo(queue, null, { tab: "failing" }) }, counted(stat.failing, "failing job")),
-      " will run again. The latest is ", jobLink(failed), failed.error?.length ? [": ", errorExcerpt(failed.error)] : "."),
+      failed.paused ? [". The latest, ", jobLink(failed), ", is paused"] : [" will run again. The latest is ", jobLink(failed)],
+      failed.error?.length ? [": ", errorExcerpt(failed.error)] : "."),
     stat.dead > 0 && h("p.notice.alarm", {},
       h("a", { href: linkTo(queue, null, { tab: "dead" }) }, counted(stat.dead, "dead job")),
       " will not run again unless retried.", isBlocked(stat) && " The order is strict, so a group waits for its dead job."));
@@ -52,7 +54,8 @@ const settings = (stat) =>
     card("Settings", facts([
       ["Lease", duration(stat.lease)],
       ["Attempts", stat.attempts < 0 ? "unlimited" : count(stat.attempts)],
-      ["Backoff", duration(stat.backoff)],
+      ["Backoff", backoffText(stat)],
+      ["History", `${count(stat.history)} for each job`],
       ["Keep", stat.keep > 0 && duration(stat.keep)],
       ["Keep dead", stat.keepdead === null ? "for ever" : duration(stat.keepdead)],
       ["Most waiting", stat.maxlen && count(stat.maxlen)],
