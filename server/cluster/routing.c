@@ -91,6 +91,19 @@ static bool stays_in_slot(struct session *session, const struct command *command
            names_one_slot(session, command, rest, slot);
 }
 
+static bool fail_as_cross_slot(struct failure *failure)
+{
+    return fail(failure,
+                "CROSSSLOT Keys in request don't hash to the same slot; give the queues one {tag}");
+}
+
+bool routing_check_parent(struct call *call)
+{
+    return !call->kin.parent_queue.data || call->service->settings->shard.count == 1 ||
+           routing_slot_of(call->kin.parent_queue) == routing_slot_of(call_queue_name(call, 0)) ||
+           fail_as_cross_slot(&call->failure);
+}
+
 bool routing_check(struct session *session, const struct command *command, struct request rest,
                    struct failure *failure)
 {
@@ -106,7 +119,6 @@ bool routing_check(struct session *session, const struct command *command, struc
     int slot = routing_slot_of(rest.words[0]);
 
     if (own->count > 1 && !stays_in_slot(session, command, rest, slot))
-        return fail(failure, "CROSSSLOT Keys in request don't hash to the same slot; give the "
-                             "queues one {tag}");
+        return fail_as_cross_slot(failure);
     return check_slot(service, slot, failure);
 }

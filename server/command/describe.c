@@ -163,12 +163,29 @@ static size_t put_choices(struct reply *reply, const char *const *choices)
     return 1;
 }
 
-static void write_arg(struct reply *reply, const struct arg *arg)
+static size_t put_pair(struct reply *reply, const struct arg *first)
+{
+    reply_text(reply, "arguments");
+    reply_list(reply, 2);
+    for (const struct arg *arg = first; arg <= first + 1; arg++) {
+        reply_map(reply, 2);
+        put_text(reply, "name", arg->name);
+        put_text(reply, "type", arg->type == ARG_QUEUE ? "key" : "string");
+    }
+    return 1;
+}
+
+/* `row` is where it stands in its table. */
+static void write_arg(struct reply *reply, const struct arg *row)
 {
     static const char *const types[ARG_CHOICE + 1] = {[ARG_FLAG] = "pure-token",
                                                       [ARG_QUEUE] = "key",
                                                       [ARG_INTEGER] = "integer",
                                                       [ARG_CHOICE] = "oneof"};
+
+    const struct arg resolved = arg_resolve(row);
+    const struct arg *arg = &resolved;
+    const char *type = arg->flags & ARG_PAIRED ? "block" : types[arg->type];
 
     /* redis-cli insists on simple strings for these. */
     const char *flags[] = {arg->token || arg->flags & ARG_OPTIONAL ? "optional" : NULL,
@@ -177,11 +194,13 @@ static void write_arg(struct reply *reply, const struct arg *arg)
     size_t mark = reply_mark(reply);
     size_t pairs = put_text(reply, "name", arg->name ? arg->name : arg->token);
 
-    pairs += put_text(reply, "type", types[arg->type] ? types[arg->type] : "string");
+    pairs += put_text(reply, "type", type ? type : "string");
     if (arg->token)
         pairs += put_text(reply, "token", arg->token);
     if (arg->choices)
         pairs += put_choices(reply, arg->choices);
+    if (arg->flags & ARG_PAIRED)
+        pairs += put_pair(reply, row);
     reply_text(reply, "flags");
     write_set(reply, flags, G_N_ELEMENTS(flags));
     reply_close_map(reply, mark, pairs + 1);
@@ -195,11 +214,8 @@ static size_t put_args(struct reply *reply, const struct arg *args)
 
     size_t mark = reply_mark(reply);
 
-    for (; args[count].type; count++) {
-        struct arg arg = arg_resolve(&args[count]);
-
-        write_arg(reply, &arg);
-    }
+    for (const struct arg *row = args; row->type; row += row->flags & ARG_PAIRED ? 2 : 1, count++)
+        write_arg(reply, row);
     reply_close_list(reply, mark, count);
     return 1;
 }

@@ -1,6 +1,7 @@
 #include "command/enqueue_args.h"
 
 #include "base/duration.h"
+#include "cluster/routing.h"
 #include "command/times.h"
 #include "core/job_fields.h"
 #include "core/job_pause.h"
@@ -15,6 +16,9 @@ enum {
     TZ,
     GROUP,
     PAUSED,
+    PARENT,
+    PARENT_ID,
+    OPTIONAL,
     PRIORITY, /* and the other options */
     MAXWAIT = PRIORITY + 1 + OPTION_MAXWAIT,
     SPREAD = PRIORITY + 1 + OPTION_SPREAD,
@@ -45,6 +49,9 @@ const struct arg enqueue_args[] = {
     [TZ] = {"TZ", "zone", .type = ARG_TEXT},
     [GROUP] = GROUP_ARG(.flags = 0),
     [PAUSED] = {"PAUSED", .type = ARG_FLAG},
+    [PARENT] = {"PARENT", "queue", ARG_QUEUE, ARG_PAIRED | ARG_FORMAT_2, .excludes = SCHEDULE},
+    [PARENT_ID] = ID_ARG,
+    [OPTIONAL] = {"OPTIONAL", .type = ARG_FLAG, .needs = BIT(PARENT)},
     [PRIORITY] = OPTION_ARG(PRIORITY, )
     INHERITED_OPTIONS(OPTION_ARG)
     JOB_OPTIONS(OPTION_ARG)
@@ -174,5 +181,8 @@ bool enqueue_args_check(struct call *call)
     if (args_has(args, PAUSED))
         job_pause_mark(&spec->status, spec->schedule, NEVER_US, call->core->now);
     spec->notes = NO_NOTES;
-    return true;
+    spec->parentage = (struct parentage){.optional = args_has(args, OPTIONAL)};
+    call->kin.parent_queue = args_text(args, PARENT);
+    call->kin.parent_id = args_text(args, PARENT_ID);
+    return routing_check_parent(call);
 }

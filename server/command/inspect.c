@@ -3,6 +3,7 @@
 #include "cluster/routing.h"
 #include "command/job_map.h"
 #include "command/queue_map.h"
+#include "command/tree_edits.h"
 #include "core/listing.h"
 #include "request/exec_forecast.h"
 
@@ -148,6 +149,37 @@ static bool run_jobs(struct call *call)
     return write_jobs(call, &listing);
 }
 
+/* As in JOBS, but for the id and the count. */
+enum {
+    CHILDREN_COUNT = GROUP
+};
+
+static const struct arg children_args[] = {
+    QUEUE_ARG,
+    ID_ARG,
+    [NOPAYLOAD] = {"NOPAYLOAD", .type = ARG_FLAG},
+    [CHILDREN_COUNT] = {"COUNT", "n", ARG_INTEGER, .least = 1, .most = LIST_MAX_JOBS},
+    [STATE] = {"STATE", "state", ARG_CHOICE, .choices = CHOICES(STATE_NAMES)},
+    [CURSOR] = {"CURSOR", "cursor", ARG_INTEGER, .most = INT64_MAX},
+    {0},
+};
+
+static bool run_children(struct call *call)
+{
+    const struct job *parent = call_job_by_id(call);
+
+    if (!parent)
+        return refuse_as_no_job(call, args_text(&call->args, 1));
+
+    struct listing listing = listing_of(call, PAGE_JOBS);
+
+    listing.count = (size_t)args_number(&call->args, CHILDREN_COUNT, PAGE_JOBS);
+    listing.state = (enum job_state)args_number(&call->args, STATE, ANY_STATE);
+    begin_page(call->reply,
+               listing_children(&listing, parent, (uint64_t)args_number(&call->args, CURSOR, 0)));
+    return write_jobs(call, &listing);
+}
+
 static bool run_schedules(struct call *call)
 {
     struct listing listing = listing_of(call, PAGE_JOBS);
@@ -241,9 +273,12 @@ static bool run_queues(struct call *call)
     return true;
 }
 
+/* On a full disk, a tree that is being cancelled may stay for long. */
 static bool has_no_sweep(struct call *call)
 {
-    return call->core->sweeps.length == 0;
+    const struct core *core = call->core;
+
+    return !core->sweeps.head && !core->released.head && (!core->cancelled.head || core->disk_full);
 }
 
 static bool run_dbsize(struct call *call)
@@ -257,6 +292,7 @@ const struct command inspect_commands[] = {
      .summary = "Show a job",
      .args = job_args,
      .flags = COMMAND_FEW_OPTIONS,
+     .is_ready = tree_is_settled,
      .run = run_job},
     {.name = "HISTORY",
      .summary = "List a job's last deliveries, the newest first",
@@ -265,6 +301,11 @@ const struct command inspect_commands[] = {
      .forecast = foresee_history},
     {.name = "PEEK", .summary = "Show the jobs that come next", .args = peek_args, .run = run_peek},
     {.name = "JOBS", .summary = "Page through a queue's jobs", .args = jobs_args, .run = run_jobs},
+    {.name = "CHILDREN",
+     .summary = "Page through a job's children",
+     .args = children_args,
+     .is_ready = tree_is_settled,
+     .run = run_children},
     {.name = "SCHEDULES",
      .summary = "List a queue's periodic jobs",
      .args = schedules_args,

@@ -1,6 +1,7 @@
 #include "command/job_map.h"
 
 #include "command/map.h"
+#include "core/family.h"
 #include "core/job_fields.h"
 #include "core/view.h"
 
@@ -65,6 +66,23 @@ static void put_timers(struct map *map, const struct job *job, const struct stat
     map_put_text(map, "worker", leased ? job_lease(job)->worker : NULL);
 }
 
+static void put_relatives(struct map *map, const struct job *job)
+{
+    const struct job *parent = job_parent(job);
+    const struct family *family = job_family(job);
+    struct token token;
+
+    map_put_bytes(map, "parent-queue", parent ? job_queue(parent)->name : NO_BYTES);
+    map_put_bytes(map, "parent-id", parent ? job_id(parent, &token) : NO_BYTES);
+    map_put_number(map, "optional", parent, parent && job_kinship(job)->optional);
+    map_put_number(map, "children", true, family_size(family));
+    map_put_number(map, "children-done", true, family_count(family, JOB_DONE));
+    map_put_number(map, "children-failed", true,
+                   family_count(family, JOB_DEAD) + family_count(family, JOB_EXPIRED));
+    map_put_number(map, "children-removed", family, family ? family_removed(family) : 0);
+    map_put_number(map, "children-missing", family, family ? family->tally.missing : 0);
+}
+
 static void put_replacement(struct map *map, const struct job *replacement, bool payload)
 {
     struct job_spec spec = job_spec(replacement);
@@ -76,6 +94,8 @@ static void put_replacement(struct map *map, const struct job *replacement, bool
         map_put_text(map, "state", state_name(spec.status.state));
     if (spec.status.marks.first_enqueued.us != NEVER_US)
         map_put_instant(map, "first-enqueued", true, spec.status.marks.first_enqueued);
+    if (job_parent(replacement))
+        map_put_number(map, "optional", true, spec.parentage.optional);
     put_definition(map, job_queue(replacement), &spec);
 }
 
@@ -105,6 +125,7 @@ void job_map_write(struct reply *reply, const struct job *job, struct map_style 
     map_put_number(&map, "open", true, status_is_open(status));
     map_put_number(&map, "paused", true, status_is_paused(status));
     map_put_fields(&map, marks_fields, &status->marks, 0);
+    put_relatives(&map, job);
     if (job_replacement(job))
         put_replacement(&map, job_replacement(job), style.payload);
     map_end(&map);

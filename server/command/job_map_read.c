@@ -1,6 +1,7 @@
 #include "command/job_map_read.h"
 
 #include "base/duration.h"
+#include "cluster/routing.h"
 #include "command/job_map.h"
 #include "core/job_fields.h"
 #include "core/job_pause.h"
@@ -18,7 +19,13 @@ enum {
     ENDED,
     OPEN,
     PAUSED,
-    OFFSET
+    OFFSET,
+    PARENT_QUEUE,
+    PARENT_ID,
+    OPTIONAL,
+    CHILDREN,
+    CHILDREN_REMOVED,
+    CHILDREN_MISSING
 };
 
 const struct arg job_load_args[] = {
@@ -34,9 +41,17 @@ const struct arg job_load_args[] = {
     [OPEN] = {"open", .type = ARG_INTEGER, .most = 1},
     [PAUSED] = {"paused", .type = ARG_INTEGER, .most = 1},
     [OFFSET] = {"offset", .type = ARG_DURATION, .flags = ARG_AS_SHOWN},
+    [PARENT_QUEUE] = {"parent-queue", .type = ARG_QUEUE, .needs = BIT(PARENT_ID)},
+    [PARENT_ID] = {"parent-id", .type = ARG_ID, .needs = BIT(PARENT_QUEUE)},
+    [OPTIONAL] = {"optional", .type = ARG_INTEGER, .most = 1},
+    [CHILDREN] = {"children", .type = ARG_INTEGER, .most = COUNT_MAX / 2},
+    [CHILDREN_REMOVED] = {"children-removed", .type = ARG_INTEGER, .most = COUNT_MAX / 2},
+    [CHILDREN_MISSING] = {"children-missing", .type = ARG_INTEGER, .most = COUNT_MAX / 2},
 
     /* These follow from the rest, or belong to the server that made the map. */
     {"queue", .type = ARG_TEXT},
+    {"children-done", .type = ARG_TEXT},
+    {"children-failed", .type = ARG_TEXT},
     {"remaining", .type = ARG_TEXT},
     {"sequence", .type = ARG_TEXT},
     {"taken", .type = ARG_TEXT},
@@ -361,6 +376,7 @@ static bool load(struct call *call, struct reading *reading)
         return false;
     spec->id = args_text(args, ID);
     spec->payload = args_text(args, PAYLOAD);
+    spec->parentage.optional = args_number(args, OPTIONAL, 0);
     spec->created_ms = floor_ms(args_number(args, CREATED, now.wall.us));
     spec->notes.error = text_cut(spec->notes.error, ERROR_MAX_BYTES);
     spec->status.due = load_due(args, spec->schedule, now);
@@ -374,6 +390,26 @@ static bool load(struct call *call, struct reading *reading)
     return true;
 }
 
+/* They are the job's own, whether or not it has a replacement. */
+static bool load_kin(struct call *call, const struct args *args)
+{
+    struct named_kin *kin = &call->kin;
+
+    kin->parent_queue = args_text(args, PARENT_QUEUE);
+    kin->parent_id = args_text(args, PARENT_ID);
+    kin->children_to_load = args_number(args, CHILDREN, 0) + args_number(args, CHILDREN_MISSING, 0);
+    kin->children_removed = args_number(args, CHILDREN_REMOVED, 0);
+    if (call->spec.parentage.optional && !kin->parent_queue.data)
+        return refuse(call, "ERR optional needs parent-queue and parent-id");
+    if (!kin->parent_queue.data && !call_loads_parent(call))
+        return true;
+    if (call->spec.schedule)
+        return refuse(call, "ERR a periodic job can have no parent and no children");
+    if (call_loads_parent(call) && call->spec.status.state > JOB_DEAD)
+        return refuse(call, "ERR a job that is done or expired has no children");
+    return call->core->format >= 2 ? routing_check_parent(call) : refuse_as_format_1(call);
+}
+
 bool job_load_check(struct call *call)
 {
     struct reading own;
@@ -385,10 +421,12 @@ bool job_load_check(struct call *call)
 
     if (!read_map(call, false, &own) || !read_map(call, true, &next))
         return refuse_as_error(call);
-    if (!has_more_than_an_id(&next))
-        return load(call, &own) || refuse_as_error(call);
 
     /* Loading ends the delivery that a replacement was waiting for. */
-    status_inherit(&next.spec.status, &own.spec.status);
-    return load(call, &next) || refuse_as_error(call);
+    bool is_replaced = has_more_than_an_id(&next);
+
+    if (is_replaced)
+        status_inherit(&next.spec.status, &own.spec.status);
+    return load(call, is_replaced ? &next : &own) ? load_kin(call, &own.args)
+                                                  : refuse_as_error(call);
 }

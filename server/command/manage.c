@@ -1,6 +1,7 @@
 /* Commands that change or remove jobs by hand. */
 #include "command/job_map.h"
 #include "command/times.h"
+#include "command/tree_edits.h"
 #include "core/change.h"
 #include "core/job_edits.h"
 #include "core/job_pause.h"
@@ -8,6 +9,13 @@
 
 static const struct arg queue_args[] = {QUEUE_ARG, {0}};
 static const struct arg job_args[] = {QUEUE_ARG, ID_ARG, {0}};
+
+enum {
+    CHILDREN = 2
+};
+
+static const struct arg tree_args[] = {
+    QUEUE_ARG, ID_ARG, [CHILDREN] = {"CHILDREN", .type = ARG_FLAG}, {0}};
 
 static bool reply_count(struct call *call, int64_t count)
 {
@@ -17,6 +25,9 @@ static bool reply_count(struct call *call, int64_t count)
 
 static bool run_cancel(struct call *call)
 {
+    if (args_has(&call->args, CHILDREN))
+        return tree_cancel(call);
+
     struct job *job = call_job_by_id(call);
 
     reply_text(call->reply, job ? state_name(job->state) : NULL);
@@ -83,8 +94,15 @@ static bool foresee_runnow(struct forecast *forecast, struct call *call)
     return true;
 }
 
+static bool retry_is_ready(struct call *call)
+{
+    return !args_has(&call->args, CHILDREN) || tree_is_settled(call);
+}
+
 static bool run_retry(struct call *call)
 {
+    if (args_has(&call->args, CHILDREN))
+        return tree_retry(call);
     return reply_count(call, edit_retry(call_job_by_id(call)));
 }
 
@@ -116,13 +134,14 @@ static bool run_qdel(struct call *call)
     return reply_count(call, edit_sweep(call->queue, SWEEP_DELETE, ALL_STATES, NO_BYTES));
 }
 
+#define TREES (COMMAND_WRITES | COMMAND_NO_OPTIONS_IN_MULTI | COMMAND_FEW_OPTIONS)
 #define SWEEPS (COMMAND_WRITES | COMMAND_NOT_IN_MULTI | COMMAND_FEW_OPTIONS)
 
 const struct command manage_commands[] = {
     {.name = "CANCEL",
      .summary = "Remove a job, whatever its state",
-     .args = job_args,
-     .flags = COMMAND_WRITES,
+     .args = tree_args,
+     .flags = TREES,
      .run = run_cancel,
      .forecast = forecast_cancel},
     {.name = "RESCHEDULE",
@@ -139,11 +158,18 @@ const struct command manage_commands[] = {
      .run = run_runnow,
      .forecast = foresee_runnow},
     {.name = "RETRY",
-     .summary = "Make a dead job due now",
-     .args = job_args,
-     .flags = COMMAND_WRITES,
+     .summary = "Make a dead job due now, or its dead descendants",
+     .args = tree_args,
+     .flags = TREES,
+     .is_ready = retry_is_ready,
      .run = run_retry,
      .forecast = forecast_retry},
+    {.name = "SKIPFAILED",
+     .summary = "Let a parent go on without the children that have failed",
+     .args = job_args,
+     .flags = COMMAND_WRITES | COMMAND_NOT_IN_MULTI,
+     .is_ready = tree_is_settled,
+     .run = tree_skip_failed},
     {.name = "RETRYALL",
      .summary = "Make all of a queue's dead jobs due now",
      .args = retryall_args,

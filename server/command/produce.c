@@ -3,8 +3,34 @@
 #include "command/job_map_read.h"
 #include "command/times.h"
 #include "core/change.h"
+#include "core/family_edits.h"
 #include "request/exec_forecast.h"
-#include "request/limits.h"
+#include "request/parent_rules.h"
+
+/* Either job may be NULL. */
+static bool accepts_kin(struct call *call, const struct job *parent, const struct job *old,
+                        struct usage *usage)
+{
+    if (!parent_rules_apply(call, old))
+        return true;
+
+    struct kin_facts facts = parent_rules_facts(parent, old);
+
+    return parent_rules_accept(call, &facts, usage);
+}
+
+static void join_family(struct call *call, struct job *parent)
+{
+    call->spec.parentage.family = family_begin(parent);
+    if (!(call->command->flags & COMMAND_FRESH))
+        family_note_arrival(parent);
+}
+
+static size_t kin_log_bytes(const struct call *call)
+{
+    return (size_t)FAMILY_MAX_BYTES *
+           ((call->kin.parent_queue.data ? 2U : 0) + call_loads_parent(call));
+}
 
 /* Runs an ENQUEUE or JOBLOAD whose spec has been made. */
 static bool run_enqueue(struct call *call)
@@ -33,11 +59,20 @@ static bool run_enqueue(struct call *call)
     } else {
         limits_plan_wait(call, old);
     }
-    if (!limits_accept_job(call, plan, old, limits_freed_bytes(holder), &usage))
+
+    struct job *parent = call->kin.parent_queue.data ? call_parent(call) : NULL;
+
+    if ((plan != ENQUEUE_DEAD && !accepts_kin(call, parent, old ? holder : NULL, &usage)) ||
+        !limits_accept_job(call, plan, old, limits_freed_bytes(holder), &usage))
         return false;
     if (holder && !old)
         change_remove(g_steal_pointer(&holder)); /* it hands nothing on */
+    if (parent)
+        join_family(call, parent);
     edit_enqueue(limits_open_queue(call), holder, &call->spec, plan);
+    if (call_loads_parent(call))
+        family_expect(queue_find_job(call->queue, call->spec.id), call->kin.children_to_load,
+                      call->kin.children_removed);
     reply_bytes(call->reply,
                 call->spec.id.size > 0 ? call->spec.id : token_for_id(call->spec.serial, &token));
     return true;
@@ -100,6 +135,7 @@ const struct command produce_commands[] = {
      .flags = COMMAND_WRITES | COMMAND_GROWS | COMMAND_FRESH,
      .check = enqueue_args_check,
      .run = run_enqueue,
+     .more_log_bytes = kin_log_bytes,
      .forecast = forecast_enqueue},
     {.name = "JOBLOAD",
      .summary = "Make a job again from its map",
@@ -107,6 +143,7 @@ const struct command produce_commands[] = {
      .flags = COMMAND_WRITES | COMMAND_GROWS,
      .check = job_load_check,
      .run = run_enqueue,
+     .more_log_bytes = kin_log_bytes,
      .forecast = forecast_enqueue},
     {.name = "CRONNEXT",
      .summary = "List the next slots of a cron expression",

@@ -40,6 +40,26 @@ static struct job *make_job(struct queue *queue, const struct job_spec *spec)
     return job_new(queue, spec);
 }
 
+static void end_family_if_over(struct job *job)
+{
+    if (job->state > JOB_DEAD && job_family(job))
+        family_end(job_queue(job)->core, job_family(job));
+}
+
+/* Replay finds a history and a family only by way of the old job's record. */
+static void hand_on(struct job *old, struct job *job)
+{
+    if (job_history(old) || job_family(old))
+        job->record_batch = old->record_batch;
+    if (job_history(old))
+        job_add_extra(job)->history = g_steal_pointer(&old->extra->history);
+    if (job_family(old)) {
+        job_add_more(job)->family = g_steal_pointer(&job_more(old)->family);
+        job_family(job)->parent = job;
+        end_family_if_over(job);
+    }
+}
+
 /* Puts a new job in an old one's place, and hands on what its record does not hold. */
 static void succeed(struct queue *queue, struct job *old, struct job *job)
 {
@@ -49,12 +69,8 @@ static void succeed(struct queue *queue, struct job *old, struct job *job)
         job_lease(job)->worker = g_steal_pointer(&job_lease(old)->worker);
         job_lease(job)->batch = job_lease(old)->batch;
     }
-
-    /* Replay finds the history only by way of the old job's record. */
-    if (job_history(old)) {
-        job_add_extra(job)->history = g_steal_pointer(&old->extra->history);
-        job->record_batch = old->record_batch;
-    }
+    family_replace_child(old, job);
+    hand_on(old, job);
     install(queue, job);
     discard(queue, old);
     waiters_tell_if_ended(job);
@@ -64,10 +80,18 @@ struct job *apply_job(struct queue *queue, struct job *old, const struct job_spe
 {
     struct job *job = make_job(queue, spec);
 
-    if (old)
+    if (job->has_kinship) {
+        job_kinship(job)->family = family_open(queue->core, spec->parentage.family);
+        if (spec->parentage.cancelled && !job_siblings(job)->ended)
+            job_siblings(job)->tally.cancelled = true;
+    }
+    if (old) {
         succeed(queue, old, job);
-    else
-        install(queue, job);
+        return job;
+    }
+    if (job->has_kinship)
+        family_replace_child(NULL, job);
+    install(queue, job);
     return job;
 }
 
@@ -89,6 +113,7 @@ void apply_status(struct job *job, const struct status *status, struct notes not
 {
     state_heaps_remove(job);
     job_set_status(job, status, notes);
+    end_family_if_over(job);
     state_heaps_add(job);
     waiters_tell_if_ended(job);
     if (!job_is_open(job) && job_notes(job).moves_to.data)
@@ -101,6 +126,10 @@ void apply_remove(struct job *job)
 
     waiters_tell_removed(job);
     uninstall(queue, job);
+    if (job_family(job))
+        family_end(queue->core, job_family(job));
+    if (job->has_kinship)
+        family_remove_child(job);
     discard(queue, job);
     turns_end_if_unused(queue);
     if (queue->jobs.count == 0)
@@ -119,10 +148,67 @@ void apply_history(struct job *job, const struct history_change *change)
     state_heaps_account(job, 1);
 }
 
+/* Only a damaged log can say otherwise. */
+static bool may_adopt(const struct job *parent, const struct family *family)
+{
+    return !job_family(parent) && parent->state <= JOB_DEAD &&
+           (!family || (!family->parent && !family->ended));
+}
+
+void apply_family(struct job *parent, const struct family_tally *tally)
+{
+    struct core *core = job_queue(parent)->core;
+
+    if (may_adopt(parent, job_family(parent) ? NULL : family_find(core, tally->number))) {
+        state_heaps_account(parent, -1);
+        job_add_more(parent)->family = family_open(core, tally->number);
+        job_family(parent)->parent = parent;
+        state_heaps_account(parent, 1);
+    }
+    if (job_family(parent) && job_family(parent)->tally.number == tally->number)
+        job_family(parent)->tally = *tally;
+}
+
+/* The parent's full record may have been trimmed while those of its children have not. */
+static void cancel_unknown_family(struct core *core, const struct family_tally *tally)
+{
+    struct family *family = family_find(core, tally->number);
+
+    if (family && !family->parent && !family->ended)
+        family->tally.cancelled |= tally->cancelled;
+}
+
+void apply_skip(struct job *child)
+{
+    if (!child->has_kinship)
+        return;
+    state_heaps_remove(child);
+    job_kinship(child)->optional = true;
+    state_heaps_add(child);
+}
+
+void apply_release_step(struct core *core)
+{
+    const struct family *family = core->released.head->data;
+    struct job *child = family_child(family, family->children->len - 1);
+
+    if (state_has_ended(child->state)) {
+        state_heaps_remove(child);
+        family_remove_child(child);
+        state_heaps_add(child);
+    } else {
+        state_heaps_account(child, -1);
+        family_remove_child(child);
+        state_heaps_account(child, 1);
+    }
+}
+
 void apply_replacement(struct job *job, const struct job_spec *spec)
 {
     struct job *replacement = make_job(job_queue(job), spec);
 
+    if (replacement->has_kinship)
+        job_kinship(replacement)->family = job_siblings(job);
     state_heaps_remove(job);
     g_clear_pointer(&job_add_more(job)->replacement, job_free);
     job_more(job)->replacement = replacement;
@@ -269,6 +355,8 @@ static void apply_to_job(struct queue *queue, const struct record *record)
         apply_job(queue, job, spec);
     else if (job && type == RECORD_REPLACEMENT)
         apply_replacement(job, spec);
+    else if (!job && type == RECORD_FAMILY)
+        cancel_unknown_family(queue->core, record->family);
     else if (!job || job->place.serial != spec->serial)
         return;
     else if (type == RECORD_STATUS)
@@ -277,6 +365,10 @@ static void apply_to_job(struct queue *queue, const struct record *record)
         apply_remove(job);
     else if (type == RECORD_HISTORY)
         apply_history(job, record->history);
+    else if (type == RECORD_FAMILY)
+        apply_family(job, record->family);
+    else if (type == RECORD_SKIP)
+        apply_skip(job);
     else
         apply_takeover(job);
 }

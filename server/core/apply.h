@@ -12,6 +12,8 @@ struct job *apply_job(struct queue *queue, struct job *old, const struct job_spe
 void apply_status(struct job *job, const struct status *status, struct notes notes);
 void apply_remove(struct job *job);
 void apply_history(struct job *job, const struct history_change *change);
+void apply_family(struct job *parent, const struct family_tally *tally);
+void apply_skip(struct job *child);
 void apply_replacement(struct job *job, const struct job_spec *spec);
 void apply_takeover(struct job *job);
 void apply_settings(struct queue *queue, const struct queue_settings *settings);
@@ -20,3 +22,6 @@ void apply_sweep(struct queue *queue, const struct sweep *sweep);
 
 /* Deals with one job of the sweep under way, or else ends it. */
 void apply_sweep_step(struct queue *queue);
+
+/* Lets one child of a released family go on alone. There must be such a family. */
+void apply_release_step(struct core *core);

@@ -34,8 +34,52 @@ static void log_group(struct queue *queue, struct bytes name, const struct queue
                &(struct record){RECORD_GROUP, queue->name, .settings = settings, .group = name});
 }
 
+static void log_family(const struct job *parent, const struct family_tally *tally)
+{
+    struct job_spec spec;
+
+    spec.serial = parent->place.serial;
+    spec.id = job_stored_id(parent);
+    log_record(job_queue(parent)->core, &(struct record){RECORD_FAMILY, job_queue(parent)->name,
+                                                         .job = &spec, .family = tally});
+}
+
+void change_family(struct job *parent, const struct family_tally *tally)
+{
+    log_family(parent, tally);
+    apply_family(parent, tally);
+}
+
+static void add_pending(const struct family *family, int change)
+{
+    if (!family || !family->parent || change == 0)
+        return;
+
+    struct family_tally tally = family->tally;
+
+    tally.pending = MAX(tally.pending + change, 0);
+    change_family(family->parent, &tally);
+}
+
+/* Whether the job, which may be NULL, counts among its family's pending children. */
+static bool is_pending(const struct job *job)
+{
+    return job && job_siblings(job) && !job_kinship(job)->optional && job->state != JOB_DONE;
+}
+
+void change_skip(struct job *child)
+{
+    add_pending(job_siblings(child), -is_pending(child));
+    log_name(child, RECORD_SKIP);
+    apply_skip(child);
+}
+
 struct job *change_job(struct queue *queue, struct job *old, struct job_spec *spec)
 {
+    if (spec->parentage.family)
+        add_pending(family_find(queue->core, spec->parentage.family),
+                    (!spec->parentage.optional && spec->status.state != JOB_DONE) -
+                        is_pending(old));
     log_job(queue, RECORD_JOB, spec);
     return apply_job(queue, old, spec);
 }
@@ -48,6 +92,8 @@ void change_status(struct job *job, const struct status *status, struct notes no
                             .status = *status,
                             .notes = notes};
 
+    if (status->state == JOB_DONE && is_pending(job))
+        add_pending(job_siblings(job), -1);
     log_job(job_queue(job), RECORD_STATUS, &spec);
     apply_status(job, status, notes);
 }
@@ -82,6 +128,7 @@ void change_replacement(struct job *job, struct job_spec *spec)
 
 void change_takeover(struct job *job)
 {
+    add_pending(job_siblings(job), is_pending(job_replacement(job)) - is_pending(job));
     log_name(job, RECORD_TAKEOVER);
     apply_takeover(job);
 }
@@ -116,6 +163,8 @@ void change_relog_job(struct job *job)
     if (job_history(job))
         log_history(job, &(struct history_change){
                              .entries = {job_history(job)->entries, job_history(job)->size}});
+    if (job_family(job))
+        log_family(job, &job_family(job)->tally);
     if (job_replacement(job)) {
         spec = job_spec(job_replacement(job));
         log_job(queue, RECORD_REPLACEMENT, &spec);

@@ -15,6 +15,15 @@ void change_status(struct job *job, const struct status *status, struct notes no
 void change_remove(struct job *job);
 void change_history(struct job *job, const struct history_change *change);
 
+/*
+ * Stores what a parent counts of its children. The other changes do so themselves when a child
+ * comes or is done. This one leaves family_check to the caller.
+ */
+void change_family(struct job *parent, const struct family_tally *tally);
+
+/* Makes a child optional. */
+void change_skip(struct job *child);
+
 /* Keeps a new definition for when the leased job's delivery ends. */
 void change_replacement(struct job *job, struct job_spec *spec);
 void change_takeover(struct job *job);

@@ -1,7 +1,6 @@
 #include "core/core.h"
 
-#include "core/job.h"
-#include "core/queue.h"
+#include "core/family.h"
 
 /*
  * Serials go up by a random step in each life of a store, so that ids do not come again after a
@@ -26,12 +25,23 @@ struct core *core_new(struct zones *zones, uint64_t seed, uint64_t hash_key)
     table_init(&core->queues, queue_hash, hash_key);
     table_init(&core->profiles, profile_hash, hash_key);
     table_init(&core->receipts, receipt_hash, hash_key);
+    table_init(&core->families, family_hash, hash_key);
     return core;
+}
+
+static void free_families(struct core *core)
+{
+    g_autoptr(GPtrArray) families = family_list(core);
+
+    for (size_t i = 0; i < families->len; i++)
+        family_free(core, families->pdata[i]);
+    table_fini(&core->families);
 }
 
 void core_free(struct core *core)
 {
     g_assert(core->waiters == 0);
+    free_families(core);
     for (GTreeNode *node; (node = g_tree_node_first(core->queue_names));)
         queue_free(g_tree_node_value(node));
     g_tree_destroy(core->queue_names);

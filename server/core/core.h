@@ -51,11 +51,15 @@ struct core {
     size_t kept_queues; /* those that count towards max-queues */
     struct table profiles;
     struct table receipts;
+    struct table families;
 
     struct heap deadlines[CLOCKS]; /* queues, by the earliest thing that may happen in each */
     GQueue behind;                 /* queues that are catching up, in turn */
     GQueue idle;                   /* queues that may be forgotten, longest idle first */
     GQueue sweeps;                 /* queues that have one under way */
+    GQueue released;               /* families whose children are to go on alone */
+    GQueue cancelled;              /* and those whose children are to be removed */
+    size_t release_steps;          /* that are left for this turn */
 
     struct heap servable; /* queues that may have a job for a waiter, by its arrival */
     struct heap timeouts; /* waiters */

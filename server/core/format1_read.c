@@ -110,6 +110,7 @@ static bool decode_definition(struct decoder *in, struct zones *zones, struct jo
     job->payload = decode_bytes(in, TEXT_MAX_BYTES);
     decode_present(in, flags, values, FORMAT1_OPTIONS);
     job->group = NO_BYTES;
+    job->parentage = (struct parentage){0};
     job->options = NO_OPTIONS;
     job->options.values[OPTION_LEASE] = values[FORMAT1_LEASE];
     job->options.values[OPTION_ATTEMPTS] = values[FORMAT1_ATTEMPTS];

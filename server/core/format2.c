@@ -34,6 +34,14 @@ const struct field history_fields[] = {
     {0},
 };
 
+const struct field family_fields[] = {
+    {NULL, 104, MEMBER(family_tally, number), FIELD_INTEGER, .least = 1, .most = INT64_MAX},
+    {NULL, 105, MEMBER(family_tally, pending), FIELD_COUNTER, .most = COUNT_MAX},
+    {NULL, 106, MEMBER(family_tally, missing), FIELD_COUNTER, .most = COUNT_MAX},
+    {NULL, 107, MEMBER(family_tally, cancelled), .kind = FIELD_FLAG},
+    {0},
+};
+
 static bool has_status(enum record_type type)
 {
     return record_is_full(type) || type == RECORD_STATUS;
@@ -71,6 +79,8 @@ __attribute__((flatten)) static void encode_job(struct buffer *out, enum record_
     if (!record_is_full(type))
         return;
     tagged_encode(out, spec_fields, job);
+    if (job->parentage.family)
+        tagged_encode(out, parentage_fields, &job->parentage);
     if (!options_equal(&job->options, &NO_OPTIONS))
         tagged_encode(out, option_fields, &job->options);
     if (job->schedule)
@@ -97,6 +107,8 @@ void format2_encode(struct buffer *out, const struct record *record)
         encode_job(out, record->type, record->job);
     if (record->type == RECORD_HISTORY)
         tagged_encode(out, history_fields, record->history);
+    if (record->type == RECORD_FAMILY)
+        tagged_encode(out, family_fields, record->family);
     encode_length_end(out, mark);
 }
 
@@ -121,6 +133,7 @@ static void decode_job_fields(struct reading *reading, enum record_type type, st
                                   {notes_fields, &job->notes, false},
                                   {tally_fields, &job->status.tally, false},
                                   {spec_fields, job, false},
+                                  {parentage_fields, &job->parentage, false},
                                   {option_fields, &job->options, false},
                                   {schedule_fields, &reading->schedule, false}};
     const struct tagged_part *schedule = &parts[G_N_ELEMENTS(parts) - 1];
@@ -148,7 +161,8 @@ static void decode_job(struct reading *reading, enum record_type type, struct jo
     job->options = NO_OPTIONS;
     job->notes = NO_NOTES;
     job->group = NO_BYTES;
-    if (in->rest.size > 0 && type != RECORD_HISTORY)
+    job->parentage = (struct parentage){0};
+    if (in->rest.size > 0 && type != RECORD_HISTORY && type != RECORD_FAMILY)
         decode_job_fields(reading, type, job);
 }
 
@@ -177,6 +191,11 @@ static void decode_body(struct reading *reading, struct record *record, struct r
         record->history = &space->history;
         decode_part(reading, history_fields, &space->history);
         in->bad |= !history_change_is_sound(record->history);
+    } else if (record->type == RECORD_FAMILY) {
+        space->family = (struct family_tally){0};
+        record->family = &space->family;
+        decode_part(reading, family_fields, &space->family);
+        in->bad |= space->family.number == 0;
     }
 }
 

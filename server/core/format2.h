@@ -15,7 +15,7 @@ enum decoding {
     DECODED_BAD
 };
 
-extern const struct field sweep_fields[], history_fields[];
+extern const struct field sweep_fields[], history_fields[], family_fields[];
 
 void format2_encode(struct buffer *out, const struct record *record);
 

@@ -1,6 +1,6 @@
 #include "core/job.h"
 
-#include "core/queue.h"
+#include "core/family.h"
 
 #include <xxhash.h>
 
@@ -14,6 +14,8 @@ enum {
     STATUS_RECORD_BYTES = 104,
     MARKS_RECORD_BYTES = 64,
     SCHEDULE_RECORD_BYTES = 224,
+    PARENTAGE_RECORD_BYTES = 16,
+    FAMILY_RECORD_BYTES = 40,
 
     SCHEDULE_MEMORY_BYTES = 256
 };
@@ -70,7 +72,8 @@ static void profile_release(struct profile *profile)
 
 struct job *job_new(struct queue *queue, const struct job_spec *spec)
 {
-    size_t before_id = spec->group.size > 0 ? sizeof(struct membership) : 0;
+    size_t before_id = (spec->group.size > 0 ? sizeof(struct membership) : 0) +
+                       (spec->parentage.family ? sizeof(struct kinship) : 0);
     struct job *job = g_malloc(MAX(
         offsetof(struct job, data) + before_id + spec->id.size + spec->payload.size, sizeof *job));
 
@@ -85,7 +88,10 @@ struct job *job_new(struct queue *queue, const struct job_spec *spec)
     job->created_high = (int16_t)floor_div(spec->created_ms, (int64_t)1 << 32);
     job->id_bytes = (uint8_t)spec->id.size;
     job->payload_bytes = (uint32_t)spec->payload.size;
-    job->has_group = before_id > 0;
+    job->has_group = spec->group.size > 0;
+    job->has_kinship = spec->parentage.family != 0;
+    if (job->has_kinship)
+        *job_kinship(job) = (struct kinship){.optional = spec->parentage.optional};
     if (job->has_group)
         job_membership(job)->group = group_acquire(queue->groups, queue->core, spec->group);
     if (spec->id.size > 0)
@@ -115,6 +121,16 @@ void job_free(struct job *job)
     g_free(job);
 }
 
+static struct parentage parentage_of(const struct job *job)
+{
+    if (!job_is_child(job))
+        return (struct parentage){0};
+
+    const struct family_tally *tally = &job_siblings(job)->tally;
+
+    return (struct parentage){tally->number, job_kinship(job)->optional, tally->cancelled};
+}
+
 struct job_spec job_spec(const struct job *job)
 {
     return (struct job_spec){.serial = job->place.serial,
@@ -123,6 +139,7 @@ struct job_spec job_spec(const struct job *job)
                              .group = job_group_name(job),
                              .created_ms =
                                  job->created_high * ((int64_t)1 << 32) + job->created_low,
+                             .parentage = parentage_of(job),
                              .options = job_profile(job)->options,
                              .schedule = job_schedule(job),
                              .status = job_status(job),
@@ -173,6 +190,7 @@ int64_t job_memory_bytes(const struct job *job)
 {
     return (int64_t)(JOB_OVERHEAD_BYTES + offsetof(struct job, data) + job->id_bytes +
                      job->payload_bytes + (job->has_group ? MEMBER_BYTES : 0) +
+                     (job_siblings(job) ? CHILD_MEMORY_BYTES : 0) +
                      (job->has_extra ? extra_memory_bytes(job) : 0));
 }
 
@@ -186,6 +204,8 @@ static size_t extra_live_bytes(const struct job *job)
     if (!job_more(job))
         return bytes;
     bytes += job_marks(job) ? MARKS_RECORD_BYTES : 0;
+    if (job_family(job))
+        bytes += FAMILY_RECORD_BYTES + job_queue(job)->name.size + job->id_bytes;
     if (job_schedule(job))
         bytes += SCHEDULE_RECORD_BYTES + job_schedule(job)->cron_text.size;
     return bytes + (job_replacement(job) ? (size_t)job_live_bytes(job_replacement(job)) : 0);
@@ -197,6 +217,8 @@ int64_t job_live_bytes(const struct job *job)
     size_t bytes = PLAIN_RECORD_BYTES + profile->queue->name.size + job->id_bytes +
                    job->payload_bytes + (job->has_group ? 3U + job_group(job)->name_bytes : 0);
 
+    if (job_siblings(job))
+        bytes += PARENTAGE_RECORD_BYTES;
     if (profile != &profile->queue->plain)
         bytes += OPTIONS_RECORD_BYTES + profile->options.backoff_steps.size;
     return (int64_t)(bytes + (job->has_extra ? extra_live_bytes(job) : 0));

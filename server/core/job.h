@@ -9,6 +9,8 @@
 #include "core/schedule.h"
 #include "core/token.h"
 
+struct family;
+
 #define HELD_US (2 * TIME_BOUND_US) /* later than any timer */
 
 /* What jobs with the same queue and options share. */
@@ -32,13 +34,14 @@ struct job_lease {
     uint64_t batch; /* that holds the delivery; not stored */
 };
 
-/* What a job needs for a schedule, a deadline, a pause, its group's order or somebody who waits. */
+/* What a job needs for a schedule, a deadline, a pause, children, order or somebody who waits. */
 struct job_more {
     struct job *job;
     struct schedule *schedule;
     struct job *replacement; /* takes over when the current delivery ends */
     GQueue *watchers;        /* waiting in BRESULT; NULL if none is */
     struct marks *marks;     /* NULL if they are absent */
+    struct family *family;   /* its children; NULL if it never had any */
     struct heap_node alarms[CLOCKS];
     struct heap_node open_node; /* among its group's open runs */
     struct instant timer;       /* its status's, which the job's own may overrule */
@@ -70,6 +73,13 @@ struct __attribute__((packed, aligned(4))) membership {
     struct group *group;
 };
 
+/* Comes after that in a job that was made as a child. */
+struct __attribute__((packed, aligned(4))) kinship {
+    uint32_t index : 31; /* among its family's children */
+    uint32_t optional : 1;
+    struct family *family; /* NULL once it has left it. A replacement names it, and is not in it */
+};
+
 struct job {
     struct heap_node place; /* holds the serial */
     uint32_t payload_bytes;
@@ -88,10 +98,13 @@ struct job {
     uint8_t has_extra : 1;
     uint8_t lacks_zone : 1; /* it is not delivered until its schedule's zone is back */
     uint8_t has_group : 1;
+    uint8_t has_kinship : 1;
     char data[];
 };
 
-/* The job is in none of its queue's tables or heaps. If it names a group, the queue has `groups`.
+/*
+ * The job is in none of its queue's tables or heaps, and in no family. If it names a group, the
+ * queue has `groups`.
  */
 struct job *job_new(struct queue *queue, const struct job_spec *spec);
 void job_free(struct job *job);
@@ -187,18 +200,42 @@ static inline struct bytes job_group_name(const struct job *job)
     return job->has_group ? group_name(job_group(job)) : NO_BYTES;
 }
 
+static inline struct kinship *job_kinship(const struct job *job)
+{
+    return (struct kinship *)(void *)(job->data + job->has_group * sizeof(struct membership));
+}
+
+/* The family that it is a child of, or NULL. */
+static inline struct family *job_siblings(const struct job *job)
+{
+    return job->has_kinship ? job_kinship(job)->family : NULL;
+}
+
+/* The family that it is the parent of, or NULL. */
+static inline struct family *job_family(const struct job *job)
+{
+    return job_more(job) ? job_more(job)->family : NULL;
+}
+
+static inline bool job_awaits_children(const struct job *job)
+{
+    return job_marks(job) && job_marks(job)->awaits_children;
+}
+
 static inline bool job_is_open(const struct job *job)
 {
     const struct job_extra *extra = job->extra;
 
+    if (job_marks(job) && state_is_waiting(job->state) && marks_close_run(job_marks(job)))
+        return false;
     return job->has_extra && (extra->kept_open || (!state_has_ended(job->state) &&
                                                    (extra->attempt > 0 || extra->lease)));
 }
 
 static inline struct bytes job_stored_id(const struct job *job)
 {
-    return (struct bytes){job->data + (job->has_group ? sizeof(struct membership) : 0),
-                          job->id_bytes};
+    return (struct bytes){
+        (const char *)job_kinship(job) + job->has_kinship * sizeof(struct kinship), job->id_bytes};
 }
 
 static inline struct bytes job_payload(const struct job *job)

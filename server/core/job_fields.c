@@ -33,6 +33,8 @@ const struct field marks_fields[] = {
     {"passes-pause", 42, MEMBER(marks, passes_pause), .kind = FIELD_FLAG},
     {"planned-due", 43, MEMBER(marks, planned_due), .kind = FIELD_INSTANT},
     {"first-enqueued", 44, MEMBER(marks, first_enqueued), .kind = FIELD_INSTANT},
+    {NULL, 45, MEMBER(marks, awaits_children), .kind = FIELD_FLAG},
+    {NULL, 46, MEMBER(marks, awaited_children), .kind = FIELD_FLAG},
     {0},
 };
 
@@ -48,6 +50,13 @@ const struct field notes_fields[] = {
 
 const struct field spec_fields[] = {
     [SPEC_GROUP] = {"group", 21, MEMBER(job_spec, group), FIELD_TEXT, .most = NAME_MAX_BYTES},
+    {0},
+};
+
+const struct field parentage_fields[] = {
+    {NULL, 31, MEMBER(parentage, family), FIELD_INTEGER, .least = 1, .most = INT64_MAX},
+    {NULL, 47, MEMBER(parentage, optional), .kind = FIELD_FLAG},
+    {NULL, 60, MEMBER(parentage, cancelled), .kind = FIELD_FLAG},
     {0},
 };
 

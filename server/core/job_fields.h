@@ -26,7 +26,7 @@ enum tally_field {
 };
 
 extern const struct field spec_fields[], schedule_fields[], status_fields[], tally_fields[],
-    marks_fields[], notes_fields[];
+    marks_fields[], notes_fields[], parentage_fields[];
 
 /* Whether format 1 would lose something of the job. */
 bool job_needs_format_2(const struct job_spec *job);

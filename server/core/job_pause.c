@@ -47,7 +47,7 @@ void job_pause_end(struct job *job)
 
 bool job_run_now(struct job *job)
 {
-    if (job->state != JOB_DELAYED)
+    if (job->state != JOB_DELAYED || job_awaits_children(job))
         return false;
 
     /* A slot of this very instant falls in a pause that goes on. */

@@ -1,5 +1,6 @@
 #include "core/listing.h"
 
+#include "core/family.h"
 #include "core/group_members.h"
 #include "core/job_order.h"
 #include "core/periodic_index.h"
@@ -11,6 +12,9 @@ enum {
 
     /* Each page of a group up to this size goes through all of it, and not through its queue. */
     SEARCHED_GROUP_MAX_JOBS = 65536,
+
+    /* As PAGE_MAX_STEPS, for children, which lie in one array. */
+    CHILDREN_MAX_STEPS = 65536,
 
     /* What a job's map takes besides its texts. */
     MAP_BYTES = 1024
@@ -232,6 +236,26 @@ uint64_t listing_page(struct listing *listing, uint64_t cursor)
         cursor = add_scanned(listing, cursor);
     g_ptr_array_sort(listing->jobs, compare_serials);
     return cursor;
+}
+
+/* The cursor is how many are still to come. Going backwards misses none when some are removed. */
+uint64_t listing_children(struct listing *listing, const struct job *parent, uint64_t cursor)
+{
+    const struct family *family = job_family(parent);
+    uint64_t size = (uint64_t)family_size(family);
+    int64_t wanted =
+        listing->state == ANY_STATE ? family_size(family) : family_count(family, listing->state);
+    uint64_t left = cursor == 0 ? size : MIN(cursor, size);
+
+    for (size_t steps = 0; left > 0 && listing->jobs->len < wanted && steps < CHILDREN_MAX_STEPS;
+         steps++, left--) {
+        struct job *child = family_child(family, left - 1);
+
+        if (is_wanted(listing, child) && !add_if_room(listing, child))
+            break;
+    }
+    g_ptr_array_sort(listing->jobs, compare_serials);
+    return listing->jobs->len < wanted ? left : 0;
 }
 
 static void visit_group(struct table_node *node, void *found)

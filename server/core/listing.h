@@ -28,6 +28,9 @@ void listing_failing(struct listing *listing);
 /* About `count` jobs, oldest first. Returns the next cursor, as table_scan does. */
 uint64_t listing_page(struct listing *listing, uint64_t cursor);
 
+/* The same for a parent's children, in whatever queue. */
+uint64_t listing_children(struct listing *listing, const struct job *parent, uint64_t cursor);
+
 /* The same for the groups that have jobs or settings. The unnamed one is never listed alone. */
 uint64_t listing_groups(const struct queue *queue, uint64_t cursor, size_t count,
                         GPtrArray *groups);

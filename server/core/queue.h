@@ -54,6 +54,7 @@ struct queue {
     struct heap heaps[JOB_STATES][2];
     struct heap alarms[CLOCKS];
     GQueue failing; /* jobs that have failed and will run again, the latest to change first */
+    GQueue reviews; /* families whose parent has news */
     struct rescan rescans[CLOCKS];
     struct sweep *sweep; /* NULL unless one is under way */
     struct rate_window deliveries;

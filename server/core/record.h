@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/codec.h"
-#include "core/queue.h"
+#include "core/family.h"
 
 enum record_type {
     RECORD_JOB = 1,     /* a job in full, in place of any with its id */
@@ -14,12 +14,15 @@ enum record_type {
     RECORD_SWEEP,
     RECORD_GROUP,   /* all of a group's own settings */
     RECORD_HISTORY, /* a change to a job's history */
+    RECORD_FAMILY,  /* all that a parent stores of its children */
+    RECORD_SKIP,    /* a child becomes optional */
     RECORD_TYPES
 };
 
 enum {
     SETTINGS_MAX_BYTES =
-        2 * NAME_MAX_BYTES + 12 * QUEUE_SETTINGS /* of a record, but for a list of waits */
+        2 * NAME_MAX_BYTES + 12 * QUEUE_SETTINGS, /* of a record, but for a list of waits */
+    FAMILY_MAX_BYTES = 2 * NAME_MAX_BYTES + 64
 };
 
 struct record {
@@ -32,6 +35,7 @@ struct record {
     };
     struct bytes group;                   /* for RECORD_GROUP */
     const struct history_change *history; /* for RECORD_HISTORY */
+    const struct family_tally *family;    /* for RECORD_FAMILY */
 };
 
 /* Room for what a decoded record points to. */
@@ -40,6 +44,7 @@ struct record_space {
     struct queue_settings settings;
     struct sweep sweep;
     struct history_change history;
+    struct family_tally family;
 };
 
 /* Whether the record holds a whole job. */

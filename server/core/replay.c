@@ -39,6 +39,8 @@ static struct queue *replay_record(struct core *core, struct queue *queue,
         replay_sweep(queue, record);
     else
         apply_record(queue, record);
+    while (core->released.head)
+        apply_release_step(core);
     return queue;
 }
 
@@ -88,7 +90,25 @@ static gboolean extend_leases(void *name, void *value, void *unused)
     return false;
 }
 
+/* A family whose parent never came lost it in a part of the log that has been trimmed. */
+static void settle_families(struct core *core)
+{
+    g_autoptr(GPtrArray) families = family_list(core);
+
+    for (size_t i = 0; i < families->len; i++) {
+        struct family *family = families->pdata[i];
+
+        if (family->parent)
+            family_check(family);
+        else if (!family->ended)
+            family_end(core, family);
+    }
+    while (core->released.head)
+        apply_release_step(core);
+}
+
 void replay_finish(struct core *core)
 {
+    settle_families(core);
     g_tree_foreach(core->queue_names, extend_leases, NULL);
 }

@@ -31,7 +31,8 @@ struct now run_time_at(const struct queue *queue, struct instant instant)
 void run_end_job(struct job *job, struct status *status, enum job_state state, struct now at,
                  struct notes notes)
 {
-    if (state != JOB_DEAD && job_option(job, OPTION_KEEP) == 0 && !job_watchers(job)) {
+    if (state != JOB_DEAD && job_option(job, OPTION_KEEP) == 0 && !job_watchers(job) &&
+        !job_is_child(job)) {
         change_remove(job);
         return;
     }
@@ -125,7 +126,7 @@ static void grant_lease(struct job *job, struct status *status, int64_t length_u
 
     status->state = JOB_LEASED;
     status->timer = instant_after(instant_of(core->now.elapsed), length_us);
-    status->backoff = false;
+    status->backoff = status->marks.awaited_children = false;
     change_status(job, status, (struct notes){.progress = progress});
     job_lease(job)->batch = core->batch;
     if (worker) {
@@ -140,7 +141,8 @@ static void acknowledge(struct job *job, struct status *status, struct bytes res
     struct now now = core_of(job)->now;
 
     queue_add_total(job_queue(job), TOTAL_ACKED, 1);
-    if (job_schedule(job) || job_replacement(job) || job_option(job, OPTION_KEEP) > 0)
+    if (job_schedule(job) || job_replacement(job) || job_option(job, OPTION_KEEP) > 0 ||
+        job_is_child(job))
         history_note_ending(job, status, (struct ending){OUTCOME_DONE, now.wall, worker, result});
     end_run(job, status, RUN_ACKED, now,
             (struct notes){.result = result,
@@ -185,7 +187,7 @@ void run_deliver(struct job *job, const struct lease_request *request, deliver_f
     deliver(context,
             &(struct delivery){queue->name, job_id(job, &token), job_payload(job),
                                status.lease.receipt, status.attempt, floor_ms(status.shown_due.us),
-                               -instant_remaining_us(status.timer, core->now)});
+                               job_waited_us(job, status.timer, core->now)});
     queue_add_total(queue, TOTAL_DELIVERED, 1);
     if (request->noack)
         acknowledge(job, &status, NO_BYTES, request->worker);

@@ -1,5 +1,6 @@
 #include "core/state_heaps.h"
 
+#include "core/family.h"
 #include "core/job_order.h"
 #include "core/turns.h"
 #include "core/waiter.h"
@@ -21,10 +22,15 @@ static struct heap *heap_of(const struct job *job)
     return queue_heap(job_queue(job), job->state, half_of(job) + (job->has_group ? 2 : 0));
 }
 
-/* Whether an ended job stays, whatever KEEP and KEEPDEAD say. */
-static bool must_stay(const struct job *job)
+static bool blocks_group(const struct job *job)
 {
     return job->state == JOB_DEAD && job->extra->kept_open;
+}
+
+/* Whether it has ended and stays, whatever KEEP and KEEPDEAD say. */
+static bool must_stay(const struct job *job)
+{
+    return state_has_ended(job->state) && (blocks_group(job) || job_is_child(job));
 }
 
 static int64_t key_of(const struct job *job)
@@ -49,7 +55,8 @@ bool job_has_stayed(const struct job_spec *job, const struct queue_settings *set
     if (job->status.state != JOB_DEAD)
         stay_us = job->options.values[OPTION_KEEP] != UNSET ? job->options.values[OPTION_KEEP]
                                                             : MAX(settings->values[OPTION_KEEP], 0);
-    if (job->status.kept_open && settings->values[QUEUE_ORDERED] == ORDER_STRICT)
+    if (job->parentage.family ||
+        (job->status.kept_open && settings->values[QUEUE_ORDERED] == ORDER_STRICT))
         return false;
     return state_has_ended(job->status.state) && stay_us != UNSET &&
            job->status.timer.us + stay_us <= now.elapsed.us;
@@ -179,13 +186,19 @@ static void enter(struct job *job)
         turns_enter(job);
     expect_timer(queue, job);
     state_heaps_account(job, 1);
+    if (job_siblings(job)) {
+        job_siblings(job)->counts[job_kinship(job)->optional][job->state]++;
+        family_check(job_siblings(job));
+    }
     if (!job->has_extra)
         return;
+    if (job_family(job))
+        family_check(job_family(job));
     if (job_lease(job) && job_lease(job)->lease.receipt)
         table_add(&queue->core->receipts, &job_lease(job)->link);
     if (job_more(job) && (state_is_waiting(job->state) || job_marks(job)))
         set_alarms(queue, job);
-    if (must_stay(job) && queue_setting(queue, QUEUE_ORDERED) != ORDER_STRICT)
+    if (blocks_group(job) && queue_setting(queue, QUEUE_ORDERED) != ORDER_STRICT)
         turns_request_review(queue, REVIEW_JOBS);
 }
 
@@ -197,6 +210,8 @@ static void leave(struct job *job)
     if (queue->groups)
         turns_leave(job);
     state_heaps_account(job, -1);
+    if (job_siblings(job))
+        job_siblings(job)->counts[job_kinship(job)->optional][job->state]--;
     if (!job->has_extra)
         return;
     if (job_lease(job) && job_lease(job)->lease.receipt)
@@ -215,7 +230,7 @@ static bool is_failing(const struct job *job)
     if (job->lacks_zone || job->extra->attempt > (job->state == JOB_LEASED ? 1 : 0))
         return true;
     if (!job_schedule(job))
-        return false;
+        return job_family(job) && job_family(job)->failing && state_is_waiting(job->state);
 
     int64_t failure_us = job_more(job)->tally.last_failure.us;
     int64_t success_us = job_more(job)->tally.last_success.us;

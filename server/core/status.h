@@ -57,6 +57,8 @@ struct marks {
     struct instant planned_due;    /* during an extra run, of the run that comes after it */
     struct instant first_enqueued; /* what MAXWAIT counts from */
     bool passes_pause;             /* this run does, as RUNNOW asked for it */
+    bool awaits_children;
+    bool awaited_children; /* since its latest delivery, so its run is not open */
 };
 
 #define NO_MARKS                                                                                   \
@@ -68,7 +70,14 @@ struct marks {
 static inline bool marks_are_absent(const struct marks *marks)
 {
     return marks->paused_since.us == NEVER_US && marks->planned_due.us == NEVER_US &&
-           marks->first_enqueued.us == NEVER_US;
+           marks->first_enqueued.us == NEVER_US && !marks->awaits_children &&
+           !marks->awaited_children;
+}
+
+/* Whether a waiting run is not open, as it could wait for ever on a child that is behind it. */
+static inline bool marks_close_run(const struct marks *marks)
+{
+    return marks->awaits_children || marks->awaited_children;
 }
 
 struct status {
@@ -119,11 +128,16 @@ static inline bool status_is_extra_run(const struct status *status)
     return status->marks.planned_due.us != NEVER_US;
 }
 
+static inline bool status_is_held_by_pause(const struct status *status)
+{
+    return status_is_paused(status) && !status->marks.passes_pause;
+}
+
 /* Whether it is delayed whatever its timer says. */
 static inline bool status_is_held(const struct status *status)
 {
-    return state_is_waiting(status->state) && status_is_paused(status) &&
-           !status->marks.passes_pause;
+    return state_is_waiting(status->state) &&
+           (status_is_held_by_pause(status) || status->marks.awaits_children);
 }
 
 static inline void status_resume(struct status *status)
@@ -150,6 +164,8 @@ static inline bool status_was_delivered(const struct status *status)
 /* A run is open from its first delivery until it ends. */
 static inline bool status_is_open(const struct status *status)
 {
+    if (state_is_waiting(status->state) && marks_close_run(&status->marks))
+        return false;
     return status->kept_open || (!state_has_ended(status->state) && status_was_delivered(status));
 }
 
@@ -172,7 +188,7 @@ static inline void status_set_due(struct status *status, struct instant due)
 static inline void status_clear_run_marks(struct status *status)
 {
     status->marks.planned_due.us = status->marks.first_enqueued.us = NEVER_US;
-    status->marks.passes_pause = false;
+    status->marks.passes_pause = status->marks.awaited_children = false;
 }
 
 static inline void status_begin_run(struct status *status, struct instant due)
@@ -202,8 +218,10 @@ static inline void status_end(struct status *status, enum job_state state, struc
     status->timer = instant_of(at);
     status->backoff = false;
     status_clear_run_marks(status);
-    if (state == JOB_DONE || state == JOB_EXPIRED)
-        status_resume(status);
+    if (state != JOB_DONE && state != JOB_EXPIRED)
+        return;
+    status_resume(status);
+    status->marks.awaits_children = false;
 }
 
 /* The due time as clients see it. */
@@ -240,6 +258,13 @@ static inline struct bytes text_cut(struct bytes text, size_t most)
 
 #define NO_NOTES ((struct notes){.error = NO_BYTES})
 
+/* What makes a job a child. */
+struct parentage {
+    uint64_t family; /* its number; 0 for a job that has no parent */
+    bool optional;
+    bool cancelled; /* with all its family */
+};
+
 /* All of a job, as a record or a command gives it. Everything is borrowed. */
 struct job_spec {
     uint64_t serial;
@@ -247,6 +272,7 @@ struct job_spec {
     struct bytes payload;
     struct bytes group; /* absent for the group without a name */
     int64_t created_ms;
+    struct parentage parentage;
     struct options options;
     struct schedule *schedule; /* NULL for a one-shot job */
     struct status status;

@@ -1,6 +1,7 @@
 #include "core/timers.h"
 
 #include "core/apply.h"
+#include "core/family_edits.h"
 #include "core/group_review.h"
 #include "core/job_pause.h"
 #include "core/periodic_index.h"
@@ -235,7 +236,7 @@ static bool step(struct queue *queue)
         apply_sweep_step(queue);
         return true;
     }
-    if (rescan_step(queue, WALL) || group_review_step(queue))
+    if (rescan_step(queue, WALL) || group_review_step(queue) || family_review_step(queue))
         return true;
 
     struct outlook outlook = look_ahead(queue, true);
@@ -301,10 +302,33 @@ static int64_t forget_at_us(const struct core *core)
     return core->idle.head ? ((struct queue *)core->idle.head->data)->forget_at.us : NEVER_US;
 }
 
+void timers_release_children(struct core *core)
+{
+    for (; core->released.head && core->release_steps > 0; core->release_steps--)
+        apply_release_step(core);
+}
+
+/* From the top down, or a parent would run once its optional children had gone. */
+static void cancel_children(struct core *core)
+{
+    for (size_t i = 0; i < BEHIND_SLICE_STEPS && core->cancelled.head && core_has_room(core); i++) {
+        const struct family *family = core->cancelled.head->data;
+        struct job *child = family_child(family, family->children->len - 1);
+
+        if (queue_is_current(job_queue(child)))
+            family_cancel(child);
+        else
+            step(job_queue(child));
+    }
+}
+
 void timers_catch_up_core(struct core *core)
 {
     size_t steps = 0;
 
+    timers_release_children(core);
+    core->release_steps = QUEUE_SLICE_STEPS;
+    cancel_children(core);
     for (struct queue *queue;
          steps < CORE_SLICE_STEPS && core_has_room(core) && (queue = next_due_queue(core));)
         steps += slice(queue);
@@ -330,6 +354,7 @@ void timers_catch_up_core(struct core *core)
 
 bool timers_catch_up_queue(struct queue *queue)
 {
+    timers_release_children(queue->core);
     if (!queue_is_current(queue) && !queue->behind_link.data)
         slice(queue);
     if (queue->servable_node.place)
@@ -346,6 +371,11 @@ void timers_catch_up_in_transaction(struct queue *queue, size_t *steps_left)
            group_review_step(queue))
         --*steps_left;
     for (;;) {
+        while (core_can_log(queue->core) && family_review_step(queue))
+            continue;
+        if (queue->reviews.head)
+            return;
+
         struct outlook outlook = look_ahead(queue, *steps_left > 0);
         const struct event *event = due_event(&outlook, queue->core->now);
 
@@ -415,10 +445,10 @@ int64_t timers_wait_us(const struct core *core)
     int64_t elapsed_us = MIN(heap_first_key(&core->timeouts), forget_at_us(core));
     int64_t wall_us = NEVER_US;
 
-    if (core->sweeps.head)
+    if (core->sweeps.head || core->released.head)
         return 0;
     if (core_has_room(core)) {
-        if (core->behind.head || core->servable.count > 0)
+        if (core->behind.head || core->cancelled.head || core->servable.count > 0)
             return 0;
         elapsed_us = MIN(elapsed_us, heap_first_key(&core->deadlines[ELAPSED]));
         wall_us = heap_first_key(&core->deadlines[WALL]);

@@ -23,6 +23,9 @@ bool timers_catch_up_queue(struct queue *queue);
  */
 void timers_catch_up_in_transaction(struct queue *queue, size_t *steps_left);
 
+/* Lets children go on alone whose parent has gone, for as many steps as this turn has left. */
+void timers_release_children(struct core *core);
+
 /* Lets the jobs go on whose zones have come back. */
 void timers_review_zones(struct core *core);
 

@@ -1,5 +1,6 @@
 #include "core/view.h"
 
+#include "core/family.h"
 #include "core/state_heaps.h"
 #include "core/take.h"
 
@@ -21,6 +22,15 @@ static enum hold hold_of(const struct job *job)
     return MIN(hold, take_hold(queue));
 }
 
+static const char *why_held(const struct job *job)
+{
+    struct status status = job_status(job);
+
+    if (status_is_held_by_pause(&status))
+        return "job-paused";
+    return job_family(job) && !job_family(job)->failing ? "children" : "child-failed";
+}
+
 const char *view_why(const struct job *job)
 {
     static const char *const holds[] = {[HOLD_PAUSED] = "paused",
@@ -35,7 +45,7 @@ const char *view_why(const struct job *job)
     if (!job || !state_is_waiting(job->state))
         return NULL;
     if (job_is_held(job))
-        return "job-paused";
+        return why_held(job);
     if (job->lacks_zone)
         return "zone-missing";
     if (job->state == JOB_DELAYED)
@@ -57,7 +67,7 @@ struct job *view_next_ready(const struct queue *queue, struct bytes group)
 
 int64_t view_waited_us(const struct job *job)
 {
-    return job ? MAX(-instant_remaining_us(job_timer(job), job_queue(job)->core->now), 0) : 0;
+    return job ? MAX(job_waited_us(job, job_timer(job), job_queue(job)->core->now), 0) : 0;
 }
 
 int64_t view_lag_us(const struct queue *queue)

@@ -309,10 +309,15 @@ static bool read_options(struct args *args, const struct arg *table, size_t firs
             return fail_as_unknown(table, words[at], failure);
         if (args_has(args, index) && !(arg->flags & ARG_REPEATED))
             return fail(failure, "%s is given twice", arg->token);
+        if (arg->flags & ARG_PAIRED && at + 2 >= count)
+            return fail(failure, "%s needs two values, %s and %s", arg->token, arg->name,
+                        arg[1].name);
         if (!is_flag(arg) && ++at == count)
             return fail(failure, "%s needs a value", arg->token);
         if (!read_value(args, table, index, words[at], failure))
             return false;
+        if (arg->flags & ARG_PAIRED && !read_value(args, table, index + 1, words[++at], failure))
+            return fail_within(failure, "%s's ", arg->token);
     }
     return check_together(args, table, failure);
 }

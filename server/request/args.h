@@ -40,7 +40,8 @@ enum arg_flag {
     ARG_SIGNED = 16,     /* a duration that is zero if negative */
     ARG_RESETTABLE = 32, /* DEFAULT gives UNSET */
     ARG_AS_SHOWN = 64,   /* a bare number is milliseconds, as in a reply */
-    ARG_FORMAT_2 = 128   /* refused while the store is in format 1 */
+    ARG_FORMAT_2 = 128,  /* refused while the store is in format 1 */
+    ARG_PAIRED = 256     /* it has a second value, which the next row describes */
 };
 
 struct arg {

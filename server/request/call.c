@@ -1,5 +1,6 @@
 #include "request/call.h"
 
+#include "core/record.h"
 #include "core/timers.h"
 
 /* The most that a record holds besides its queue's name and what the request brought. */
@@ -21,7 +22,8 @@ void call_init(struct call *call, struct session *session, const struct command 
     call->command = command;
     call->request = rest;
     call->queue = NULL;
-    call->in_exec = call->approved = call->disk_full = call->replace = false;
+    call->in_exec = call->approved = call->disk_full = call->unfinished = call->replace = false;
+    call->kin = (struct named_kin){0};
     call->spec.schedule = NULL;
     call->args.listed = session->service->listed;
 }
@@ -89,12 +91,16 @@ size_t call_queue_count(const struct call *call)
 {
     const struct arg *first = call->command->args;
 
+    if (call->kin.parent_queue.data)
+        return 2;
     return first->type != ARG_QUEUE ? 0 : first->flags & ARG_LISTED ? call->args.listed->len : 1;
 }
 
 struct bytes call_queue_name(const struct call *call, size_t index)
 {
-    return index == 0 ? args_text(&call->args, 0) : args_listed(&call->args, index);
+    if (index == 0)
+        return args_text(&call->args, 0);
+    return call->kin.parent_queue.data ? call->kin.parent_queue : args_listed(&call->args, index);
 }
 
 bool call_catch_up(struct call *call)
@@ -120,6 +126,10 @@ size_t call_log_bytes(const struct call *call)
         return 0;
     if (command->args[1].type == ARG_RECEIPT && command->args[1].flags & ARG_REPEATED)
         records = call->args.listed->len;
+
+    /* Whatever ends a child's delivery may change what its parent stores. */
+    if (call->core->families.count > 0 && !(command->flags & COMMAND_GROWS))
+        bytes += FAMILY_MAX_BYTES;
 
     /* Each receipt makes a record of its own, with the queue's name and the result in it. */
     bytes += call->request.words[0].size;

@@ -22,8 +22,17 @@ enum command_flag {
     COMMAND_NOT_QUEUED = 256, /* runs at once inside MULTI */
     COMMAND_FRESH = 512,      /* the job that it adds has no past: MAXLEN and UNTIL can refuse it */
     COMMAND_DELIVERS = 1024,
-    COMMAND_ON_LEADER = 2048,  /* names no queue, but needs the jobs */
-    COMMAND_FEW_OPTIONS = 4096 /* a word after its arguments that is no option is one too many */
+    COMMAND_ON_LEADER = 2048,   /* names no queue, but needs the jobs */
+    COMMAND_FEW_OPTIONS = 4096, /* a word after its arguments that is no option is one too many */
+    COMMAND_NO_OPTIONS_IN_MULTI = 8192
+};
+
+/* The relatives that a command gives the job which it adds. */
+struct named_kin {
+    struct bytes parent_queue; /* absent if it names no parent */
+    struct bytes parent_id;
+    int64_t children_to_load;
+    int64_t children_removed;
 };
 
 struct call {
@@ -37,7 +46,9 @@ struct call {
     bool in_exec;
     bool approved; /* a guarded EXEC has applied the limits already */
     bool disk_full;
-    bool replace; /* with `spec`, what a command that adds a job has made of its arguments */
+    bool unfinished; /* `run` has done a slice and has not replied, and is to be called again */
+    bool replace; /* with the next two, what a command that adds a job has made of its arguments */
+    struct named_kin kin;
     struct job_spec spec; /* its schedule is the call's to release */
     struct args args;
     struct failure failure; /* an error reply, from its prefix on */
@@ -88,6 +99,7 @@ void call_fini(struct call *call);
 /* Reads the arguments. */
 bool call_parse(struct call *call);
 
+/* A parent's queue counts as the second. */
 size_t call_queue_count(const struct call *call);
 struct bytes call_queue_name(const struct call *call, size_t index);
 
@@ -104,6 +116,17 @@ void call_finish(struct call *call, bool good);
 static inline struct job *call_job_by_id(const struct call *call)
 {
     return queue_find_kept_job(call->queue, call->args.values[1].text);
+}
+
+/* The job that it names as a parent, or NULL. */
+static inline struct job *call_parent(const struct call *call)
+{
+    return queue_find_kept_job(queue_find(call->core, call->kin.parent_queue), call->kin.parent_id);
+}
+
+static inline bool call_loads_parent(const struct call *call)
+{
+    return call->kin.children_to_load > 0 || call->kin.children_removed > 0;
 }
 
 static inline struct job *call_job_by_receipt(const struct call *call)

@@ -41,6 +41,9 @@ static enum execution run(struct call *call)
         good = admission == ADMIT_NOW ? call->command->run(call) : refuse_as_disk_full(call);
         core_release_room(call->core, log_bytes);
     }
+    call->service->catching_up |= call->unfinished;
+    if (call->unfinished)
+        return DEFERRED;
     call_finish(call, good);
 
     /* A new job goes to its waiter now, not after the rest of this client's pipeline. */
@@ -50,9 +53,10 @@ static enum execution run(struct call *call)
 }
 
 static bool is_allowed(const struct session *session, const struct command *command,
-                       struct failure *failure)
+                       struct request rest, struct failure *failure)
 {
     unsigned flags = command->flags;
+    bool more;
 
     if (session_needs_login(session) && !(flags & COMMAND_BEFORE_LOGIN))
         return fail(failure, "NOAUTH Authentication required.");
@@ -60,6 +64,10 @@ static bool is_allowed(const struct session *session, const struct command *comm
         return fail(failure, "LOADING delayq is loading its jobs into memory");
     if (session->transaction.open && flags & COMMAND_NOT_IN_MULTI)
         return fail(failure, "ERR %s is not allowed inside a transaction (MULTI)", command->name);
+    if (session->transaction.open && flags & COMMAND_NO_OPTIONS_IN_MULTI &&
+        rest.count > args_least(command->args, &more))
+        return fail(failure, "ERR %s with %s is not allowed inside a transaction (MULTI)",
+                    command->name, command->args[args_least(command->args, &more)].token);
     if (!session->transaction.open && flags & COMMAND_ONLY_IN_MULTI)
         return fail(failure, "ERR %s is only allowed inside MULTI", command->name);
     return true;
@@ -71,7 +79,7 @@ static bool is_http(const struct request *request)
     return bytes_is_word(request->words[0], "POST") || bytes_is_word(request->words[0], "Host:");
 }
 
-enum execution dispatch_request(struct session *session, const struct request *request)
+static enum execution dispatch(struct session *session, const struct request *request)
 {
     struct call call;
     struct request rest;
@@ -84,7 +92,7 @@ enum execution dispatch_request(struct session *session, const struct request *r
         session_close(session);
         return EXECUTED;
     }
-    if (!command || !is_allowed(session, command, &call.failure) ||
+    if (!command || !is_allowed(session, command, rest, &call.failure) ||
         !session->service->commands->route(session, command, rest, &call.failure)) {
         session_refuse(session, call.failure.text);
         return EXECUTED;
@@ -99,5 +107,14 @@ enum execution dispatch_request(struct session *session, const struct request *r
     enum execution execution = run(&call);
 
     call_fini(&call);
+    return execution;
+}
+
+enum execution dispatch_request(struct session *session, const struct request *request)
+{
+    enum execution execution = dispatch(session, request);
+
+    if (execution == EXECUTED)
+        g_clear_pointer(&session->progress, g_free);
     return execution;
 }

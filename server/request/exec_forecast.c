@@ -1,8 +1,10 @@
 #include "request/exec_forecast.h"
 
-#include "request/limits.h"
+#include "request/parent_rules.h"
 
 struct foreseen_queue {
+    struct bytes name;
+    const struct queue *present; /* may be NULL */
     struct queue_settings settings;
     int64_t added; /* to its length */
     bool holds_place;
@@ -15,7 +17,19 @@ struct foreseen_group {
     bool exists;   /* for certain */
 };
 
+/* A job loses its children when it is done, expires or is removed. That ends one generation. */
+struct foreseen_kin {
+    struct foreseen_job *parent; /* NULL unless it has one, or may have */
+    int64_t parents_generation;
+    int64_t generation;
+    int64_t sure_generation; /* those before it have ended for certain */
+    bool has_family;
+    bool is_parent;
+};
+
 struct foreseen_job {
+    struct foreseen_queue *queue;
+    struct foreseen_kin kin;
     struct job_spec spec;        /* holds a reference to its schedule */
     struct job_spec replacement; /* likewise */
     bool has_replacement;
@@ -46,7 +60,8 @@ static GHashTable *table_of_bytes(GDestroyNotify free_value)
 
 void forecast_init(struct forecast *forecast, const struct core *core)
 {
-    *forecast = (struct forecast){.queues = table_of_bytes(g_free),
+    *forecast = (struct forecast){.core = core,
+                                  .queues = table_of_bytes(g_free),
                                   .groups = table_of_bytes(g_free),
                                   .jobs = table_of_bytes(free_job),
                                   .memory_bytes = core->memory_bytes};
@@ -70,35 +85,45 @@ static GBytes *key_of(const struct core *core, struct bytes queue, struct bytes 
     return g_bytes_new_take(key.data, key.size);
 }
 
+static struct foreseen_queue *queue_named(struct forecast *forecast, struct bytes name)
+{
+    g_autoptr(GBytes) key = key_of(forecast->core, name, NO_BYTES);
+    struct foreseen_queue *queue = g_hash_table_lookup(forecast->queues, key);
+
+    if (!queue) {
+        queue = g_new0(struct foreseen_queue, 1);
+        queue->name = name;
+        queue->present = queue_find(forecast->core, name);
+        queue->settings = *queue_settings(queue->present);
+        g_hash_table_insert(forecast->queues, g_steal_pointer(&key), queue);
+    }
+    return queue;
+}
+
 static struct foreseen_queue *queue_at(struct forecast *forecast, const struct call *call,
                                        size_t index)
 {
-    g_autoptr(GBytes) key = key_of(call->core, call_queue_name(call, index), NO_BYTES);
-    struct foreseen_queue *queue = g_hash_table_lookup(forecast->queues, key);
+    return queue_named(forecast, call_queue_name(call, index));
+}
 
-    if (queue)
-        return queue;
+static struct foreseen_group *group_in(struct forecast *forecast,
+                                       const struct foreseen_queue *queue, struct bytes name)
+{
+    g_autoptr(GBytes) key = key_of(forecast->core, queue->name, name);
+    struct foreseen_group *group = g_hash_table_lookup(forecast->groups, key);
 
-    const struct queue *present = queue_find(call->core, call_queue_name(call, index));
-
-    queue = g_new0(struct foreseen_queue, 1);
-    queue->settings = *queue_settings(present);
-    g_hash_table_insert(forecast->queues, g_steal_pointer(&key), queue);
-    return queue;
+    if (!group) {
+        group = g_new0(struct foreseen_group, 1);
+        group->settings = *queue_settings_of(queue->present, name.data ? name : bytes_of(""));
+        g_hash_table_insert(forecast->groups, g_steal_pointer(&key), group);
+    }
+    return group;
 }
 
 static struct foreseen_group *group_named(struct forecast *forecast, const struct call *call,
                                           struct bytes name)
 {
-    g_autoptr(GBytes) key = key_of(call->core, call_queue_name(call, 0), name);
-    struct foreseen_group *group = g_hash_table_lookup(forecast->groups, key);
-
-    if (!group) {
-        group = g_new0(struct foreseen_group, 1);
-        group->settings = *queue_settings_of(call->queue, name.data ? name : bytes_of(""));
-        g_hash_table_insert(forecast->groups, g_steal_pointer(&key), group);
-    }
-    return group;
+    return group_in(forecast, queue_at(forecast, call, 0), name);
 }
 
 static void copy_spec(struct job_spec *to, struct job_spec from)
@@ -138,6 +163,17 @@ static void count_in(struct foreseen_queue *queue, struct foreseen_group *group,
     job->counted_in = group;
 }
 
+/* What time brings about is not sure: a queue catches up only when a command names it. */
+static void end_generation(struct foreseen_job *job, bool is_sure)
+{
+    job->kin.generation++;
+    job->kin.has_family = false;
+    if (!is_sure)
+        return;
+    job->kin.sure_generation = job->kin.generation;
+    job->kin.is_parent = false;
+}
+
 static void remove_job(struct forecast *forecast, struct foreseen_queue *queue,
                        struct foreseen_job *job)
 {
@@ -146,6 +182,9 @@ static void remove_job(struct forecast *forecast, struct foreseen_queue *queue,
     job->exists = job->may_end = false;
     job->answered = true;
     job->freed_bytes = 0;
+    job->kin.parent = NULL;
+    job->kin.is_parent = false;
+    end_generation(job, false);
 }
 
 /* What time does at once to a job that has just been changed. */
@@ -162,36 +201,92 @@ static void settle(struct foreseen_queue *queue, struct foreseen_job *job, struc
         return;
     status_end(status, status->attempt > 0 ? JOB_DEAD : JOB_EXPIRED, now.elapsed, &queue->settings);
     stop_counting(queue, job);
+    if (status->state == JOB_EXPIRED) {
+        job->kin.is_parent = false;
+        end_generation(job, false);
+    }
 }
 
-static void start_from(struct foreseen_job *job, const struct job *present)
+static bool may_be_gone(const struct foreseen_job *job, struct now now)
+{
+    const struct status *status = &job->spec.status;
+
+    return job->exists && (job->may_end || (job->queue->blind_takes > job->blind_takes &&
+                                            state_is_waiting(status->state) &&
+                                            instant_has_come(status->timer, now)));
+}
+
+static void start_from(struct forecast *forecast, struct foreseen_job *job,
+                       const struct job *present)
 {
     const struct job *replacement = job_replacement(present);
 
     set_spec(job, job_spec(present));
     if (replacement)
         set_replacement(job, job_spec(replacement));
+    if (state_is_waiting(present->state))
+        job->counted_in = group_in(forecast, job->queue, job->spec.group);
     job->freed_bytes = limits_freed_bytes(present);
     job->answered_bytes = job_memory_bytes(replacement ? replacement : present);
+    job->kin.has_family = job_family(present);
+    job->kin.is_parent = job_is_parent(present);
+}
+
+/* The first time, it is as it is now. So is each ancestor that has not been looked at. */
+static struct foreseen_job *find_job(struct forecast *forecast, struct foreseen_queue *queue,
+                                     struct bytes id)
+{
+    struct foreseen_job *first = NULL;
+    struct foreseen_job **link = &first;
+    struct token token;
+
+    for (;;) {
+        g_autoptr(GBytes) key = key_of(forecast->core, queue->name, id);
+
+        if ((*link = g_hash_table_lookup(forecast->jobs, key)))
+            return first;
+
+        const struct job *present = queue_find_job(queue->present, id);
+        struct foreseen_job *job = *link = g_new0(struct foreseen_job, 1);
+
+        job->queue = queue;
+        g_hash_table_insert(forecast->jobs, g_steal_pointer(&key), job);
+        if (present)
+            start_from(forecast, job, present);
+        if (!present || !job_parent(present))
+            return first;
+        queue = queue_named(forecast, job_queue(job_parent(present))->name);
+        id = job_id(job_parent(present), &token);
+        link = &job->kin.parent;
+    }
+}
+
+static bool is_in_parents_generation(const struct foreseen_job *job)
+{
+    return job->kin.parent && job->kin.parent->kin.generation == job->kin.parents_generation;
+}
+
+static void review_parent(struct foreseen_job *job, struct now now)
+{
+    const struct foreseen_job *parent = job->kin.parent;
+
+    if (parent->kin.sure_generation > job->kin.parents_generation) {
+        job->kin.parent = NULL;
+        job->spec.parentage.family = 0;
+    } else if (!is_in_parents_generation(job) || may_be_gone(parent, now) ||
+               job_has_stayed(&parent->spec, &parent->queue->settings, now)) {
+        job->may_end |= state_has_ended(job->spec.status.state);
+    }
 }
 
 static struct foreseen_job *job_named(struct forecast *forecast, struct foreseen_queue *queue,
-                                      const struct call *call, struct bytes id)
+                                      struct bytes id)
 {
-    g_autoptr(GBytes) key = key_of(call->core, call_queue_name(call, 0), id);
-    struct foreseen_job *job = g_hash_table_lookup(forecast->jobs, key);
+    struct foreseen_job *job = find_job(forecast, queue, id);
 
-    if (!job) {
-        const struct job *present = queue_find_job(call->queue, id);
-
-        job = g_new0(struct foreseen_job, 1);
-        g_hash_table_insert(forecast->jobs, g_steal_pointer(&key), job);
-        if (present)
-            start_from(job, present);
-        if (present && state_is_waiting(present->state))
-            job->counted_in = group_named(forecast, call, job->spec.group);
-    }
-    if (job->exists && job_has_stayed(&job->spec, &queue->settings, call->core->now))
+    if (job->kin.parent)
+        review_parent(job, forecast->core->now);
+    if (job->exists && job_has_stayed(&job->spec, &queue->settings, forecast->core->now))
         remove_job(forecast, queue, job);
     return job;
 }
@@ -224,14 +319,52 @@ static void keep_usage(struct forecast *forecast, const struct call *call, struc
     forecast->memory_bytes = usage->memory_bytes;
 }
 
-static bool may_be_gone(const struct foreseen_queue *queue, const struct foreseen_job *job,
-                        struct now now)
+/* The job that the call names as a parent, if that is sure to be there; or else NULL. */
+static struct foreseen_job *parent_named(struct forecast *forecast, const struct call *call)
 {
-    const struct status *status = &job->spec.status;
+    if (!call->kin.parent_queue.data)
+        return NULL;
 
-    return job->exists && (job->may_end || (queue->blind_takes > job->blind_takes &&
-                                            state_is_waiting(status->state) &&
-                                            instant_has_come(status->timer, now)));
+    struct foreseen_job *parent =
+        job_named(forecast, queue_at(forecast, call, 1), call->kin.parent_id);
+
+    return parent->exists && !may_be_gone(parent, call->core->now) ? parent : NULL;
+}
+
+/* `old` is the job that has the id, or NULL. */
+static bool accepts_kin(struct forecast *forecast, struct call *call,
+                        const struct foreseen_job *old, struct usage *usage)
+{
+    const struct foreseen_job *parent = parent_named(forecast, call);
+    struct kin_facts facts = {.parent_exists = parent,
+                              .old_exists = old,
+                              .old_has_parent = old && old->kin.parent,
+                              .old_has_that_parent =
+                                  old && old->kin.parent == parent && is_in_parents_generation(old),
+                              .old_is_parent = old && old->kin.is_parent};
+
+    if (parent) {
+        facts.parent_state = parent->spec.status.state;
+        facts.parent_is_periodic =
+            parent->spec.schedule || (parent->has_replacement && parent->replacement.schedule);
+        facts.parent_has_family = parent->kin.has_family;
+    }
+    for (; parent && facts.parent_level <= TREE_MAX_LEVELS; facts.parent_level++)
+        parent = is_in_parents_generation(parent) ? parent->kin.parent : NULL;
+    return parent_rules_accept(call, &facts, usage);
+}
+
+static void join_family(struct forecast *forecast, struct call *call, struct foreseen_job *job)
+{
+    struct foreseen_job *parent = job->kin.parent = parent_named(forecast, call);
+
+    job->kin.is_parent |= call_loads_parent(call);
+    job->kin.has_family |= call_loads_parent(call);
+    if (!parent)
+        return;
+    job->kin.parents_generation = parent->kin.generation;
+    parent->kin.has_family = parent->kin.is_parent = true;
+    call->spec.parentage.family = 1; /* its number does not matter */
 }
 
 /* Judges the call as one that finds the id free, and keeps the memory that it would then take. */
@@ -245,8 +378,10 @@ static bool accepts_anew(struct forecast *forecast, struct foreseen_queue *queue
 
     usage.length -= job->counted_in != NULL;
     usage.group_length -= job->counted_in == group;
-    if (!limits_accept_job(call, ENQUEUE_ADD, NULL, job->freed_bytes, &usage))
+    if (!accepts_kin(forecast, call, NULL, &usage) ||
+        !limits_accept_job(call, ENQUEUE_ADD, NULL, job->freed_bytes, &usage))
         return false;
+    end_generation(job, false);
     call->spec.status = status;
     forecast->memory_bytes += bytes - job->freed_bytes;
     job->freed_bytes = bytes;
@@ -294,22 +429,24 @@ static void redefine(struct forecast *forecast, struct foreseen_job *job, const 
 bool forecast_enqueue(struct forecast *forecast, struct call *call)
 {
     struct foreseen_queue *queue = queue_at(forecast, call, 0);
-    struct foreseen_job nameless = {0};
+    struct foreseen_job nameless = {.queue = queue};
     struct foreseen_job *job =
-        call->spec.id.size > 0 ? job_named(forecast, queue, call, call->spec.id) : &nameless;
+        call->spec.id.size > 0 ? job_named(forecast, queue, call->spec.id) : &nameless;
     const struct job_spec *old = job->exists ? &job->spec : NULL;
     enum enqueue_plan plan = limits_plan(call, old);
 
     limits_plan_wait(call, old && job->has_replacement ? &job->replacement : old);
-    if (may_be_gone(queue, job, call->core->now) && !accepts_anew(forecast, queue, job, call))
+    if (may_be_gone(job, call->core->now) && !accepts_anew(forecast, queue, job, call))
         return false;
     if (plan == ENQUEUE_EXISTS)
         return true;
 
     struct usage usage = usage_of(forecast, call, call->spec.group);
 
-    if (!limits_accept_job(call, plan, old, job->freed_bytes, &usage))
+    if ((plan != ENQUEUE_DEAD && !accepts_kin(forecast, call, old ? job : NULL, &usage)) ||
+        !limits_accept_job(call, plan, old, job->freed_bytes, &usage))
         return false;
+    join_family(forecast, call, job);
     keep_usage(forecast, call, call->spec.group, &usage);
     job->blind_takes = queue->blind_takes;
     redefine(forecast, job, call, plan);
@@ -319,12 +456,15 @@ bool forecast_enqueue(struct forecast *forecast, struct call *call)
 
 static struct foreseen_job *job_of_call(struct forecast *forecast, const struct call *call)
 {
-    return job_named(forecast, queue_at(forecast, call, 0), call, args_text(&call->args, 1));
+    return job_named(forecast, queue_at(forecast, call, 0), args_text(&call->args, 1));
 }
 
 bool forecast_cancel(struct forecast *forecast, struct call *call)
 {
-    remove_job(forecast, queue_at(forecast, call, 0), job_of_call(forecast, call));
+    struct foreseen_job *job = job_of_call(forecast, call);
+
+    end_generation(job, job->exists);
+    remove_job(forecast, job->queue, job);
     return true;
 }
 
@@ -352,16 +492,15 @@ void forecast_reschedule(struct forecast *forecast, struct call *call, struct in
 bool forecast_job_state(struct forecast *forecast, struct call *call, struct bytes id,
                         enum job_state *state)
 {
-    struct foreseen_queue *queue = queue_at(forecast, call, 0);
-    const struct foreseen_job *job = job_named(forecast, queue, call, id);
+    const struct foreseen_job *job = job_named(forecast, queue_at(forecast, call, 0), id);
 
     *state = job->spec.status.state;
-    return (job->exists && !may_be_gone(queue, job, call->core->now)) || refuse_as_no_job(call, id);
+    return (job->exists && !may_be_gone(job, call->core->now)) || refuse_as_no_job(call, id);
 }
 
 void forecast_resume(struct forecast *forecast, struct call *call, struct bytes id)
 {
-    struct foreseen_job *job = job_named(forecast, queue_at(forecast, call, 0), call, id);
+    struct foreseen_job *job = job_named(forecast, queue_at(forecast, call, 0), id);
     const struct schedule *schedule = job->spec.schedule;
     struct status *status = &job->spec.status;
 
@@ -381,7 +520,7 @@ static struct foreseen_job *job_to_answer(struct forecast *forecast, const struc
 
     struct token token;
     struct foreseen_job *job =
-        job_named(forecast, queue_at(forecast, call, 0), call, job_id(present, &token));
+        job_named(forecast, queue_at(forecast, call, 0), job_id(present, &token));
 
     return job->answered ? NULL : job;
 }
@@ -403,6 +542,8 @@ void forecast_answer(struct forecast *forecast, struct call *call, const struct 
     settle(queue, job, call->core->now);
     job->answered = true;
     job->freed_bytes = job->answered_bytes;
+    if (job->spec.status.state == JOB_DONE)
+        end_generation(job, true);
     if (job_has_stayed(&job->spec, &queue->settings, call->core->now))
         remove_job(forecast, queue, job);
 }

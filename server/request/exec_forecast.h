@@ -11,6 +11,7 @@
 #include "request/call.h"
 
 struct forecast {
+    const struct core *core;
     GHashTable *queues; /* by name */
     GHashTable *groups; /* by their queue's name and their own */
     GHashTable *jobs;   /* by their queue's name and their id */

@@ -1,5 +1,6 @@
 #include "request/limits.h"
 
+#include "core/family.h"
 #include "core/job_fields.h"
 
 #include <inttypes.h>
@@ -100,10 +101,13 @@ bool limits_accept_queues(struct call *call, size_t count)
 int64_t limits_job_bytes(const struct call *call)
 {
     const struct job_spec *spec = &call->spec;
+    size_t kin_bytes = (call->kin.parent_queue.data ? (size_t)CHILD_MEMORY_BYTES : 0) +
+                       (call_loads_parent(call) ? (size_t)FAMILY_MEMORY_BYTES : 0);
 
-    return (int64_t)(JOB_BYTES + (spec->group.size > 0 ? (size_t)MEMBER_BYTES : 0) + spec->id.size +
-                     spec->payload.size + spec->notes.error.size + spec->notes.result.size +
-                     spec->notes.progress.size + spec->options.backoff_steps.size);
+    return (int64_t)(JOB_BYTES + kin_bytes + (spec->group.size > 0 ? (size_t)MEMBER_BYTES : 0) +
+                     spec->id.size + spec->payload.size + spec->notes.error.size +
+                     spec->notes.result.size + spec->notes.progress.size +
+                     spec->options.backoff_steps.size);
 }
 
 int64_t limits_freed_bytes(const struct job *job)

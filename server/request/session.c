@@ -44,6 +44,7 @@ static void stop_waiting(struct session *session)
 void session_fini(struct session *session)
 {
     stop_waiting(session);
+    g_free(session->progress);
     transaction_clear(&session->transaction);
     if (session->link.data)
         g_queue_unlink(&session->service->sessions, &session->link);

@@ -34,6 +34,7 @@ struct session {
     struct reply reply;
     struct waiter waiter;
     struct transaction transaction;
+    void *progress; /* of a request that is unfinished; one allocation, or NULL */
 
     int64_t id;
     int descriptor;

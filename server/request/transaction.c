@@ -172,6 +172,7 @@ static bool run_one(struct call *call, size_t *steps_left)
 {
     struct core *core = call->core;
 
+    timers_release_children(core);
     for (size_t i = 0; i < call_queue_count(call); i++) {
         struct queue *queue = queue_at(call, i);
 

@@ -4,9 +4,10 @@
 #include "core/replay.h"
 #include "support/check.h"
 
-static const struct field *const tables[] = {
-    spec_fields,  option_fields,   setting_fields, status_fields, notes_fields,
-    tally_fields, schedule_fields, sweep_fields,   marks_fields,  history_fields};
+static const struct field *const tables[] = {spec_fields,     option_fields,    setting_fields,
+                                             status_fields,   notes_fields,     tally_fields,
+                                             schedule_fields, sweep_fields,     marks_fields,
+                                             history_fields,  parentage_fields, family_fields};
 
 static void each_tag_has_one_meaning_and_is_in_the_manual(void **state)
 {
