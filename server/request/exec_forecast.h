@@ -8,19 +8,7 @@
 #pragma once
 
 #include "core/run_lifecycle.h"
-#include "request/call.h"
-
-struct forecast {
-    const struct core *core;
-    GHashTable *queues; /* by name */
-    GHashTable *groups; /* by their queue's name and their own */
-    GHashTable *jobs;   /* by their queue's name and their id */
-    int64_t coming_queues;
-    int64_t memory_bytes;
-};
-
-void forecast_init(struct forecast *forecast, const struct core *core);
-void forecast_fini(struct forecast *forecast);
+#include "request/foreseen.h"
 
 bool forecast_enqueue(struct forecast *forecast, struct call *call);
 
