@@ -1,12 +1,14 @@
 /* Calendar slots against a walk over every day, by the C library's own reading of the zones. */
 #include "cron/calendar.h"
 #include "support/check.h"
+#include "support/clock_change.h"
 
 #include <time.h>
 
 enum {
     QUARTER_S = 900,
-    SLOTS = 30
+    SLOTS = 30,
+    RANDOM_ZONES = 20
 };
 
 static const struct place {
@@ -86,35 +88,46 @@ static void check_walk(struct calendar calendar, const struct zone *zone, time_t
     }
 }
 
+/* TZ must be set to the zone. */
+static void check_around(GRand *random, const char *name, time_t change)
+{
+    struct failure failure;
+    struct zones *zones = zones_new();
+    const struct zone *zone = zone_find(zones, bytes_of(name), &failure);
+
+    require(zone);
+    for (time_t time = 0; time < DAY_S; time += time < 12 * QUARTER_S ? QUARTER_S : 7 * QUARTER_S) {
+        time_t start = change + time - DAY_S * g_rand_int_range(random, 0, 25);
+
+        check_walk((struct calendar){.days = 1}, zone, start);
+        check_walk((struct calendar){.days = g_rand_int_range(random, 2, 15)}, zone, start);
+        check_walk((struct calendar){.months = g_rand_int_range(random, 1, 13)}, zone, start);
+    }
+    for (time_t day = -2; day <= 2; day++) {
+        check_walk((struct calendar){.months = 1}, zone, change + day * DAY_S);
+        check_walk((struct calendar){.months = 12}, zone, change + day * DAY_S);
+    }
+    zones_free(zones);
+}
+
 static void random_calendars_agree_with_a_walk(void **state)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
-    struct zones *zones = zones_new();
 
     (void)state;
     for (const struct place *place = places; place < places + G_N_ELEMENTS(places); place++) {
-        struct failure failure;
-        const struct zone *zone = zone_find(zones, bytes_of(place->zone), &failure);
-        time_t change = timegm(&(struct tm){
-            .tm_year = place->year - 1900, .tm_mon = place->month - 1, .tm_mday = place->day});
-
-        require(zone);
         g_setenv("TZ", place->zone, true);
         tzset();
-        for (time_t time = 0; time < DAY_S;
-             time += time < 12 * QUARTER_S ? QUARTER_S : 7 * QUARTER_S) {
-            time_t start = change + time - DAY_S * g_rand_int_range(random, 0, 25);
-
-            check_walk((struct calendar){.days = 1}, zone, start);
-            check_walk((struct calendar){.days = g_rand_int_range(random, 2, 15)}, zone, start);
-            check_walk((struct calendar){.months = g_rand_int_range(random, 1, 13)}, zone, start);
-        }
-        for (time_t day = -2; day <= 2; day++) {
-            check_walk((struct calendar){.months = 1}, zone, change + day * DAY_S);
-            check_walk((struct calendar){.months = 12}, zone, change + day * DAY_S);
-        }
+        check_around(random, place->zone,
+                     timegm(&(struct tm){.tm_year = place->year - 1900,
+                                         .tm_mon = place->month - 1,
+                                         .tm_mday = place->day}));
     }
-    zones_free(zones);
+    for (int round = 0; round < RANDOM_ZONES; round++) {
+        struct clock_change change = clock_change_pick(random);
+
+        check_around(random, change.zone, change.day);
+    }
 }
 
 static void slot_0_may_be_the_second_of_a_repeated_time(void **state)

@@ -1,6 +1,7 @@
 /* Cron against a walk over every minute, by the C library's own reading of the zones. */
 #include "cron/cron.h"
 #include "support/check.h"
+#include "support/clock_change.h"
 
 #include <time.h>
 
@@ -334,31 +335,84 @@ static void check_random_days(GRand *random, const struct zone *zone, time_t fir
                 (struct wall){SECONDS(times[0]) - 1}, slots);
 }
 
+static void check_days_in(GRand *random, const char *name, time_t first_day, int rounds)
+{
+    struct zones *zones = zones_new();
+    struct failure failure;
+    const struct zone *zone = zone_find(zones, bytes_of(name), &failure);
+    time_t times[WALK_DAYS];
+    time_t time = first_day - DAY_S;
+    struct tm local;
+
+    require(zone);
+    g_setenv("TZ", name, true);
+    tzset();
+    for (int i = 0; i < WALK_DAYS; i++) {
+        while (time + localtime_r(&time, &local)->tm_gmtoff < first_day + i * DAY_S + 8100)
+            time += 900;
+        times[i] = time;
+    }
+    for (int round = 0; round < rounds; round++)
+        check_random_days(random, zone, first_day, times);
+    zones_free(zones);
+}
+
 static void random_days_agree_with_a_walk_over_every_day(void **state)
 {
-    const time_t first_day = timegm(&(struct tm){.tm_year = 110, .tm_mday = 1});
     g_autoptr(GRand) random = g_rand_new_with_seed(2);
-    struct zones *zones = zones_new();
 
     (void)state;
     for (const char *const *name =
              CHOICES("UTC", "America/New_York", "Australia/Lord_Howe", "Pacific/Apia");
-         *name; name++) {
-        struct failure failure;
-        const struct zone *zone = zone_find(zones, bytes_of(*name), &failure);
-        time_t times[WALK_DAYS];
-        time_t time = first_day - DAY_S;
-        struct tm local;
+         *name; name++)
+        check_days_in(random, *name, timegm(&(struct tm){.tm_year = 110, .tm_mday = 1}), 200);
+    for (int round = 0; round < 20; round++) {
+        struct clock_change change = clock_change_pick(random);
 
-        g_setenv("TZ", *name, true);
-        tzset();
-        for (int i = 0; i < WALK_DAYS; i++) {
-            while (time + localtime_r(&time, &local)->tm_gmtoff < first_day + i * DAY_S + 8100)
-                time += 900;
-            times[i] = time;
-        }
-        for (int round = 0; round < 200; round++)
-            check_random_days(random, zone, first_day, times);
+        check_days_in(random, change.zone, change.day - 7 * DAY_S, 20);
+    }
+}
+
+static void check_random_times(GRand *random, const struct zone *zone, time_t start)
+{
+    g_autoptr(GString) text = g_string_new("");
+    g_autoptr(GArray) slots = g_array_new(false, false, sizeof(time_t));
+    struct sample minute = random_field(text, random, 0, 59);
+    struct sample hour = random_field(text, random, 0, 23);
+    bool fixed = !strchr(text->str, '*');
+    struct tm local;
+    time_t highest = start + localtime_r(&start, &local)->tm_gmtoff;
+
+    g_string_append(text, "* * *");
+    for (time_t time = start + 60; time < start + 3 * DAY_S; time += 60) {
+        time_t reading = time + localtime_r(&time, &local)->tm_gmtoff;
+        bool is_slot = false;
+
+        /* A fixed time runs when the clock first reaches or passes it. */
+        for (time_t passed = fixed ? highest + 60 : reading; passed <= reading; passed += 60)
+            is_slot |= minute.values[passed / 60 % 60] && hour.values[passed / 3600 % 24];
+        highest = MAX(highest, reading);
+        if (is_slot)
+            g_array_append_val(slots, time);
+    }
+    check_slots(text->str, minute.extended || hour.extended, zone, (struct wall){SECONDS(start)},
+                slots);
+}
+
+static void random_times_agree_with_a_walk_over_a_change_in_any_zone(void **state)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(3);
+    struct zones *zones = zones_new();
+
+    (void)state;
+    for (int round = 0; round < 100; round++) {
+        struct failure failure;
+        struct clock_change change = clock_change_pick(random);
+        const struct zone *zone = zone_find(zones, bytes_of(change.zone), &failure);
+
+        require(zone);
+        for (int expression = 0; expression < 5; expression++)
+            check_random_times(random, zone, change.day - DAY_S);
     }
     zones_free(zones);
 }
@@ -442,6 +496,7 @@ int main(void)
         cmocka_unit_test(an_error_names_the_field),
         cmocka_unit_test(random_times_agree_with_a_walk_over_every_second),
         cmocka_unit_test(random_days_agree_with_a_walk_over_every_day),
+        cmocka_unit_test(random_times_agree_with_a_walk_over_a_change_in_any_zone),
         cmocka_unit_test(spelling_decides_what_is_extended_but_not_what_is_equal),
         cmocka_unit_test(a_zone_in_front_is_split_off),
         cmocka_unit_test(a_zone_is_a_name_and_never_a_path),
