@@ -43,6 +43,7 @@ struct core {
     size_t batch_limit;    /* no new work starts once `records` is this long */
     size_t room_limit;     /* and work that can stop early does so here */
     size_t promised_bytes; /* of the room, to commands that have still to write their records */
+    size_t history_leeway; /* by which history may pass the room, while more is on its way */
     bool disk_full;
     int64_t history_limit; /* in bytes */
 

@@ -3,8 +3,8 @@
 #include "core/change.h"
 
 enum {
-    /* The most that a record of history holds besides its entry. */
-    RECORD_BYTES = 2 * NAME_MAX_BYTES + 32,
+    /* The most that a record of history holds besides its entry, the queue's name and the id. */
+    RECORD_BYTES = 32,
 
     /* An entry may be a few bytes longer than the one that it replaces, so growth stops early. */
     SPARE_PART = 64
@@ -19,10 +19,14 @@ static bool find_lapse(const struct job *job, const struct status *status,
            newest->taken_ms == floor_ms(status->lease.taken.wall.us);
 }
 
-static bool has_log_room(const struct core *core, const struct history_change *change)
+static bool has_log_room(const struct job *job, const struct history_change *change)
 {
-    return core->records.size + core->promised_bytes + RECORD_BYTES + change->entries.size <
-           core->room_limit;
+    const struct queue *queue = job_queue(job);
+    const struct core *core = queue->core;
+    size_t bytes = RECORD_BYTES + queue->name.size + job->id_bytes + change->entries.size;
+
+    return core->records.size + core->promised_bytes + bytes <
+           core->room_limit + core->history_leeway;
 }
 
 /* Whether the change is within the limit, or at least takes no more than it gives back. */
@@ -82,11 +86,11 @@ static void add_entry(struct job *job, struct history_change *change,
 
     set_entry(change, &buffer, entry);
 
-    bool is_whole = !core->disk_full && has_log_room(core, change) &&
+    bool is_whole = !core->disk_full && has_log_room(job, change) &&
                     core->history_bytes <= core->history_limit &&
                     fits(job, change, core->history_limit - core->history_limit / SPARE_PART);
 
-    if (is_whole || (shrink(job, change, &buffer, *entry) && has_log_room(core, change)))
+    if (is_whole || (shrink(job, change, &buffer, *entry) && has_log_room(job, change)))
         change_history(job, change);
     buffer_fini(&buffer);
 }
@@ -109,7 +113,7 @@ void history_note_ending(struct job *job, const struct status *status, struct en
         return;
     if (change.kept < 0) {
         change.kept = 0;
-        if (job_history(job) && has_log_room(core, &change))
+        if (job_history(job) && has_log_room(job, &change))
             change_history(job, &change);
         return;
     }
@@ -126,6 +130,6 @@ void history_forget_lapse(struct job *job, const struct status *status)
     struct history_change change = {.drops_newest = true, .kept = HISTORY_MAX};
     struct history_entry lapse;
 
-    if (find_lapse(job, status, &lapse) && has_log_room(job_queue(job)->core, &change))
+    if (find_lapse(job, status, &lapse) && has_log_room(job, &change))
         change_history(job, &change);
 }

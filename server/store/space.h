@@ -6,6 +6,8 @@
  *   4U + L     must be left after a new job; below that the store is full
  *   2.5U + L   must be left after any other write, so that workers can drain a full store
  *   the rest   is compaction's, which must copy a segment's jobs before it can free the segment
+ *
+ * History, for which no request waits, may borrow U/4 of that unless the disk is full.
  */
 #pragma once
 

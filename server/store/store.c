@@ -134,6 +134,7 @@ static void set_limits(struct store *store)
     if (compaction_is_behind(core, space) && store->compaction.phase != COMPACTION_IDLE)
         cap /= THROTTLE;
     core->disk_full = space_is_short(space);
+    core->history_leeway = space->log.full ? 0 : space->log.segment_bytes / 4;
     core->room_limit =
         (size_t)MAX(space_free_bytes(space) - space_work_floor_bytes(space, can_gain(store)), 0);
     core->batch_limit = MIN(cap + store->compaction.copied_bytes, core->room_limit);

@@ -142,12 +142,33 @@ static void longer_entries_do_not_pass_the_limit(void **state)
     machine_fini(&machine);
 }
 
+/* Answers use up the room that is ready, and then wait for the log to prepare more. */
+static void a_log_that_is_behind_is_not_a_full_disk(void **state)
+{
+    struct machine machine;
+
+    (void)state;
+    machine_init(&machine, 1, 16384);
+    restart(&machine);
+    ask(&machine, "ENQUEUE q x ID 0 ATTEMPTS UNLIMITED BACKOFF 0");
+    for (int attempt = 1; attempt < 3000; attempt++) {
+        g_autofree char *error = g_strdup_printf("%0*d", attempt % 1000, attempt);
+
+        ask(&machine, "NACK q %.15s ERROR %s", strstr(ask(&machine, "TAKE q"), "\nr-") + 1, error);
+        assert_contains(ask(&machine, "HISTORY q 0 COUNT 1"), error);
+        machine_turn(&machine);
+        machine_step(&machine, FILE_LOG_COMMIT);
+    }
+    machine_fini(&machine);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(many_full_histories_stay_within_the_default_limit),
         cmocka_unit_test(a_run_logs_one_entry_however_long_the_history),
         cmocka_unit_test(longer_entries_do_not_pass_the_limit),
+        cmocka_unit_test(a_log_that_is_behind_is_not_a_full_disk),
     };
 
     return RUN_TESTS(tests);
