@@ -146,12 +146,6 @@ static double bytes_for_each_job(int groups)
     return bytes;
 }
 
-static void report_bytes(const char *name, double bytes, double plain, double target)
-{
-    printf("| %s | %.0f against %.0f | | | %.1f more | %g more: %s |\n", name, bytes, plain,
-           bytes - plain, target, verdict(bytes - plain <= target));
-}
-
 static void measure_memory(void)
 {
     double plain = bytes_for_each_job(0);

@@ -88,6 +88,7 @@ static void begin_jobs(struct run *run, struct client *client)
                            ? 3600 + (int64_t)random_below(&run->random, 3600)
                            : 0,
             .group = load->groups ? 1 + (int)(run->begun * GROUP_STRIDE % load->groups) : 0,
+            .is_child = load->children,
             .stamp = run->begun};
     send_round(client, ENQUEUE);
 }

@@ -18,7 +18,8 @@ struct load {
     int queues;   /* chosen at random; 0 is as 1 */
     int64_t jobs; /* it ends after this many, or after this long */
     double seconds;
-    int groups; /* each gets a job in turn, in a scattered order; 0 is none */
+    int groups;    /* each gets a job in turn, in a scattered order; 0 is none */
+    bool children; /* all of one parent */
 };
 
 struct throughput {

@@ -1,5 +1,6 @@
 /* Measures delayq beside Redis and beanstalkd, and prints the rows of docs/performance.md. */
 #include "bench/chart.h"
+#include "bench/children.h"
 #include "bench/groups.h"
 #include "bench/lateness.h"
 #include "bench/pair.h"
@@ -298,17 +299,12 @@ int main(int count, char **arguments)
     static const struct {
         const char *name;
         void (*measure)(void);
-    } parts[] = {{"unpipelined", measure_unpipelined},
-                 {"pipelined", measure_pipelined},
-                 {"lateness", measure_lateness},
-                 {"million", measure_a_million},
-                 {"isolation", measure_isolation},
-                 {"scale", measure_scale},
-                 {"executor", measure_executor},
-                 {"dashboard", measure_dashboard},
-                 {"cluster", measure_cluster},
-                 {"release", release_compare},
-                 {"groups", groups_measure}};
+    } parts[] = {{"unpipelined", measure_unpipelined}, {"pipelined", measure_pipelined},
+                 {"lateness", measure_lateness},       {"million", measure_a_million},
+                 {"isolation", measure_isolation},     {"scale", measure_scale},
+                 {"executor", measure_executor},       {"dashboard", measure_dashboard},
+                 {"cluster", measure_cluster},         {"release", release_compare},
+                 {"groups", groups_measure},           {"children", children_measure}};
     struct rlimit files;
     int measured = 0;
 

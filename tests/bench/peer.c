@@ -128,7 +128,11 @@ static void write_delayq(struct buffer *out, enum operation operation, const str
     struct text texts[4];
     const char *queue = number_text(&texts[0], job->queue, "");
 
-    if (operation == ENQUEUE)
+    if (operation == ENQUEUE && job->is_child)
+        put_command(out,
+                    FLAGS("ENQUEUE", queue, payload_of(&texts[1], job), "DELAY",
+                          number_text(&texts[2], job->delay_s, "s"), "PARENT", "batch", "all"));
+    else if (operation == ENQUEUE)
         put_command(out,
                     FLAGS("ENQUEUE", queue, payload_of(&texts[1], job), "DELAY",
                           number_text(&texts[2], job->delay_s, "s"), job->group ? "GROUP" : NULL,

@@ -18,8 +18,9 @@ enum operation {
 };
 
 struct job {
-    int queue; /* only delayq has more than one here */
-    int group; /* 0 for none; only delayq has them */
+    int queue;     /* only delayq has more than one here */
+    int group;     /* 0 for none; only delayq has them */
+    bool is_child; /* of the job "all" in the queue "batch"; likewise */
     int64_t delay_s;
     int64_t stamp;
     char token[24]; /* with which to acknowledge it; empty if a take found nothing */

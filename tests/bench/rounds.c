@@ -107,3 +107,9 @@ void report_cost(const char *name, struct comparison costs, double most_ratio)
     printf("| %s | %.1f against %.1f µs |", name, costs.a, costs.b);
     report_ratio(costs, most_ratio, costs.ratio <= most_ratio);
 }
+
+void report_bytes(const char *name, double bytes, double plain, double target)
+{
+    printf("| %s | %.0f against %.0f | | | %.1f more | %g more: %s |\n", name, bytes, plain,
+           bytes - plain, target, verdict(bytes - plain <= target));
+}

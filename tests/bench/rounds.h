@@ -52,3 +52,5 @@ double trial_rate(const void *trial);
 /* For jobs a second, and for microseconds. */
 void report_rate(const char *name, struct comparison rates, double least_ratio);
 void report_cost(const char *name, struct comparison costs, double most_ratio);
+
+void report_bytes(const char *name, double bytes, double plain, double target);

@@ -1,0 +1,4 @@
+/* What a parent with a million children costs. */
+#pragma once
+
+void children_measure(void);
