@@ -259,7 +259,9 @@ static bool fail_as_unknown(const struct arg *table, struct bytes word, struct f
         return fail(failure, "unknown option '%s'; to limit the wait, write TIMEOUT %s%s",
                     printable(word).text, printable(word).text,
                     duration_parse(word, &us, &no_duration) ? "" : "s");
-    if (has_option(table, "OR"))
+    if (has_option(table, "OR") && bytes_is_word(word, "GROUP"))
+        hint = "; groups take turns, and a take cannot choose one";
+    else if (has_option(table, "OR"))
         hint = bytes_is_word(word, "TIMEOUT") ? "; only BTAKE waits" : "; put OR between queues";
     else if (has_option(table, "TZ") && (is_number || (word.size > 0 && word.data[0] == '*')))
         hint = "; put a value that holds spaces in quotes";

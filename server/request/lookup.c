@@ -99,6 +99,24 @@ static bool has_arity(const struct command *command, struct request rest)
     return rest.count <= most;
 }
 
+/* Where the form is short, it shows a keyword or an argument that was left out. */
+static void fail_as_miscounted(const struct command *command, struct failure *failure)
+{
+    g_autoptr(GString) form = g_string_new("");
+
+    if (command->flags & COMMAND_FEW_OPTIONS && args_is_option(command->args, bytes_of("GROUP"))) {
+        g_string_printf(form, "; write %s", command->name);
+        for (const struct arg *arg = command->args; arg->type; arg++) {
+            if (arg->token)
+                g_string_append_printf(form, " [%s %s]", arg->token, arg->name);
+            else
+                g_string_append_printf(form, " %s", arg->name);
+        }
+    }
+    fail(failure, "ERR wrong number of arguments for '%s' command%s",
+         command_full_name(command).text, form->str);
+}
+
 const struct command *command_find(const struct command_set *set, const struct request *request,
                                    struct request *rest, struct failure *failure)
 {
@@ -120,8 +138,7 @@ const struct command *command_find(const struct command_set *set, const struct r
     }
     if (has_arity(command, *rest))
         return command;
-    fail(failure, "ERR wrong number of arguments for '%s' command",
-         command_full_name(command).text);
+    fail_as_miscounted(command, failure);
     return NULL;
 }
 
