@@ -54,3 +54,22 @@ check "the largest is found among several pages" says 'PAUSED g1234 0 2 .* g1 0 
 DELAYQ_GROUP=inherited "$delayq" work w -- sh -c 'echo "<${DELAYQ_GROUP?}>"' >/dev/null &
 check "a worker's job has its group" says '^done <shop 1> $' cli BRESULT w grouped
 check "which may be empty" says '^done <> $' cli BRESULT w plain
+
+# answers STATUS OUTPUT: a job of that name, in a group of its own, prints that and exits so.
+answers() {
+    "$delayq" add busy "printf '$2'; exit $1" --id "$1 $2" --group "$1 $2" --attempts 1 --keep 1h >/dev/null
+}
+answers 75 'slow down\n30\r\n'
+answers 75 '5 minutes'
+answers 75 0
+answers 75 soon
+answers 76 30
+"$delayq" work busy --shell --pause-on 75 --on-failure "echo \$DELAYQ_ID >>$scratch/told" &>/dev/null &
+check "another status than --pause-on's fails" says '^dead exit status 76' cli BRESULT busy '76 30'
+check "and alone is a failure" says '^76 30 $' cat "$scratch/told"
+check "--pause-on uses no attempt" eventually says '^delayed 4 .* dead 1 ' cli QSTAT busy
+for pause in 'slow down\n30\r\n=30' '5 minutes=300' 0=1 soon=60; do
+    check "and pauses the group: $pause" says "paused-until $((1798761600 + ${pause#*=}))000 " \
+        cli QSTAT busy GROUP "75 ${pause%=*}"
+done
+check "status 0 cannot pause" exits 2 "$delayq" work busy --shell --pause-on 0

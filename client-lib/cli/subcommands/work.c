@@ -13,6 +13,7 @@ static int jobs = 1;
 static char *timeout_text;
 static char *lease_text;
 static char *on_failure;
+static char *pause_status;
 static gboolean shell;
 static gboolean fair;
 static gboolean share_login;
@@ -27,6 +28,9 @@ static const GOptionEntry work_options[] = {
     TEXT_OPTION("on-failure", &on_failure,
                 "Run this with sh -c after each failed attempt, with the error as its input",
                 "LINE"),
+    TEXT_OPTION("pause-on", &pause_status,
+                "On this exit status, snooze the job and pause its group, as for HTTP 429",
+                "STATUS"),
     FLAG_OPTION("fair", &fair, "Take from the queues in turn, not from the first that has a job"),
     FLAG_OPTION("share-login", &share_login, "Leave the password in the command's DELAYQ_URL"),
     {0},
@@ -123,8 +127,9 @@ static enum exit_code check_command(const struct invocation *invocation, char **
 
 static enum exit_code run_work(const struct invocation *invocation)
 {
-    struct task task = {shell ? NULL : invocation->operands + count_queues(invocation), on_failure,
-                        0};
+    struct task task = {.command = shell ? NULL : invocation->operands + count_queues(invocation),
+                        .on_failure = on_failure};
+    guint64 status_number = 0;
     delayq_executor_options options = DELAYQ_EXECUTOR_OPTIONS_INIT;
     delayq_executor *executor;
     sigset_t signals;
@@ -135,6 +140,9 @@ static enum exit_code run_work(const struct invocation *invocation)
         return EXIT_USAGE;
     if (jobs < 1 || jobs > 10000)
         return complain(EXIT_USAGE, "-j must be from 1 to 10000");
+    if (pause_status && !g_ascii_string_to_unsigned(pause_status, 10, 1, 255, &status_number, NULL))
+        return complain(EXIT_USAGE, "--pause-on needs an exit status from 1 to 255, such as 75");
+    task.pause_status = (int)status_number;
     if (!share_login && !login_withhold())
         return complain(EXIT_REFUSED, "cannot keep the password out of DELAYQ_URL: %s",
                         strerror(errno));
@@ -159,6 +167,7 @@ const struct subcommand work_command = {
         "DELAYQ_GROUP, DELAYQ_ATTEMPT and DELAYQ_DUE (Unix ms) in its environment. Exit 0\n"
         "acknowledges the job, with standard output as its result. Anything else fails the\n"
         "attempt, with the end of standard error. On SIGTERM or SIGINT, what runs is finished.\n"
+        "The pause of --pause-on lasts as the last line of output says (30 or 30s), or else 1m.\n"
         "DELAYQ_URL reaches the command without its password; delayq itself still logs in.\n"
         "Each run gets a line on standard error. With --shell, give only queues.",
     .least = 1,

@@ -127,7 +127,7 @@ static int supervise(struct child *child, const delayq_run *run, int64_t deadlin
 
 struct child_end child_end_of(char *failure)
 {
-    return (struct child_end){failure, false, g_string_new(""), g_string_new("")};
+    return (struct child_end){failure, false, g_string_new(""), g_string_new(""), 0};
 }
 
 void child_end_fini(struct child_end *end)
@@ -170,5 +170,6 @@ struct child_end child_run(const struct child_plan *plan, const delayq_run *run)
     if (child.errors->len > 0 && child.errors->str[child.errors->len - 1] != '\n')
         log_write(STDERR_FILENO, "\n", 1);
     return (struct child_end){failure_of(&child, status), child.cancelled, child.output,
-                              child.errors};
+                              child.errors,
+                              !child.stopped && WIFEXITED(status) ? WEXITSTATUS(status) : 0};
 }

@@ -17,6 +17,7 @@ struct child_end {
     bool was_cancelled; /* it was stopped because the run was */
     GString *output;    /* cut somewhere past RESULT_MAX_BYTES */
     GString *errors;    /* the end of its standard error */
+    int exit_status;    /* 0 unless it exited by itself */
 };
 
 /* An end with no output, which takes over the cause. */

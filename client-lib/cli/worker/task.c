@@ -1,5 +1,6 @@
 #include "worker/task.h"
 
+#include "input/times.h"
 #include "output/format.h"
 #include "worker/child_process.h"
 #include "worker/log.h"
@@ -9,7 +10,8 @@
 #define IN_SHELL(line) ((char *[]){"/bin/sh", "-c", "--", (char *)(line), NULL})
 
 enum {
-    ON_FAILURE_TIMEOUT_MS = 60000
+    ON_FAILURE_TIMEOUT_MS = 60000,
+    USUAL_PAUSE_MS = 60000
 };
 
 static char **environment_for(const delayq_delivery *delivery, const char *group)
@@ -91,6 +93,32 @@ static void run_on_failure(const struct task *task, const delayq_run *run, char 
     child_end_fini(&end);
 }
 
+/* By the last line of output: a duration, or seconds as in HTTP's Retry-After. */
+static int64_t pause_asked_ms(const GString *output)
+{
+    g_autofree char *text = g_strchomp(g_strdup(output->str));
+    char *line = g_strchug(strrchr(text, '\n') ? strrchr(text, '\n') : text);
+    guint64 seconds;
+    int64_t ms;
+
+    if (g_ascii_string_to_unsigned(line, 10, 0, INT32_MAX, &seconds, NULL))
+        return MAX((int64_t)seconds, 1) * 1000;
+    return times_read_duration(line, &ms) ? ms : USUAL_PAUSE_MS;
+}
+
+static int snooze_with_group(delayq_run *run, struct child_end *end)
+{
+    int64_t pause_ms = pause_asked_ms(end->output);
+    g_autofree char *length = format_duration(pause_ms, false);
+    g_autofree char *what = g_strconcat("snoozed, with its group paused for ", length, NULL);
+
+    report(run, what, end->failure);
+    delayq_run_set_snooze(run, true);
+    delayq_run_set_group_pause(run, pause_ms);
+    child_end_fini(end);
+    return 1;
+}
+
 static int run_in_group(const struct task *task, delayq_run *run, const char *group)
 {
     g_auto(GStrv) environment = environment_for(delayq_run_delivery(run), group);
@@ -98,6 +126,8 @@ static int run_in_group(const struct task *task, delayq_run *run, const char *gr
     struct child_end end = run_job(task, run, environment);
     bool failed = end.failure != NULL;
 
+    if (task->pause_status && end.exit_status == task->pause_status)
+        return snooze_with_group(run, &end);
     report_end(run, &end, (g_get_monotonic_time() - start_us) / 1000);
     if (failed) {
         put_cause_first(end.errors, end.failure);
