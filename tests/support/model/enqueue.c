@@ -31,10 +31,13 @@ static int pick_payload_bytes(struct act *act)
 static void add_backoff(struct act *act, struct model_request *request)
 {
     int *waits_ms = request->definition.waits_ms;
-    int count = pick(act, 3) ? 1 : 2 + pick(act, MODEL_MOST_WAITS - 1);
+    int count = pick(act, 2) ? 1 : 2 + pick(act, MODEL_MOST_WAITS - 1);
 
     for (int i = 0; i < count; i++) {
-        waits_ms[i] = count > 1 ? pick(act, 2) * (1 + pick(act, MODEL_LONGEST_WAIT_MS)) : 0;
+        /* The first is seldom above 0, or few jobs would come to a second failure. */
+        bool waits = count > 1 && pick(act, 4) < (i > 0 ? 3 : 1);
+
+        waits_ms[i] = waits ? 1 + pick(act, MODEL_LONGEST_WAIT_MS) : 0;
         g_string_append_printf(request->line, i ? ",%dms" : " BACKOFF %dms", waits_ms[i]);
     }
     for (int i = count; i < MODEL_MOST_WAITS; i++)
