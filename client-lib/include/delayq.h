@@ -176,12 +176,17 @@ typedef struct delayq_job_options {
     const char *calendar; /* a period such as "1mo", in place of every_ms; needs at_ms and zone */
     bool paused;
     bool reserved2[7];
+    delayq_bytes parent_id;    /* makes it a child of that job; DELAYQ_E_NOJOB if there is none */
+    delayq_bytes parent_queue; /* by default, the child's own. With shards, one in the same slot */
+    bool optional;             /* the parent waits only until this child ends, in whatever way */
+    bool reserved3[7];
 } delayq_job_options;
 
 #define DELAYQ_JOB_OPTIONS_INIT                                                                    \
     {                                                                                              \
         sizeof(delayq_job_options), {NULL, 0}, 0, 0, 0, 0, 0, 0, 0, 0, 0, NULL, NULL, 0, 0,        \
             DELAYQ_FROM_DUE, false, false, false, false, {NULL, 0}, NULL, 0, 0, 0, 0, NULL, false, \
+            {false}, {NULL, 0}, {NULL, 0}, false,                                                  \
         {                                                                                          \
             false                                                                                  \
         }                                                                                          \
@@ -516,6 +521,26 @@ typedef struct delayq_group_options {
 delayq_status delayq_group_set(delayq_client *client, delayq_bytes queue, delayq_bytes group,
                                const delayq_group_options *options);
 
+/* ------------------------------------ Parents and children ----------------------------------- */
+
+/* A list of about `count` of a job's children, in pages as with delayq_jobs. Also DELAYQ_E_NOJOB.
+ */
+delayq_status delayq_children(delayq_client *client, delayq_bytes queue, delayq_bytes id,
+                              const char *state, size_t count, bool payloads, uint64_t *cursor,
+                              delayq_reply **jobs);
+
+/* As delayq_cancel, and removes all of the job's descendants too. */
+delayq_status delayq_cancel_with_children(delayq_client *client, delayq_bytes queue,
+                                          delayq_bytes id);
+
+/* Retries the job's dead descendants, but not the job, and gives their number. */
+delayq_status delayq_retry_children(delayq_client *client, delayq_bytes queue, delayq_bytes id,
+                                    int64_t *count);
+
+/* Lets a parent go on without its failed children, and gives their number. Also DELAYQ_E_NOJOB. */
+delayq_status delayq_skip_failed(delayq_client *client, delayq_bytes queue, delayq_bytes id,
+                                 int64_t *count);
+
 /* ------------------------------------------ Batches ------------------------------------------ */
 
 /* Requests that are sent together. They are copied as they are added, and numbered from 0. */
@@ -633,6 +658,20 @@ delayq_status delayq_run_job(delayq_run *run, delayq_reply **job);
 
 /* Likewise, stores up to 4 KiB as the job's `progress`. DELAYQ_NONE means: stop working on it. */
 delayq_status delayq_run_save_progress(delayq_run *run, delayq_bytes progress);
+
+/* Likewise, a page of the job's children with their results, as delayq_children gives it. */
+delayq_status delayq_run_children(delayq_run *run, const char *state, size_t count, bool payloads,
+                                  uint64_t *cursor, delayq_reply **jobs);
+
+/*
+ * Notes a child for this job, whatever parent the options name. If the handler then returns 0, the
+ * job is not acknowledged: one guarded commit adds the children and snoozes it, and it comes again
+ * when they are done. If the handler fails, none is added. If the server refuses one, none is
+ * added, and the attempt fails with the cause. A child whose id is taken is left out, and
+ * `on_trouble` is told.
+ */
+void delayq_run_add_child(delayq_run *run, delayq_bytes queue, delayq_bytes payload,
+                          const delayq_job_options *options);
 
 /* Each is copied. False if memory is short. */
 bool delayq_run_set_result(delayq_run *run, delayq_bytes result);

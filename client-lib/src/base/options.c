@@ -19,3 +19,12 @@ bool options_are_sound(const void *given, size_t size)
         given_size--;
     return given_size > sizeof(size_t) && given_size <= size;
 }
+
+delayq_job_options options_of_job(const delayq_job_options *given)
+{
+    delayq_job_options options;
+
+    options_copy(&options, sizeof options, given);
+    options.size = options_are_sound(given, sizeof options) ? sizeof options : 0;
+    return options;
+}

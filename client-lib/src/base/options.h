@@ -9,3 +9,6 @@ void options_copy(void *options, size_t size, const void *given);
 
 /* False if they were not started from their INIT, or set a field beyond the `size` known here. */
 bool options_are_sound(const void *given, size_t size);
+
+/* A copy to change and pass on. If the given ones are not sound, neither is it. */
+delayq_job_options options_of_job(const delayq_job_options *given);

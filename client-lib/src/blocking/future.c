@@ -169,19 +169,10 @@ static delayq_status schedule(delayq_client *client, delayq_bytes queue, delayq_
     return status;
 }
 
-static delayq_job_options own_options(const delayq_job_options *given)
-{
-    delayq_job_options options;
-
-    options_copy(&options, sizeof options, given);
-    options.size = options_are_sound(given, sizeof options) ? sizeof options : 0;
-    return options;
-}
-
 static delayq_job_options periodic(const delayq_job_options *given, int64_t delay_ms,
                                    int64_t period_ms, delayq_from from)
 {
-    delayq_job_options options = own_options(given);
+    delayq_job_options options = options_of_job(given);
 
     options.delay_ms = delay_ms;
     options.every_ms = period_ms > 0 ? period_ms : DELAYQ_ZERO;
@@ -194,7 +185,7 @@ delayq_status delayq_schedule(delayq_client *client, delayq_bytes queue, delayq_
                               int64_t delay_ms, const delayq_job_options *given,
                               delayq_future **future)
 {
-    delayq_job_options options = own_options(given);
+    delayq_job_options options = options_of_job(given);
 
     options.delay_ms = delay_ms;
     return schedule(client, queue, payload, options, future);
@@ -204,7 +195,7 @@ delayq_status delayq_schedule_at(delayq_client *client, delayq_bytes queue, dela
                                  int64_t at_ms, const delayq_job_options *given,
                                  delayq_future **future)
 {
-    delayq_job_options options = own_options(given);
+    delayq_job_options options = options_of_job(given);
 
     options.at_ms = at_ms;
     return schedule(client, queue, payload, options, future);
@@ -240,7 +231,7 @@ delayq_status delayq_schedule_cron(delayq_client *client, delayq_bytes queue, de
                                    const char *cron, const char *zone,
                                    const delayq_job_options *given, delayq_future **future)
 {
-    delayq_job_options options = own_options(given);
+    delayq_job_options options = options_of_job(given);
 
     options.cron = cron ? cron : "";
     options.zone = zone;

@@ -1,11 +1,9 @@
-/* The typed calls that look at or manage a whole queue, or one group of it. */
-#include "base/minmax.h"
+/* The typed calls that look at or manage a whole queue, one group of it, or a tree of jobs. */
 #include "blocking/client.h"
 #include "protocol/commands.h"
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 static delayq_status call_for_number(delayq_client *client, struct request request, int64_t *number)
 {
@@ -22,17 +20,9 @@ static delayq_status call_for_page(delayq_client *client, struct request request
                                    delayq_reply **items)
 {
     delayq_reply *page;
+    delayq_status status = client_call(client, command_at_cursor(request, cursor), &page);
 
-    request_add_number(&request, "CURSOR", cursor ? (int64_t)*cursor : 0, "");
-
-    delayq_status status = client_call(client, request, &page);
-    delayq_bytes next = delayq_reply_text(delayq_reply_item(page, 0));
-
-    if (cursor && next.data)
-        *cursor = strtoull(next.data, NULL, 10);
-    if (items)
-        *items = page ? (delayq_reply *)reply_detach((redisReply *)page, 1) : NULL;
-    delayq_reply_free(page);
+    reply_split_page(page, cursor, items);
     return status;
 }
 
@@ -46,24 +36,13 @@ static struct request in_group(struct request request, delayq_bytes group)
 static struct request list_request(const char *name, enum shape shape, delayq_bytes queue,
                                    size_t count, bool payloads)
 {
-    struct request request = command_on_queue(name, shape, true, queue);
-
-    request_add_number(&request, "COUNT", (int64_t)LEAST(count, TAKE_MAX_JOBS), "");
-    if (!payloads)
-        request_add_text(&request, "NOPAYLOAD");
-    return request;
+    return command_list(command_on_queue(name, shape, true, queue), NULL, count, payloads);
 }
 
 static struct request jobs_request(delayq_bytes queue, const char *state, size_t count,
                                    bool payloads)
 {
-    struct request request = list_request("JOBS", SHAPE_PAIR, queue, count, payloads);
-
-    if (state) {
-        request_add_text(&request, "STATE");
-        request_add_text(&request, state);
-    }
-    return request;
+    return command_list(command_on_queue("JOBS", SHAPE_PAIR, true, queue), state, count, payloads);
 }
 
 delayq_status delayq_peek(delayq_client *client, delayq_bytes queue, delayq_reply **job)
@@ -167,6 +146,39 @@ delayq_status delayq_group_purge(delayq_client *client, delayq_bytes queue, dela
 delayq_status delayq_queue_delete(delayq_client *client, delayq_bytes queue, int64_t *count)
 {
     return call_for_number(client, command_on_queue("QDEL", SHAPE_NUMBER, false, queue), count);
+}
+
+delayq_status delayq_children(delayq_client *client, delayq_bytes queue, delayq_bytes id,
+                              const char *state, size_t count, bool payloads, uint64_t *cursor,
+                              delayq_reply **jobs)
+{
+    return call_for_page(client, command_children(queue, id, state, count, payloads), cursor, jobs);
+}
+
+static struct request with_children(struct request request)
+{
+    request_add_text(&request, "CHILDREN");
+    return request;
+}
+
+delayq_status delayq_cancel_with_children(delayq_client *client, delayq_bytes queue,
+                                          delayq_bytes id)
+{
+    return client_call(client, with_children(command_cancel(queue, id)), NULL);
+}
+
+delayq_status delayq_retry_children(delayq_client *client, delayq_bytes queue, delayq_bytes id,
+                                    int64_t *count)
+{
+    return call_for_number(
+        client, with_children(command_on_job("RETRY", SHAPE_NUMBER, false, queue, id)), count);
+}
+
+delayq_status delayq_skip_failed(delayq_client *client, delayq_bytes queue, delayq_bytes id,
+                                 int64_t *count)
+{
+    return call_for_number(client, command_on_job("SKIPFAILED", SHAPE_NUMBER, false, queue, id),
+                           count);
 }
 
 delayq_status delayq_pause(delayq_client *client, delayq_bytes queue)

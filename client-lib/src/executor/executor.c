@@ -197,11 +197,12 @@ static void work_on(delayq_executor *executor, delayq_run *run)
     pthread_mutex_unlock(&executor->lock);
 
     bool failed = executor->handler(run, executor->context) != 0;
+    enum outcome outcome = failed             ? OUTCOME_FAILED
+                           : run->child_count ? run_commit_children(run)
+                                              : OUTCOME_DONE;
 
     pthread_mutex_lock(&executor->lock);
-    run->outcome = !failed                ? OUTCOME_DONE
-                   : executor->abandoning ? OUTCOME_HANDED_BACK
-                                          : OUTCOME_FAILED;
+    run->outcome = failed && executor->abandoning ? OUTCOME_HANDED_BACK : outcome;
     runs_remove(&executor->running, run);
     runs_add(&executor->finished, run);
     update_pace(executor);

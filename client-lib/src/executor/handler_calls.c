@@ -2,16 +2,22 @@
 #include "base/bytes.h"
 #include "base/clock.h"
 #include "base/minmax.h"
+#include "base/options.h"
 #include "executor/state.h"
 #include "protocol/commands.h"
 
 #include <stdlib.h>
+
+enum {
+    COMMIT_TRIES = 8
+};
 
 void run_free(delayq_run *run)
 {
     delayq_delivery_free(run->delivery);
     free((char *)run->result.data);
     free((char *)run->error.data);
+    delayq_batch_free(run->children);
     free(run);
 }
 
@@ -68,6 +74,79 @@ delayq_status delayq_run_save_progress(delayq_run *run, delayq_bytes progress)
                              command_extend_with(delayq_delivery_queue(run->delivery),
                                                  delayq_delivery_receipt(run->delivery), &options),
                              NULL);
+}
+
+delayq_status delayq_run_children(delayq_run *run, const char *state, size_t count, bool payloads,
+                                  uint64_t *cursor, delayq_reply **jobs)
+{
+    struct request request =
+        command_children(delayq_delivery_queue(run->delivery), delayq_delivery_id(run->delivery),
+                         state, count, payloads);
+    delayq_reply *page;
+    delayq_status status = call_from_handler(run, command_at_cursor(request, cursor), &page);
+
+    reply_split_page(page, cursor, jobs);
+    return status;
+}
+
+void delayq_run_add_child(delayq_run *run, delayq_bytes queue, delayq_bytes payload,
+                          const delayq_job_options *given)
+{
+    delayq_job_options options = options_of_job(given);
+
+    options.parent_queue = delayq_delivery_queue(run->delivery);
+    options.parent_id = delayq_delivery_id(run->delivery);
+    if (run->child_count++ == 0) {
+        run->children = delayq_batch_new(run->executor->responder_client);
+        delayq_batch_guard(run->children, options.parent_queue,
+                           delayq_delivery_receipt(run->delivery));
+    }
+    delayq_batch_enqueue(run->children, queue, payload, &options);
+}
+
+/* The guard makes it safe to send again, even after a lost reply. */
+static delayq_status commit_children(delayq_run *run, struct error *error)
+{
+    delayq_executor *executor = run->executor;
+    delayq_status status;
+    unsigned failures = 0;
+
+    do {
+        pthread_mutex_lock(&executor->responder_client_lock);
+        status = delayq_batch_commit(run->children);
+        *error = executor->responder_client->error;
+        pthread_mutex_unlock(&executor->responder_client_lock);
+    } while ((status == DELAYQ_E_CONNECTION || status == DELAYQ_E_UNKNOWN) &&
+             ++failures < COMMIT_TRIES && !delayq_run_sleep(run, backoff_ms(failures)));
+    return status;
+}
+
+/*
+ * Handing the job back is right whether or not the commit was made: after it the receipt is void,
+ * and without it the handler must run again.
+ */
+enum outcome run_commit_children(delayq_run *run)
+{
+    delayq_nack_options snooze = {.size = sizeof snooze, .snooze = true};
+    struct error error;
+    bool lacks_one = false;
+
+    delayq_batch_nack(run->children, delayq_delivery_queue(run->delivery),
+                      delayq_delivery_receipt(run->delivery), &snooze);
+
+    delayq_status status = commit_children(run, &error);
+
+    for (size_t i = 1; status == DELAYQ_OK && i <= run->child_count; i++)
+        lacks_one |= delayq_batch_status(run->children, i) == DELAYQ_NONE;
+    if (lacks_one)
+        executor_complain(run->executor, "a child was not added, as its id is taken");
+    if (status >= DELAYQ_OK || status == DELAYQ_E_CONNECTION || status == DELAYQ_E_UNKNOWN)
+        return OUTCOME_HANDED_BACK;
+    fail(&error, status, "its children were not added: %s",
+         run->children ? error.text : "out of memory");
+    delayq_run_set_error(run, delayq_str(error.text));
+    run->snoozes = false;
+    return OUTCOME_FAILED;
 }
 
 static bool set_text(delayq_bytes *text, delayq_bytes value)

@@ -37,6 +37,8 @@ struct delayq_run {
     bool pauses_group;
     bool snoozes;
     bool release_was_refused;
+    delayq_batch *children; /* a guard and then each child; NULL if memory is short */
+    size_t child_count;
 };
 
 struct runs {
@@ -78,6 +80,10 @@ struct delayq_executor {
 void runs_add(struct runs *runs, delayq_run *run);
 void runs_remove(struct runs *runs, delayq_run *run);
 void run_free(delayq_run *run);
+
+/* Without the lock: commits the children that the handler has added, and gives the run's outcome.
+ */
+enum outcome run_commit_children(delayq_run *run);
 
 /* Call these two with the lock. */
 void executor_hand_back(delayq_executor *executor, delayq_run *run);

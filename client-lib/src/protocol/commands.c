@@ -49,6 +49,27 @@ struct request command_look(delayq_bytes queue, delayq_bytes id, bool payload)
     return request;
 }
 
+struct request command_list(struct request request, const char *state, size_t count, bool payloads)
+{
+    request_add_number(&request, "COUNT", (int64_t)LEAST(count, TAKE_MAX_JOBS), "");
+    add_flag(&request, "NOPAYLOAD", !payloads);
+    add_value(&request, "STATE", delayq_str(state));
+    return request;
+}
+
+struct request command_at_cursor(struct request request, const uint64_t *cursor)
+{
+    request_add_number(&request, "CURSOR", cursor ? (int64_t)*cursor : 0, "");
+    return request;
+}
+
+struct request command_children(delayq_bytes queue, delayq_bytes id, const char *state,
+                                size_t count, bool payloads)
+{
+    return command_list(command_on_job("CHILDREN", SHAPE_PAIR, true, queue, id), state, count,
+                        payloads);
+}
+
 /* One wait too many is enough for the server to name the limit. */
 void command_add_backoff_steps(struct request *request, const int64_t *steps_ms, size_t count)
 {
@@ -87,6 +108,16 @@ static void add_schedule(struct request *request, const delayq_job_options *opti
     add_flag(request, "STOPONFAIL", options->stop_on_fail);
 }
 
+static void add_parent(struct request *request, delayq_bytes queue,
+                       const delayq_job_options *options)
+{
+    if (options->parent_id.data || options->parent_queue.data) {
+        add_value(request, "PARENT", options->parent_queue.data ? options->parent_queue : queue);
+        request_add(request, options->parent_id);
+    }
+    add_flag(request, "OPTIONAL", options->optional);
+}
+
 struct request command_enqueue(delayq_bytes queue, delayq_bytes payload,
                                const delayq_job_options *given)
 {
@@ -115,6 +146,7 @@ struct request command_enqueue(delayq_bytes queue, delayq_bytes payload,
     request_add_option(&request, "MAXWAIT", options.maxwait_ms, "ms");
     request_add_option(&request, "SPREAD", options.spread_ms, "ms");
     add_flag(&request, "PAUSED", options.paused);
+    add_parent(&request, queue, &options);
     add_schedule(&request, &options);
     return request;
 }

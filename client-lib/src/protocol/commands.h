@@ -16,6 +16,14 @@ struct request command_on_job(const char *name, enum shape shape, bool resendabl
 /* JOB. A server of release 1.0 refuses to leave out the payload, and must be asked again. */
 struct request command_look(delayq_bytes queue, delayq_bytes id, bool payload);
 
+/* These two add the options of a command that lists. `state` and `cursor` may be NULL. */
+struct request command_list(struct request request, const char *state, size_t count, bool payloads);
+struct request command_at_cursor(struct request request, const uint64_t *cursor);
+
+/* CHILDREN, without its CURSOR. */
+struct request command_children(delayq_bytes queue, delayq_bytes id, const char *state,
+                                size_t count, bool payloads);
+
 /* Adds BACKOFF with a list of waits, if there are any. */
 void command_add_backoff_steps(struct request *request, const int64_t *steps_ms, size_t count);
 

@@ -2,6 +2,8 @@
 
 #include "base/minmax.h"
 
+#include <stdlib.h>
+
 enum {
     DELIVERY_QUEUE,
     DELIVERY_ID,
@@ -95,6 +97,17 @@ redisReply *reply_detach(redisReply *list, size_t index)
 
     list->element[index] = NULL;
     return item;
+}
+
+void reply_split_page(delayq_reply *page, uint64_t *cursor, delayq_reply **items)
+{
+    delayq_bytes next = delayq_reply_text(delayq_reply_item(page, 0));
+
+    if (cursor && next.data)
+        *cursor = strtoull(next.data, NULL, 10);
+    if (items)
+        *items = page ? (delayq_reply *)reply_detach((redisReply *)page, 1) : NULL;
+    delayq_reply_free(page);
 }
 
 void reply_copy_name(delayq_id *name, const delayq_reply *reply)

@@ -22,6 +22,9 @@ delayq_status reply_status(const redisReply *reply, enum shape shape, struct err
 /* Takes an item out of a list, to be freed by itself. */
 redisReply *reply_detach(redisReply *list, size_t index);
 
+/* Parts a page, which may be NULL, into its cursor and its items, and frees the rest. */
+void reply_split_page(delayq_reply *page, uint64_t *cursor, delayq_reply **items);
+
 /* NULL for null. */
 const delayq_reply *reply_public(const redisReply *reply);
 
