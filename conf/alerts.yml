@@ -10,12 +10,20 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} does not answer"
 
+      # The lag of the next job would miss one group's backlog, since groups take turns.
       - alert: DelayqQueueLagging
-        expr: delayq_queue_lag_seconds > 60
+        expr: delayq_queue_oldest_unpaused_seconds > 60
         for: 5m
         labels: { severity: warning }
         annotations:
           summary: 'A job of {{ or $labels.queue "a queue" }} has been ready for {{ $value | humanizeDuration }}'
+
+      - alert: DelayqForgottenPause
+        expr: delayq_queue_oldest_ready_seconds > 86400 unless delayq_queue_oldest_unpaused_seconds > 86400
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: 'A pause holds a job of {{ or $labels.queue "a queue" }} that has been ready for over a day'
 
       - alert: DelayqNoWorker
         expr: delayq_queue_unattended_lag_seconds > 60
@@ -38,7 +46,7 @@ groups:
         annotations:
           summary: 'Dead jobs in {{ or $labels.queue "a queue" }}: {{ $value }}'
 
-      # Groups that only a pause, a limit or a retry holds back raise no alert of their own.
+      # A group that a limit or a retry holds back for long raises DelayqQueueLagging.
       - alert: DelayqGroupBlocked
         expr: delayq_queue_groups_blocked > 0
         for: 1m

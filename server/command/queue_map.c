@@ -2,6 +2,7 @@
 
 #include "command/job_map.h"
 #include "command/map.h"
+#include "core/oldest_ready.h"
 #include "core/state_heaps.h"
 #include "core/turns.h"
 #include "core/view.h"
@@ -51,6 +52,7 @@ static void put_condition(struct map *map, const struct queue *queue)
     map_put_number(map, "groups", true, groups ? groups->listed : 0);
     map_put_number(map, "groups-held", true, groups ? groups_held(groups) : 0);
     map_put_number(map, "groups-blocked", true, groups ? groups->blocked : 0);
+    map_put_number(map, "oldest", true, floor_ms(oldest_unpaused_us(queue)));
 }
 
 void queue_map_write(struct reply *reply, const struct queue *queue)
@@ -95,5 +97,6 @@ void group_map_write(struct reply *reply, const struct queue *queue, struct byte
     map_put_text(&map, "why", view_why(next));
     map_put_bytes(&map, "open", open ? job_id(open, &token) : NO_BYTES);
     put_limits(&map, queue, group_settings(group));
+    map_put_number(&map, "blocked", true, open && open->state == JOB_DEAD);
     map_end(&map);
 }

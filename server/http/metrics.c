@@ -3,6 +3,7 @@
 #include "base/process.h"
 #include "cluster/node.h"
 #include "command/job_map.h"
+#include "core/oldest_ready.h"
 #include "http/health.h"
 #include "http/metrics_text.h"
 #include "http/schedule_metrics.h"
@@ -12,6 +13,8 @@
 /* A queue's values: one for each state, then these, then one for each total. */
 enum column {
     LAG = JOB_STATES,
+    OLDEST_READY,
+    OLDEST_UNPAUSED,
     WAITERS,
     PAUSED,
     UNATTENDED,
@@ -27,6 +30,8 @@ enum column {
 static const char *const gauges[FIRST_TOTAL][2] = {
     [0] = {"jobs", "Jobs in each state."},
     [LAG] = {"lag_seconds", "How long the next ready job has waited. 0 while paused."},
+    [OLDEST_READY] = {"oldest_ready_seconds", "How long the oldest ready job has waited."},
+    [OLDEST_UNPAUSED] = {"oldest_unpaused_seconds", "The same, of the jobs that no pause holds."},
     [WAITERS] = {"waiters", "Clients that are blocked on the queue."},
     [PAUSED] = {"paused", "1 while the queue is paused."},
     [UNATTENDED] = {"unattended", "1 while a job could be taken, and none is leased."},
@@ -74,6 +79,8 @@ static struct row row_of(const struct queue *queue)
         values[state] = queue_count(queue, state);
     values[PAUSED] = queue_setting(queue, QUEUE_PAUSED) != UNSET;
     values[LAG] = health_lag_us(queue);
+    values[OLDEST_UNPAUSED] = values[PAUSED] ? 0 : oldest_unpaused_us(queue);
+    values[OLDEST_READY] = MAX(oldest_ready_us(queue), values[OLDEST_UNPAUSED]);
     values[WAITERS] = queue->waiters.length;
     values[UNATTENDED] = health_is_unattended(queue);
     values[UNATTENDED_LAG] = values[UNATTENDED] ? values[LAG] : 0;
@@ -97,7 +104,8 @@ static bool gets_lasting_label(struct metrics *self, struct bytes name)
 
 static bool is_lag(enum column column)
 {
-    return column == LAG || column == UNATTENDED_LAG;
+    return column == LAG || column == OLDEST_READY || column == OLDEST_UNPAUSED ||
+           column == UNATTENDED_LAG;
 }
 
 static void add_labelled(struct metrics *self, const struct queue *queue)

@@ -5,11 +5,17 @@ tests:
     input_series:
       - { series: 'up{job="delayq",instance="a"}', values: 0x20 }
       - { series: 'up{job="delayq",instance="b"}', values: 1 0 1x18 }
-      - { series: 'delayq_queue_lag_seconds{queue="stuck"}', values: 0+60x20 }
+      - { series: 'delayq_queue_oldest_unpaused_seconds{queue="stuck"}', values: 0+60x20 }
       - { series: 'delayq_queue_unattended_lag_seconds{queue="stuck"}', values: 0+60x20 }
-      - { series: 'delayq_queue_lag_seconds{queue="polled"}', values: 5x20 }
+      - { series: 'delayq_queue_oldest_unpaused_seconds{queue="polled"}', values: 5x20 }
       - { series: 'delayq_queue_unattended_lag_seconds{queue="polled"}', values: 5x20 }
-      - { series: "delayq_queue_lag_seconds", values: 90x20 }
+      - { series: "delayq_queue_oldest_unpaused_seconds", values: 90x20 }
+      - { series: 'delayq_queue_oldest_ready_seconds{queue="forgotten"}', values: 90000+60x20 }
+      - { series: 'delayq_queue_oldest_unpaused_seconds{queue="forgotten"}', values: 1x20 }
+      - { series: 'delayq_queue_oldest_ready_seconds{queue="paused"}', values: 3600+60x20 }
+      - { series: 'delayq_queue_oldest_unpaused_seconds{queue="paused"}', values: 0x20 }
+      - { series: 'delayq_queue_oldest_ready_seconds{queue="slow"}', values: 0x12 90000x7 }
+      - { series: 'delayq_queue_oldest_unpaused_seconds{queue="slow"}', values: 0x12 90000x7 }
       - { series: "delayq_queue_unattended", values: 1x20 }
       - { series: "delayq_queue_unattended_lag_seconds", values: 2x20 }
       - { series: 'delayq_queue_failing_jobs{queue="mail"}', values: 2x20 }
@@ -62,6 +68,11 @@ tests:
             exp_annotations: { summary: A job of stuck has been ready for 10m 0s }
           - exp_labels: { severity: warning }
             exp_annotations: { summary: A job of a queue has been ready for 1m 30s }
+      - eval_time: 20m
+        alertname: DelayqForgottenPause
+        exp_alerts:
+          - exp_labels: { severity: warning, queue: forgotten }
+            exp_annotations: { summary: A pause holds a job of forgotten that has been ready for over a day }
       - eval_time: 10m
         alertname: DelayqNoWorker
         exp_alerts:

@@ -112,11 +112,17 @@ check "groups are counted" says 'queue_groups\{queue="g"\} 2 .*groups_held\{queu
 check "and have no label" lacks '"ann"' get /metrics
 check "a paused group makes no lag" says 'queue_lag_seconds\{queue="g"\} 0 .*unattended\{queue="g"\} 0 ' get /metrics
 check "nor trouble in the overview" says 'total :1 .5 stuck :0 ' get '/api/overview?match=g'
+check "but its wait shows" says 'oldest_ready_seconds\{queue="g"\} 120 .*oldest_unpaused_seconds\{queue="g"\} 0 ' get /metrics
+check "as does a paused queue's" says 'oldest_ready_seconds\{queue="n"\} [1-9].*oldest_unpaused_seconds\{queue="n"\} 0 ' get /metrics
 cli RESUME g GROUP ann >/dev/null
 check "until it is resumed" says 'unattended_lag_seconds\{queue="g"\} 120 ' get /metrics
 printf '%s\n' 'QSET g GROUPRATE 1/1h' 'ENQUEUE g x GROUP ann' 'TAKE g NOACK' | cli >/dev/null
 check "a group that its rate holds back lags, but not for want of a worker" \
     says 'queue_lag_seconds\{queue="g"\} 120 .*unattended\{queue="g"\} 0 ' get /metrics
+cli ENQUEUE g x GROUP new ID new >/dev/null
+check "another group's turn does not hide it" \
+    says 'queue_lag_seconds\{queue="g"\} 0 .*oldest_unpaused_seconds\{queue="g"\} 120 ' get /metrics
+cli CANCEL g new >/dev/null
 cli QSET g GROUPRATE DEFAULT ORDERED strict >/dev/null
 fail_next g DEAD
 check "a dead job that blocks a group shows" \
