@@ -1,5 +1,7 @@
 /* delayq: the command for operators and shell scripts. */
 #include "base/connect.h"
+#include "input/given_options.h"
+#include "input/names.h"
 #include "subcommands/subcommand.h"
 
 #include <errno.h>
@@ -89,23 +91,41 @@ static enum exit_code fetch_server_options(struct launch *launch)
     return status && !asks_for_help(launch) ? complain_of(*client, status) : EXIT_OK;
 }
 
-static GOptionContext *option_context_of(const struct launch *launch)
+static GPtrArray *option_tables_of(const struct launch *launch)
 {
-    const struct subcommand *subcommand = launch->subcommand;
+    GPtrArray *tables = g_ptr_array_new();
+
+    if (launch->subcommand->options)
+        g_ptr_array_add(tables, (void *)launch->subcommand->options);
+    if (launch->server_options.entries)
+        g_ptr_array_add(tables, launch->server_options.entries);
+    if (launch->subcommand->has_json)
+        g_ptr_array_add(tables, (void *)json_options);
+    g_ptr_array_add(tables, (void *)connect_options);
+    return tables;
+}
+
+static GOptionContext *option_context_of(const struct subcommand *subcommand,
+                                         const GPtrArray *tables)
+{
     g_autofree char *description = g_strconcat(subcommand->details ? subcommand->details : "",
                                                subcommand->details ? "\n\n" : "", exit_codes, NULL);
     GOptionContext *context = g_option_context_new(subcommand->operands);
 
     g_option_context_set_summary(context, subcommand->summary);
     g_option_context_set_description(context, description);
-    if (subcommand->options)
-        g_option_context_add_main_entries(context, subcommand->options, NULL);
-    if (launch->server_options.entries)
-        g_option_context_add_main_entries(context, launch->server_options.entries, NULL);
-    if (subcommand->has_json)
-        g_option_context_add_main_entries(context, json_options, NULL);
-    g_option_context_add_main_entries(context, connect_options, NULL);
+    for (size_t i = 0; i < tables->len; i++)
+        g_option_context_add_main_entries(context, tables->pdata[i], NULL);
     return context;
+}
+
+/* After their queue, add and work take a payload or a command, which is no name. */
+static void warn_of_escaped_operands(const struct launch *launch)
+{
+    bool only_first = launch->subcommand == &add_command || launch->subcommand == &work_command;
+
+    for (int i = 0; i < (only_first ? 1 : launch->invocation.count); i++)
+        names_warn_if_escaped(launch->invocation.operands[i]);
 }
 
 static enum exit_code parse(struct launch *launch)
@@ -113,11 +133,14 @@ static enum exit_code parse(struct launch *launch)
     const struct subcommand *subcommand = launch->subcommand;
     struct invocation *invocation = &launch->invocation;
     g_autofree char *program = g_strconcat("delayq ", subcommand->name, NULL);
-    g_autoptr(GOptionContext) context = option_context_of(launch);
+    g_autoptr(GPtrArray) tables = option_tables_of(launch);
+    g_autoptr(GOptionContext) context = option_context_of(subcommand, tables);
     g_autoptr(GError) error = NULL;
     int before = launch->dashes;
 
     g_set_prgname(program);
+    if (given_options_check(subcommand->name, tables, before, launch->arguments))
+        return EXIT_USAGE;
     if (!g_option_context_parse(context, &before, &launch->arguments, &error))
         return complain(EXIT_USAGE, "%s; see '%s --help'", error->message, program);
     for (int i = 1; i < launch->count; i++) {
@@ -132,6 +155,7 @@ static enum exit_code parse(struct launch *launch)
     invocation->before_dashes = launch->dashes < launch->count ? before - 1 : -1;
     invocation->json = json;
     invocation->server_options = &launch->server_options;
+    warn_of_escaped_operands(launch);
     return EXIT_OK;
 }
 

@@ -91,3 +91,4 @@ check "a due time in seconds is refused" says 'line 1: "due" looks like seconds'
     "$delayq" import <<<'{"queue":"h","payload":"x","due":1900000000}'
 check "a schedule needs its own id" says 'line 1: CRON needs ID' "$delayq" import <<<'{"queue":"h","payload":"x","cron":"@daily"}'
 check "an array is named as such" says 'line 1: this is a JSON array.* imported 0' "$delayq" import <<<$'[\n{"queue":"h","payload":"x"}\n]'
+check "a short pause is not shown as over" eventually says '\(in 1s\)' "$delayq" pause brief --for 1s

@@ -96,7 +96,7 @@ enum field_kind fields_kind_in_map(const struct fields *fields, const char *name
     name += g_str_has_prefix(name, REPLACEMENT_PREFIX) ? strlen(REPLACEMENT_PREFIX) : 0;
     if (field_is_status_time(name))
         return FIELD_TIME;
-    if (g_strv_contains(WORDS("remaining", "lag", "offset"), name))
+    if (g_strv_contains(WORDS("remaining", "lag", "oldest", "offset"), name))
         return FIELD_DURATION;
     if (g_strv_contains(WORDS("open", "paused", "passes-pause"), name))
         return FIELD_FLAG;

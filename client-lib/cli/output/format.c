@@ -29,6 +29,27 @@ char *format_text(delayq_bytes bytes, size_t most)
     return g_string_free(g_string_append(text, at < bytes.size ? "..." : ""), false);
 }
 
+char *format_name(delayq_bytes name)
+{
+    GString *text = g_string_new(name.size ? "" : "\"\"");
+
+    for (size_t at = 0; at < name.size;) {
+        gunichar letter = g_utf8_get_char_validated(name.data + at, (gssize)(name.size - at));
+        bool is_plain = g_unichar_validate(letter) && g_unichar_isprint(letter);
+        size_t end = at + (is_plain ? (size_t)g_unichar_to_utf8(letter, NULL) : 1);
+
+        if (is_plain && g_unichar_isspace(letter))
+            is_plain = at > 0 && end < name.size;
+        else if (letter == '\\')
+            is_plain = end == name.size || name.data[end] != 'x';
+        else if (letter == '"')
+            is_plain = name.size != 2 || name.data[0] != name.data[1];
+        for (; at < end; at++)
+            g_string_append_printf(text, is_plain ? "%c" : "\\x%02x", (unsigned char)name.data[at]);
+    }
+    return g_string_free(text, false);
+}
+
 char *format_duration(int64_t ms, bool rough)
 {
     GString *text = g_string_new(ms < 0 ? "-" : ms == 0 ? "0" : "");
@@ -62,6 +83,11 @@ char *format_time_as(int64_t time_ms, bool in_full)
 {
     g_autofree char *date = date_by(localtime_r, time_ms, in_full);
     int64_t ahead_ms = time_ms - g_get_real_time() / 1000;
+
+    /* What was set a moment ago for 1s is a little less ahead by now. */
+    if (ahead_ms > 0)
+        ahead_ms = (ahead_ms + 500) / 1000 * 1000;
+
     g_autofree char *distance = format_duration(ABS(ahead_ms), true);
 
     if (ABS(ahead_ms) < 1000)
@@ -81,6 +107,9 @@ char *format_field(const delayq_reply *map, const char *name, size_t most)
     enum field_kind kind = fields_kind_in_map(NULL, name);
 
     name += g_str_has_prefix(name, REPLACEMENT_PREFIX) ? strlen(REPLACEMENT_PREFIX) : 0;
+    if (value && !delayq_reply_is_number(value) &&
+        g_strv_contains(WORDS("queue", "id", "group", "open"), name))
+        return format_name(delayq_reply_text(value));
     if (!delayq_reply_is_number(value))
         return value ? format_text(delayq_reply_text(value), most) : g_strdup("-");
     if (strcmp(name, "local-at") == 0)
@@ -90,7 +119,7 @@ char *format_field(const delayq_reply *map, const char *name, size_t most)
     if (kind == FIELD_DURATION ||
         g_strv_contains(WORDS("lease", "backoff", "maxlate", "keep", "every", "maxwait", "spread"),
                         name))
-        return format_duration(number, g_strv_contains(WORDS("remaining", "lag"), name));
+        return format_duration(number, g_strv_contains(WORDS("remaining", "lag", "oldest"), name));
     if (kind == FIELD_FLAG || g_strv_contains(WORDS("catchup", "stoponfail"), name))
         return g_strdup(number ? "yes" : "no");
     return number == -1 && strcmp(name, "attempts") == 0 ? g_strdup("unlimited")

@@ -6,6 +6,12 @@
 /* Safe for a terminal, with controls and invalid UTF-8 as \xNN. Cut after `most` characters. */
 char *format_text(delayq_bytes bytes, size_t most);
 
+/*
+ * The name of a queue, a job or a group, so that no two look alike. The empty one is "", and \xNN
+ * also stands for a space at either end, and for what would read as "" or as such an escape.
+ */
+char *format_name(delayq_bytes name);
+
 /* "1h30m", "250ms". With `rough`, only the two largest units. */
 char *format_duration(int64_t ms, bool rough);
 

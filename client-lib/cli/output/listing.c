@@ -45,6 +45,8 @@ static char *cell_of(const delayq_reply *map, const char *column)
     if (strcmp(column, "state") == 0 &&
         g_strcmp0(delayq_reply_text(delayq_reply_field(map, "why")).data, "job-paused") == 0)
         return g_strdup("delayed (paused)");
+    if (strcmp(column, "why") == 0 && delayq_reply_number(delayq_reply_field(map, "blocked")))
+        return g_strdup("blocked");
     if (strcmp(column, "took") == 0 && delayq_reply_field(map, "outcome"))
         return format_run_length(map);
     if (strcmp(column, "due") == 0 && delayq_reply_number(delayq_reply_field(map, "remaining")) > 0)
@@ -63,7 +65,7 @@ void listing_add(struct listing *listing, delayq_bytes name, const delayq_reply 
         json_array_append_new(listing->items, json_put_map(item, map, true));
         return;
     }
-    g_ptr_array_add(listing->cells, name.size ? format_text(name, SIZE_MAX) : g_strdup("\"\""));
+    g_ptr_array_add(listing->cells, format_name(name));
     for (const char *const *column = listing->columns + 1; *column; column++)
         g_ptr_array_add(listing->cells, cell_of(map, *column));
 }

@@ -1,5 +1,6 @@
 /* cancel, run, retry and purge: each changes jobs, and says how many. */
 #include "base/json.h"
+#include "input/names.h"
 #include "output/format.h"
 #include "subcommands/subcommand.h"
 
@@ -93,10 +94,12 @@ static enum exit_code run_retry(const struct invocation *invocation)
     if (group && !retry_all)
         return complain(EXIT_USAGE, "--group needs --all");
 
-    enum exit_code code = call_for_each_id(invocation, delayq_retry, "dead job", &count);
+    enum exit_code code = group ? names_check(invocation->client, invocation->operands[0], group)
+                                : call_for_each_id(invocation, delayq_retry, "dead job", &count);
     delayq_status status =
-        retry_all ? retry_dead_jobs(invocation->client, delayq_str(invocation->operands[0]), &count)
-                  : DELAYQ_OK;
+        retry_all && !code
+            ? retry_dead_jobs(invocation->client, delayq_str(invocation->operands[0]), &count)
+            : DELAYQ_OK;
 
     return status ? complain_of(invocation->client, status)
                   : print_count(invocation, "retried", count, code);
@@ -117,7 +120,12 @@ static enum exit_code run_purge(const struct invocation *invocation)
 {
     delayq_bytes queue = delayq_str(invocation->operands[0]);
     const char *state = invocation->operands[1];
+    enum exit_code code = names_check(invocation->client, invocation->operands[0], group);
     int64_t count;
+
+    if (code)
+        return code;
+
     delayq_status status =
         group ? delayq_group_purge(invocation->client, queue, delayq_str(group), state, &count)
               : delayq_purge(invocation->client, queue, state, &count);

@@ -1,4 +1,5 @@
 /* groups: lists the groups of a queue that have the largest backlog. */
+#include "input/names.h"
 #include "output/listing.h"
 #include "subcommands/subcommand.h"
 
@@ -13,12 +14,21 @@ static int limit = 100;
 static const GOptionEntry groups_options[] = {
     GROUP_OPTION(&group),
     FLAG_OPTION("held", &only_held,
-                "Only those that are paused, or whose ready jobs are held back"),
+                "Only those that are blocked or paused, or whose ready jobs are held back"),
     {"limit", 'n', 0, G_OPTION_ARG_INT, &limit, "At most this many (default: 100)", "N"},
     {0},
 };
 
+/* The most urgent comes first. */
+enum hold {
+    HELD_BY_DEAD_JOB,
+    HELD_BY_PAUSE,
+    HELD_OTHERWISE,
+    NOT_HELD
+};
+
 struct rank {
+    enum hold hold;
     int64_t backlog;
     GBytes *name;
 };
@@ -33,22 +43,34 @@ static int compare_ranks(const void *a, const void *b)
     const struct rank *left = a;
     const struct rank *right = b;
 
+    if (left->hold != right->hold)
+        return left->hold < right->hold ? -1 : 1;
     if (left->backlog != right->backlog)
         return left->backlog > right->backlog ? -1 : 1;
     return g_bytes_compare(left->name, right->name);
 }
 
-static bool is_wanted(const delayq_reply *map)
+static enum hold hold_of(const delayq_reply *map)
 {
     const char *why = delayq_reply_text(delayq_reply_field(map, "why")).data;
 
-    return !only_held || delayq_reply_number(delayq_reply_field(map, "paused")) ||
-           (why && strcmp(why, "no-worker") != 0);
+    if (delayq_reply_number(delayq_reply_field(map, "blocked")))
+        return HELD_BY_DEAD_JOB;
+    if (delayq_reply_number(delayq_reply_field(map, "paused")))
+        return HELD_BY_PAUSE;
+    return why && strcmp(why, "no-worker") != 0 ? HELD_OTHERWISE : NOT_HELD;
+}
+
+static bool is_wanted(const delayq_reply *map)
+{
+    return !only_held || hold_of(map) != NOT_HELD;
 }
 
 static void add_rank(GArray *ranks, delayq_bytes name, const delayq_reply *map)
 {
-    struct rank rank = {delayq_reply_number(delayq_reply_field(map, "delayed")) +
+    enum hold hold = hold_of(map);
+    struct rank rank = {only_held || hold == HELD_BY_DEAD_JOB ? hold : NOT_HELD,
+                        delayq_reply_number(delayq_reply_field(map, "delayed")) +
                             delayq_reply_number(delayq_reply_field(map, "ready")),
                         g_bytes_new(name.data, name.size)};
 
@@ -60,6 +82,18 @@ static void keep_largest(GArray *ranks)
 {
     g_array_sort(ranks, compare_ranks);
     g_array_set_size(ranks, MIN(ranks->len, (unsigned)limit + 1));
+}
+
+/* The server does not list "" when it is alone, though it may be held like any other. */
+static delayq_status rank_unnamed(delayq_client *client, delayq_bytes queue, GArray *ranks)
+{
+    g_autoptr(delayq_reply) map = NULL;
+    delayq_status status = delayq_group_stat(client, queue, delayq_str(""), &map);
+
+    if (is_wanted(map) &&
+        (hold_of(map) != NOT_HELD || map_has_own_settings(map) || delayq_reply_field(map, "open")))
+        add_rank(ranks, delayq_str(""), map);
+    return status;
 }
 
 /* Memory goes by the limit, and not by the number of groups. */
@@ -82,7 +116,7 @@ static delayq_status rank_groups(delayq_client *client, delayq_bytes queue, GArr
             keep_largest(ranks);
     } while (!status && cursor);
     keep_largest(ranks);
-    return status;
+    return status || ranks->len > 0 ? status : rank_unnamed(client, queue, ranks);
 }
 
 static delayq_status list_group(struct listing *listing, const struct invocation *invocation,
@@ -129,13 +163,18 @@ static enum exit_code run_groups(const struct invocation *invocation)
     if (limit < 1)
         return complain(EXIT_USAGE, "--limit must be above zero");
 
+    enum exit_code code = names_check(invocation->client, invocation->operands[0], group);
+
+    if (code)
+        return code;
+
     struct listing listing = listing_of(invocation->json, columns);
     bool cut = false;
     delayq_status status = group ? list_group(&listing, invocation, delayq_str(group))
                                  : list_largest(&listing, invocation, &cut);
-    enum exit_code code = listing_finish(&listing, invocation->client, status,
-                                         only_held ? "no groups are held" : "no groups");
 
+    code = listing_finish(&listing, invocation->client, status,
+                          only_held ? "no groups are held" : "no groups");
     if (cut && !code && fflush(stdout) == 0)
         complain(EXIT_OK, "stopped at %d groups; --limit shows more", limit);
     return code;
@@ -147,7 +186,8 @@ const struct subcommand groups_command = {
     .summary = "List a queue's groups, largest backlog first, with what holds each",
     .details =
         "The backlog is the delayed and ready jobs. WHY is what the next ready job waits for,\n"
-        "and OPEN is the job that an ordered group must finish first.",
+        "and OPEN is the job that an ordered group must finish first. If that job is dead, WHY is\n"
+        "'blocked', and the group comes first. With --held, paused groups come next.",
     .least = 1,
     .most = 1,
     .has_json = true,

@@ -1,8 +1,11 @@
 /* pause and resume: stop and start the deliveries of a queue, or of a part of it. */
 #include "base/json.h"
+#include "input/names.h"
 #include "input/times.h"
 #include "output/format.h"
 #include "subcommands/subcommand.h"
+
+#include <inttypes.h>
 
 static char *group;
 static char *duration;
@@ -44,6 +47,32 @@ static void print_pause(const delayq_reply *map, bool json)
     }
 }
 
+/* A queue that is not paused may still give nothing. */
+static void note_held_groups(delayq_client *client, delayq_bytes queue, const delayq_reply *stat)
+{
+    int64_t held = delayq_reply_number(delayq_reply_field(stat, "groups-held"));
+    g_autoptr(delayq_reply) unnamed = NULL;
+
+    if (delayq_group_stat(client, queue, delayq_str(""), &unnamed) == DELAYQ_OK &&
+        delayq_reply_number(delayq_reply_field(unnamed, "paused")))
+        complain(EXIT_OK, "note: its jobs without a group are paused; --group '' resumes them");
+    else if (held > 0)
+        complain(EXIT_OK,
+                 "note: %" PRId64 " of its groups %s held; 'delayq groups --held' says why", held,
+                 held == 1 ? "is" : "are");
+}
+
+/* A name with a slip in it is paused like any other. */
+static void note_surprises(delayq_client *client, delayq_bytes queue, const delayq_reply *map)
+{
+    fflush(stdout);
+    if (!map_has_jobs(map))
+        complain(EXIT_OK, "note: that %s has no jobs; check %s", group ? "group" : "queue",
+                 group ? "its name and the queue's" : "its name");
+    if (!group && !delayq_reply_number(delayq_reply_field(map, "paused")))
+        note_held_groups(client, queue, map);
+}
+
 static enum exit_code change_pause(const struct invocation *invocation,
                                    delayq_status (*change)(delayq_client *, delayq_bytes,
                                                            const delayq_pause_options *))
@@ -59,12 +88,21 @@ static enum exit_code change_pause(const struct invocation *invocation,
     if (!times_read_option("--for", duration, &options.for_ms))
         return EXIT_USAGE;
 
+    enum exit_code code = names_check(invocation->client, invocation->operands[0], group);
+
+    if (code)
+        return code;
+
     delayq_status status = change(invocation->client, queue, &options);
 
+    if (status == DELAYQ_E_NOJOB)
+        return complain(EXIT_NOTHING, "there is no such job in that queue; a group needs --group");
     /* A job that is resumed may have run and gone by now. */
     if (status || (status = fetch_target(invocation->client, queue, options.id, &map)) < DELAYQ_OK)
         return complain_of(invocation->client, status);
     print_pause(map, invocation->json);
+    if (!options.id.data)
+        note_surprises(invocation->client, queue, map);
     return EXIT_OK;
 }
 

@@ -61,7 +61,7 @@ static void add_schedule(struct listing *listing, delayq_bytes queue, const dela
                             entry ? json_put_map(json_object(), entry, true) : json_null());
         return;
     }
-    listing_set_cell(listing, "id", format_text(id_of(job), SIZE_MAX));
+    listing_set_cell(listing, "id", format_name(id_of(job)));
     listing_set_cell(listing, "next", next_run_of(job));
     set_last_run(listing, job, entry);
 }
