@@ -100,6 +100,10 @@ check "add warns" says "warning: the name .*--group ''" "$delayq" add odd --grou
 check "but not of a payload" says '^k $' "$delayq" add odd '\x01' --id k
 check "cancel says why an id is not found" says 'letter for letter.* there is no job' "$delayq" cancel odd '\x6b'
 
+check "export of a group leaves out other queues" says '^\{"queue":"s","settings"[^ ]* (\{"queue":"s","id"[^ ]* ){2}delayq: exported 2 ' "$delayq" export --group more
+check "and of nobody's is empty" says '^delayq: exported 0 jobs $' "$delayq" export --group nobody
+check "which is exit 4" exits 4 "$delayq" export --group nobody
+
 # backlog QUEUE PAUSED GROUPS: the jobs of a paused group are an hour older than ann's, and those of the others new.
 backlog() {
     {

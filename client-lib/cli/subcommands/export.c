@@ -1,5 +1,6 @@
 /* export: queues and jobs as JSON Lines, each queue's jobs in the order in which they came. */
 #include "base/json.h"
+#include "input/names.h"
 #include "output/progress.h"
 #include "output/settings_lines.h"
 #include "subcommands/subcommand.h"
@@ -171,6 +172,15 @@ static enum exit_code export_queue(struct spool *spool, const struct settings *s
     return ferror(stdout) ? EXIT_REFUSED : EXIT_OK;
 }
 
+/* After an error it is false, and the export of that queue reports the error. */
+static bool lacks_group(delayq_client *client, delayq_bytes queue)
+{
+    g_autoptr(delayq_reply) map = NULL;
+
+    return group && delayq_group_stat(client, queue, delayq_str(group), &map) == DELAYQ_OK &&
+           !map_has_jobs(map) && !map_has_own_settings(map);
+}
+
 static enum exit_code export_queues(const struct invocation *invocation,
                                     const struct settings *settings, bool has_sequences)
 {
@@ -190,18 +200,20 @@ static enum exit_code export_queues(const struct invocation *invocation,
 
     if (!spool.file)
         return complain_of_spool();
-    for (size_t i = 0; !code && i < queues; i++)
-        code = export_queue(&spool, settings, invocation->client,
-                            names ? delayq_reply_text(delayq_reply_item(names, i))
-                                  : delayq_str(invocation->operands[i]),
-                            &count);
+    for (size_t i = 0; !code && i < queues; i++) {
+        delayq_bytes queue = names ? delayq_reply_text(delayq_reply_item(names, i))
+                                   : delayq_str(invocation->operands[i]);
+
+        if (!names || !lacks_group(invocation->client, queue))
+            code = export_queue(&spool, settings, invocation->client, queue, &count);
+    }
     fclose(spool.file);
     progress_end();
     if (code)
         return code;
     if (fflush(stdout) != 0 || ferror(stdout))
         return EXIT_REFUSED;
-    return complain(invocation->count > 0 && count == 0 ? EXIT_NOTHING : EXIT_OK,
+    return complain((invocation->count > 0 || group) && count == 0 ? EXIT_NOTHING : EXIT_OK,
                     "exported %" PRId64 " job%s", count, count == 1 ? "" : "s");
 }
 
