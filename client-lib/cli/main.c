@@ -8,10 +8,11 @@
 #include <locale.h>
 
 static const struct subcommand *const subcommands[] = {
-    &add_command,    &ls_command,        &show_command,    &cancel_command, &retry_command,
-    &purge_command,  &schedules_command, &history_command, &run_command,    &next_command,
-    &queues_command, &groups_command,    &pause_command,   &resume_command, &set_command,
-    &work_command,   &export_command,    &import_command,  &apply_command,  &crontab_command};
+    &add_command,      &ls_command,          &show_command,   &cancel_command, &retry_command,
+    &children_command, &skip_failed_command, &wait_command,   &purge_command,  &schedules_command,
+    &history_command,  &run_command,         &next_command,   &queues_command, &groups_command,
+    &pause_command,    &resume_command,      &set_command,    &work_command,   &export_command,
+    &import_command,   &apply_command,       &crontab_command};
 
 static gboolean json;
 
@@ -25,7 +26,7 @@ static enum exit_code print_usage(FILE *stream, enum exit_code code)
 {
     fputs("Usage: delayq [--url URL] COMMAND [OPTION...] [ARGUMENT...]\n\n", stream);
     for (size_t i = 0; i < G_N_ELEMENTS(subcommands); i++)
-        fprintf(stream, "  %-9s %s\n", subcommands[i]->name, subcommands[i]->summary);
+        fprintf(stream, "  %-11s %s\n", subcommands[i]->name, subcommands[i]->summary);
     fprintf(stream,
             "\n'delayq COMMAND --help' says more. The server is --url, $DELAYQ_URL "
             "or\n" DELAYQ_DEFAULT_URL ".\n\n%s",
@@ -82,7 +83,8 @@ static bool needs_server_options(const struct launch *launch)
 static enum exit_code fetch_server_options(struct launch *launch)
 {
     delayq_client **client = &launch->invocation.client;
-    delayq_status status = connect_client(launch->subcommand->name, client);
+    delayq_status status =
+        connect_client(launch->subcommand->name, launch->subcommand->retry_ms, client);
 
     if (status)
         return asks_for_help(launch) ? EXIT_OK : connect_complain(*client, status);
@@ -162,9 +164,10 @@ static enum exit_code parse(struct launch *launch)
 static enum exit_code connect_and_run(const struct subcommand *subcommand,
                                       struct invocation *invocation)
 {
-    delayq_status status = invocation->client || subcommand->needs_no_server
-                               ? DELAYQ_OK
-                               : connect_client(subcommand->name, &invocation->client);
+    delayq_status status =
+        invocation->client || subcommand->needs_no_server
+            ? DELAYQ_OK
+            : connect_client(subcommand->name, subcommand->retry_ms, &invocation->client);
 
     if (status && !(status == DELAYQ_E_CONNECTION && subcommand->outlasts_outages))
         return connect_complain(invocation->client, status);

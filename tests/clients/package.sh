@@ -22,6 +22,7 @@ build_examples() {
     read -ra flags < <(pkg-config --define-prefix --cflags --libs delayq)
     cc -Wall -Wextra -Werror "$top/client-lib/examples/future.c" "${flags[@]}" -o future &&
         cc "$top/client-lib/examples/uuid.c" "${flags[@]}" -o uuid &&
+        cc "$top/client-lib/examples/children.c" "${flags[@]}" -o children &&
         cc "$top/client-lib/examples/event_loop.c" "${flags[@]}" -levent_core -o event_loop &&
         c++ -Wall -Wextra -pedantic -Werror -x c++ "$top/client-lib/examples/future.c" "${flags[@]}" -o future++
 }
@@ -39,6 +40,7 @@ try_installation() {
     check "$name: the README's example runs" says 'mail.* sent to ann' readme_example
     check "$name: C and C++ programs build through pkg-config" build_examples
     check "$name: the future example" says '^hello, world $' ./future
+    check "$name: the children example" says '^11 letters $' ./children
     check "$name: the event loop example" says '^ready steady go $' ./event_loop
     check "$name: the man pages are there" ls "$prefix"/share/man/man{1/delayq.1,1/delayq-server.1,3/libdelayq.3}*
 }

@@ -70,3 +70,10 @@ fill_with_more_past
 kill_server
 check "the earlier release imports today's export of plain jobs" imports_as plain.jsonl plain
 check "and, with --old-format, of those that have run or were snoozed" imports_as all.jsonl all
+
+serve_by "$top/${BUILD:-build}"
+printf 'ENQUEUE q x ID parent\nENQUEUE q x PARENT q parent\n' | cli >/dev/null
+"$delayq" export --old-format >tree.jsonl 2>/dev/null
+kill_server
+serve_by "$earlier"
+check "but no parent that would then run too soon" says 'imported 0 jobs.* 2 bad' "$earlier/delayq" import tree.jsonl

@@ -63,7 +63,7 @@ static const char *unused_tls_option(const char *urls)
     return NULL;
 }
 
-delayq_status connect_client(const char *subcommand, delayq_client **client)
+delayq_status connect_client(const char *subcommand, int64_t retry_ms, delayq_client **client)
 {
     g_autofree char *name =
         g_strdup_printf("delayq-%s@%s:%d", subcommand, g_get_host_name(), getpid());
@@ -74,6 +74,7 @@ delayq_status connect_client(const char *subcommand, delayq_client **client)
     if (unused_tls_option(urls))
         return DELAYQ_E_INVALID;
     options.name = g_strcanon(name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-.@:", '_');
+    options.retry_ms = retry_ms;
     options.tls_ca_file = tls_files[0];
     options.tls_cert_file = tls_files[1];
     options.tls_key_file = tls_files[2];

@@ -14,8 +14,11 @@ bool connect_is_option(const char *argument);
  */
 void connect_read_options(int count, char **arguments);
 
-/* Connects in this subcommand's name. `*client` must be closed. DELAYQ_E_INVALID is bad usage. */
-delayq_status connect_client(const char *subcommand, delayq_client **client);
+/*
+ * Connects in this subcommand's name, with the library's option `retry_ms`. `*client` must be
+ * closed. DELAYQ_E_INVALID is bad usage.
+ */
+delayq_status connect_client(const char *subcommand, int64_t retry_ms, delayq_client **client);
 
 /* Says why that failed. */
 enum exit_code connect_complain(const delayq_client *client, delayq_status status);

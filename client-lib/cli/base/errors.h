@@ -8,7 +8,15 @@ enum exit_code {
     EXIT_REFUSED, /* by the server, or some input was bad */
     EXIT_USAGE,
     EXIT_UNREACHABLE,
-    EXIT_NOTHING /* no such job, or the id is taken */
+    EXIT_NOTHING, /* no such job, or the id is taken */
+
+    /* The outcomes of a wait. */
+    EXIT_DEAD,
+    EXIT_EXPIRED,
+    EXIT_CANCELLED,
+    EXIT_TIMEOUT,
+    EXIT_HELD,
+    EXIT_GONE
 };
 
 /* Writes a line to standard error, and returns the code. */

@@ -45,6 +45,25 @@ static char *value_name_of(const delayq_reply *argument)
                    : g_ascii_strup(text_of(argument, "name"), -1);
 }
 
+static void add_fields(struct fields *fields, const delayq_reply *argument)
+{
+    g_autofree char *name = g_ascii_strdown(text_of(argument, "token"), -1);
+    g_autofree char *value_name = value_name_of(argument);
+    struct field *next = &fields->items[fields->count];
+
+    if (!name[0])
+        return;
+    if (strcmp(text_of(argument, "type"), "block") != 0) {
+        *next = (struct field){g_strdup(name), g_strdup(value_name), kind_of(argument)};
+        fields->count++;
+    } else if (strcmp(value_name, "queue|id") == 0) {
+        next[0] = (struct field){g_strdup(name), g_strdup("ID"), FIELD_JOB};
+        next[1] =
+            (struct field){g_strconcat(name, "-queue", NULL), g_strdup("QUEUE"), FIELD_JOB_QUEUE};
+        fields->count += 2;
+    }
+}
+
 delayq_status fields_fetch(struct fields *fields, delayq_client *client, const char *command)
 {
     delayq_bytes words[] = {delayq_str("COMMAND"), delayq_str("DOCS"), delayq_str(command)};
@@ -52,15 +71,9 @@ delayq_status fields_fetch(struct fields *fields, delayq_client *client, const c
     delayq_status status = delayq_command(client, G_N_ELEMENTS(words), words, &docs);
     const delayq_reply *arguments = delayq_reply_field(delayq_reply_item(docs, 1), "arguments");
 
-    *fields = (struct fields){g_new(struct field, delayq_reply_count(arguments)), 0};
-    for (size_t i = 0; i < delayq_reply_count(arguments); i++) {
-        const delayq_reply *argument = delayq_reply_item(arguments, i);
-        const char *token = text_of(argument, "token");
-
-        if (token[0])
-            fields->items[fields->count++] = (struct field){
-                g_ascii_strdown(token, -1), value_name_of(argument), kind_of(argument)};
-    }
+    *fields = (struct fields){g_new(struct field, 2 * delayq_reply_count(arguments)), 0};
+    for (size_t i = 0; i < delayq_reply_count(arguments); i++)
+        add_fields(fields, delayq_reply_item(arguments, i));
     return status;
 }
 
@@ -98,7 +111,7 @@ enum field_kind fields_kind_in_map(const struct fields *fields, const char *name
         return FIELD_TIME;
     if (g_strv_contains(WORDS("remaining", "lag", "oldest", "offset"), name))
         return FIELD_DURATION;
-    if (g_strv_contains(WORDS("open", "paused", "passes-pause"), name))
+    if (g_strv_contains(WORDS("open", "paused", "passes-pause", "optional"), name))
         return FIELD_FLAG;
     return fields ? fields_kind(fields, name) : FIELD_UNKNOWN;
 }

@@ -12,7 +12,9 @@ enum field_kind {
     FIELD_DURATIONS, /* one, or several parted by commas */
     FIELD_PERIOD,    /* a duration, or months or years of a calendar */
     FIELD_TIME,
-    FIELD_RATE
+    FIELD_RATE,
+    FIELD_JOB,      /* the id of a job, which the server takes after its queue */
+    FIELD_JOB_QUEUE /* that queue. It stands next, and has the same name with "-queue" */
 };
 
 struct field {

@@ -141,7 +141,8 @@ static json_t *without_point(const struct fields *fields, const char *name, json
 
     if (is_whole && fields_kind(fields, name) != FIELD_TEXT &&
         !g_strv_contains(WORDS("queue", "payload", "next-payload", "next-group", "moves-to",
-                               "result", "error", "progress"),
+                               "result", "error", "progress", "parent", "parent-id",
+                               "parent-queue"),
                          name))
         return json_integer((json_int_t)number);
     return json_incref(value);
@@ -319,6 +320,22 @@ static bool due_looks_like_seconds(const json_t *object)
     return due_ms > 0 && due_ms < SECONDS_BELOW;
 }
 
+/* Takes the parent out of a line that a person wrote. Its id may be named as in a job's map. */
+static bool add_parent(struct import_line *line, GPtrArray *command, json_t *object)
+{
+    if (!line->is_child)
+        return true;
+    if (has_field(object, "parent") && has_field(object, "parent-id"))
+        return refuse(line, "parent", "cannot stand with \"parent-id\"");
+    add_word(command, "PARENT");
+    if (!has_field(object, "parent-queue"))
+        g_ptr_array_add(command, g_bytes_ref(command->pdata[1]));
+    else if (!add_required(line, command, object, "parent-queue"))
+        return false;
+    return add_required(line, command, object,
+                        has_field(object, "parent-id") ? "parent-id" : "parent");
+}
+
 /* An exported job has a state and a due time. One that a person wrote has ENQUEUE's options. */
 static void read_job(struct import_line *line, json_t *object, const struct import_context *context)
 {
@@ -326,6 +343,12 @@ static void read_job(struct import_line *line, json_t *object, const struct impo
     GPtrArray *command = begin_command(line, exported ? "JOBLOAD" : "ENQUEUE");
 
     line->is_job = true;
+    line->is_child = has_field(object, "parent") || has_field(object, "parent-id") ||
+                     has_field(object, "parent-queue");
+    if (line->is_child && (json_object_get(object, "every") || json_object_get(object, "cron"))) {
+        line->problem = g_strdup("a periodic job can have no parent");
+        return;
+    }
     if (exported && json_object_get(object, "delay")) {
         refuse(line, "delay", "cannot stand with \"state\" or \"due\"");
         return;
@@ -341,7 +364,8 @@ static void read_job(struct import_line *line, json_t *object, const struct impo
         return;
     }
     if (add_required(line, command, object, "queue") &&
-        (exported || add_required(line, command, object, "payload")))
+        (exported ||
+         (add_required(line, command, object, "payload") && add_parent(line, command, object))))
         add_options(line, command, object, &context->job_options, !exported);
 }
 
@@ -412,6 +436,48 @@ void import_line_time_pause(struct import_line *line, int64_t now_ms)
 
     add_word(line->commands->pdata[0], "FOR");
     add_word(line->commands->pdata[0], left);
+}
+
+void import_line_store(const struct import_line *line, int64_t number, FILE *file)
+{
+    const GPtrArray *command = line->commands->pdata[0];
+    int64_t head[] = {number, command->len};
+
+    fwrite(head, sizeof head, 1, file);
+    for (size_t i = 0; i < command->len; i++) {
+        size_t size;
+        const void *data = g_bytes_get_data(command->pdata[i], &size);
+
+        fwrite(&size, sizeof size, 1, file);
+        fwrite(size ? data : "", 1, size, file);
+    }
+}
+
+bool import_line_load(struct import_line *line, int64_t *number, FILE *file)
+{
+    g_autoptr(GPtrArray) command = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
+    int64_t head[2];
+    size_t size;
+
+    if (fread(head, sizeof head, 1, file) != 1)
+        return false;
+    while (command->len < head[1]) {
+        if (fread(&size, sizeof size, 1, file) != 1)
+            return false;
+
+        char *data = g_malloc(size + 1);
+
+        g_ptr_array_add(command, g_bytes_new_take(data, size));
+        if (fread(data, 1, size, file) != size)
+            return false;
+    }
+    *number = head[0];
+    *line = (struct import_line){
+        .commands = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref),
+        .is_job = true,
+        .is_child = true};
+    g_ptr_array_add(line->commands, g_steal_pointer(&command));
+    return true;
 }
 
 void import_line_fini(struct import_line *line)

@@ -7,6 +7,7 @@ struct import_line {
     GPtrArray *commands;   /* each a GPtrArray of GBytes */
     int64_t pause_ends_ms; /* if not 0, a good line needs import_line_time_pause */
     bool is_job;
+    bool is_child;
     bool is_unfinished; /* it ends before its JSON does */
     char *problem;      /* NULL for a good line */
     char *warning;      /* may be NULL */
@@ -28,4 +29,8 @@ struct import_line import_line_read(const char *text, size_t size,
 
 /* Makes the line's pause last for what is left of it, or drops it if it is over. */
 void import_line_time_pause(struct import_line *line, int64_t now_ms);
+
+/* Stores a child's line in a temporary file, and reads the next such. Trouble shows in ferror. */
+void import_line_store(const struct import_line *line, int64_t number, FILE *file);
+bool import_line_load(struct import_line *line, int64_t *number, FILE *file);
 void import_line_fini(struct import_line *line);

@@ -62,7 +62,22 @@ static bool append_value(GPtrArray *words, const struct field *field, const char
     return true;
 }
 
-bool server_options_append(const struct server_options *options, GPtrArray *words)
+/* `field` and `value` are the id's, and the queue's stand next. */
+static bool append_job(GPtrArray *words, const struct field *field,
+                       const struct option_value *value, const char *own_queue)
+{
+    if (value[0].text) {
+        g_ptr_array_add(words, g_strdup(field->name));
+        g_ptr_array_add(words, g_strdup(value[1].text ? value[1].text : own_queue));
+        g_ptr_array_add(words, g_strdup(value[0].text));
+    } else if (value[1].text) {
+        complain(EXIT_REFUSED, "--%s needs --%s", field[1].name, field[0].name);
+    }
+    return value[0].text || !value[1].text;
+}
+
+bool server_options_append(const struct server_options *options, const char *queue,
+                           GPtrArray *words)
 {
     bool has_zone = server_options_text(options, "tz");
 
@@ -70,6 +85,10 @@ bool server_options_append(const struct server_options *options, GPtrArray *word
         const struct field *field = &options->fields.items[i];
         const struct option_value *value = &options->values[i];
 
+        if (field->kind == FIELD_JOB && !append_job(words, field, value, queue))
+            return false;
+        if (field->kind == FIELD_JOB || field->kind == FIELD_JOB_QUEUE)
+            continue;
         if (value->set || value->text)
             g_ptr_array_add(words, g_strdup(field->name));
         if (value->text && !append_value(words, field, value->text, has_zone))

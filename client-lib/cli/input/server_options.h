@@ -23,8 +23,12 @@ void server_options_fini(struct server_options *options);
 /* The value as it was typed, or NULL. */
 const char *server_options_text(const struct server_options *options, const char *name);
 
-/* Appends those that were given, in the server's spelling and to be freed, or complains of one. */
-bool server_options_append(const struct server_options *options, GPtrArray *words);
+/*
+ * Appends those that were given, in the server's spelling and to be freed, or complains of one. A
+ * job that an option names is in `queue`, unless another option says otherwise.
+ */
+bool server_options_append(const struct server_options *options, const char *queue,
+                           GPtrArray *words);
 
 /* Sends a command: these words, and then the options that were appended. */
 delayq_status server_options_send(delayq_client *client, size_t count, const delayq_bytes *words,

@@ -1,5 +1,6 @@
 #include "output/listing.h"
 
+#include "output/family.h"
 #include "output/format.h"
 #include "output/table.h"
 
@@ -27,11 +28,29 @@ static char *schedule_of(const delayq_reply *job)
                                             : g_strjoin(" ", cron, zone, NULL);
 }
 
+static char *state_of_parent(const delayq_reply *job)
+{
+    const char *why = delayq_reply_text(delayq_reply_field(job, "why")).data;
+    g_autofree char *state = format_field(job, "state", CELL_CHARACTERS);
+    g_autofree char *counts = family_counts(job);
+
+    return g_strdup_printf("%s (%schildren: %s)", state,
+                           family_is_held(job)                 ? "held by "
+                           : g_strcmp0(why, "children") == 0   ? "waits for "
+                           : g_strcmp0(why, "job-paused") == 0 ? "paused; "
+                                                               : "",
+                           counts);
+}
+
 /* For a job that waits for a retry, the time of that is what a reader wants under DUE. */
 static char *cell_of(const delayq_reply *map, const char *column)
 {
     if (strcmp(column, "schedule") == 0)
         return schedule_of(map);
+    if (strcmp(column, "state") == 0 && family_size(map) > 0)
+        return state_of_parent(map);
+    if (strcmp(column, "parent") == 0 && delayq_reply_field(map, "parent-id"))
+        return family_name(map, "parent-");
     if (strcmp(column, "error") == 0 &&
         g_strcmp0(delayq_reply_text(delayq_reply_field(map, "why")).data, "zone-missing") == 0)
         return g_strdup("the server lacks its time zone");
@@ -81,13 +100,30 @@ void listing_set_cell(struct listing *listing, const char *column, char *text)
     *cell = text;
 }
 
+/* A column of parents is left out unless some row has one. */
+static void print_table(struct listing *listing)
+{
+    size_t count = g_strv_length((char **)listing->columns);
+    g_autoptr(GPtrArray) shown = g_ptr_array_new();
+    bool has_parents = false;
+
+    for (size_t i = count; i < listing->cells->len; i++)
+        has_parents |= strcmp(listing->columns[i % count], "parent") == 0 &&
+                       strcmp(listing->cells->pdata[i], "-") != 0;
+    for (size_t i = 0; i < listing->cells->len; i++) {
+        if (has_parents || strcmp(listing->columns[i % count], "parent") != 0)
+            g_ptr_array_add(shown, listing->cells->pdata[i]);
+    }
+    table_print(shown, shown->len / (listing->cells->len / count));
+}
+
 enum exit_code listing_finish(struct listing *listing, const delayq_client *client,
                               delayq_status status, const char *nothing)
 {
     if (!status && listing->items)
         json_write_line(json_incref(listing->items), stdout);
     else if (!status && listing->rows > 0)
-        table_print(listing->cells, g_strv_length((char **)listing->columns));
+        print_table(listing);
     else if (!status)
         complain(EXIT_OK, "%s", nothing);
     json_decref(listing->items);

@@ -1,4 +1,4 @@
-/* cancel, run, retry and purge: each changes jobs, and says how many. */
+/* cancel, run, retry, skip-failed and purge: each changes jobs, and says how many. */
 #include "base/json.h"
 #include "input/names.h"
 #include "output/format.h"
@@ -39,12 +39,21 @@ static enum exit_code print_count(const struct invocation *invocation, const cha
     return code;
 }
 
+static gboolean with_children;
+static const GOptionEntry cancel_options[] = {
+    FLAG_OPTION("children", &with_children, "Also remove their children, on every level"), {0}};
+
 static enum exit_code run_cancel(const struct invocation *invocation)
 {
     int64_t count = 0;
-    enum exit_code code = call_for_each_id(invocation, delayq_cancel, "job", &count);
+    enum exit_code code = call_for_each_id(
+        invocation, with_children ? delayq_cancel_with_children : delayq_cancel, "job", &count);
 
-    return print_count(invocation, "cancelled", count, code);
+    if (!with_children || invocation->json || count == 0)
+        return print_count(invocation, "cancelled", count, code);
+    printf("cancelled %" PRId64 " job%s children\n", count,
+           count == 1 ? " with its" : "s with their");
+    return code;
 }
 
 const struct subcommand cancel_command = {.name = "cancel",
@@ -53,6 +62,7 @@ const struct subcommand cancel_command = {.name = "cancel",
                                           .least = 2,
                                           .most = INT_MAX,
                                           .has_json = true,
+                                          .options = cancel_options,
                                           .run = run_cancel};
 
 static enum exit_code run_now(const struct invocation *invocation)
@@ -77,12 +87,42 @@ const struct subcommand run_command = {
 static char *group;
 static gboolean retry_all;
 static const GOptionEntry retry_options[] = {
-    FLAG_OPTION("all", &retry_all, "All of the queue's dead jobs"), GROUP_OPTION(&group), {0}};
+    FLAG_OPTION("all", &retry_all, "All of the queue's dead jobs"),
+    FLAG_OPTION("children", &with_children,
+                "Not these jobs, but the dead ones on every level below"),
+    GROUP_OPTION(&group),
+    {0}};
 
 static delayq_status retry_dead_jobs(delayq_client *client, delayq_bytes queue, int64_t *count)
 {
     return group ? delayq_group_retry_all(client, queue, delayq_str(group), count)
                  : delayq_retry_all(client, queue, count);
+}
+
+/* Applies a change to the children of each id. One that reaches none is told of. */
+static enum exit_code change_children(const struct invocation *invocation,
+                                      delayq_status (*change)(delayq_client *, delayq_bytes,
+                                                              delayq_bytes, int64_t *),
+                                      const char *verb, const char *wanted)
+{
+    enum exit_code code = EXIT_OK;
+    int64_t total = 0;
+
+    for (int i = 1; i < invocation->count; i++) {
+        delayq_bytes id = delayq_str(invocation->operands[i]);
+        g_autofree char *shown = format_text(id, SIZE_MAX);
+        int64_t count;
+        delayq_status status =
+            change(invocation->client, delayq_str(invocation->operands[0]), id, &count);
+
+        if (status < DELAYQ_OK && status != DELAYQ_E_NOJOB)
+            return complain_of(invocation->client, status);
+        if (count == 0)
+            code =
+                complain(EXIT_NOTHING, "there is no job '%s' with %s in that queue", shown, wanted);
+        total += count;
+    }
+    return print_count(invocation, verb, total, code);
 }
 
 static enum exit_code run_retry(const struct invocation *invocation)
@@ -93,6 +133,10 @@ static enum exit_code run_retry(const struct invocation *invocation)
         return complain(EXIT_USAGE, "retry takes either ids or --all");
     if (group && !retry_all)
         return complain(EXIT_USAGE, "--group needs --all");
+    if (with_children && retry_all)
+        return complain(EXIT_USAGE, "--children needs ids, and not --all");
+    if (with_children)
+        return change_children(invocation, delayq_retry_children, "retried", "dead descendants");
 
     enum exit_code code = group ? names_check(invocation->client, invocation->operands[0], group)
                                 : call_for_each_id(invocation, delayq_retry, "dead job", &count);
@@ -113,6 +157,22 @@ const struct subcommand retry_command = {.name = "retry",
                                          .has_json = true,
                                          .options = retry_options,
                                          .run = run_retry};
+
+static enum exit_code run_skip_failed(const struct invocation *invocation)
+{
+    return change_children(invocation, delayq_skip_failed, "skipped", "failed children");
+}
+
+const struct subcommand skip_failed_command = {
+    .name = "skip-failed",
+    .operands = "QUEUE ID...",
+    .summary = "Let parents go on without their failed children",
+    .details = "These are the children that are dead, have expired, were removed before they were\n"
+               "done, or are missing from an import. One that fails later holds the parent again.",
+    .least = 2,
+    .most = INT_MAX,
+    .has_json = true,
+    .run = run_skip_failed};
 
 static const GOptionEntry purge_options[] = {GROUP_OPTION(&group), {0}};
 

@@ -1,18 +1,20 @@
 /* export: queues and jobs as JSON Lines, each queue's jobs in the order in which they came. */
 #include "base/json.h"
+#include "base/temporary_file.h"
 #include "input/names.h"
+#include "output/family.h"
+#include "output/job_spool.h"
 #include "output/progress.h"
 #include "output/settings_lines.h"
 #include "subcommands/subcommand.h"
 
-#include <errno.h>
 #include <inttypes.h>
-#include <unistd.h>
 
 #define PAGE_JOBS "1000"
 
 static char *group;
 static gboolean old_format;
+static int64_t jobs_in_trees;
 
 static const GOptionEntry export_options[] = {
     GROUP_OPTION(&group),
@@ -20,37 +22,16 @@ static const GOptionEntry export_options[] = {
     {0},
 };
 
-/* Where a job's line is in the temporary file. */
-struct place {
-    int64_t sequence;
-    off_t offset;
-    bool goes_first; /* an ordered group's open run, so that no job overtakes it during an import */
-};
-
-/* JOBS lists jobs in no order, and those with one due time are taken in the order of import. */
-struct spool {
-    FILE *file;
-    GArray *places;
-    bool is_ordered;
-    bool has_sequences; /* a server of release 1.0 has none, and the time of creation stands in */
-};
-
-static int compare_places(const void *a, const void *b)
-{
-    const struct place *left = a;
-    const struct place *right = b;
-
-    return (left->sequence > right->sequence) - (left->sequence < right->sequence);
-}
-
 /* An earlier release refuses a field that it does not know, even one that says nothing. */
 static void drop_needless_fields(json_t *line)
 {
     bool shows_a_delivery =
         json_integer_value(json_object_get(line, "attempt")) > 0 && !json_object_get(line, "ended");
 
-    for (const char *const *name = WORDS("open", "paused", "passes-pause", "extra-runs"); *name;
-         name++) {
+    for (const char *const *name = WORDS("open", "paused", "passes-pause", "extra-runs", "optional",
+                                         "next-optional", "children", "children-done",
+                                         "children-failed", "children-removed", "children-missing");
+         *name; name++) {
         if (json_integer_value(json_object_get(line, *name)) == 0)
             json_object_del(line, *name);
     }
@@ -61,56 +42,21 @@ static void drop_needless_fields(json_t *line)
     json_object_del(line, "sequence");
 }
 
-static void spool_job(struct spool *spool, const delayq_reply *job)
+static void spool_job(struct job_spool *spool, const delayq_reply *job, bool is_ordered)
 {
-    struct place place = {
-        delayq_reply_number(delayq_reply_field(job, spool->has_sequences ? "sequence" : "created")),
-        ftello(spool->file),
-        spool->is_ordered && delayq_reply_number(delayq_reply_field(job, "open"))};
     json_t *line = json_put_map(json_object(), job, false);
 
     drop_needless_fields(line);
-    json_write_line(line, spool->file);
-    g_array_append_val(spool->places, place);
+    jobs_in_trees += family_size(job) > 0 || delayq_reply_field(job, "parent-id");
+    job_spool_add(spool, job, line, is_ordered);
 }
 
-/* A job that came on two pages is written once, if sequences show it. Returns how many were. */
-static int64_t write_part(struct spool *spool, bool first)
-{
-    const struct place *places = (struct place *)(void *)spool->places->data;
-    g_autofree char *line = NULL;
-    size_t capacity = 0;
-    int64_t count = 0;
-
-    for (size_t i = 0; i < spool->places->len && !ferror(stdout); i++) {
-        if (places[i].goes_first != first ||
-            (spool->has_sequences && i > 0 && places[i].sequence == places[i - 1].sequence))
-            continue;
-        if (fseeko(spool->file, places[i].offset, SEEK_SET) != 0 ||
-            getline(&line, &capacity, spool->file) < 0)
-            break;
-        count += fputs(line, stdout) >= 0;
-    }
-    return count;
-}
-
-static int64_t write_in_order(struct spool *spool)
-{
-    g_array_sort(spool->places, compare_places);
-
-    int64_t count = write_part(spool, true);
-
-    return count + write_part(spool, false);
-}
-
-static delayq_status spool_queue(struct spool *spool, delayq_client *client, delayq_bytes queue,
-                                 int64_t before)
+static delayq_status spool_queue(struct job_spool *spool, delayq_client *client, delayq_bytes queue,
+                                 bool is_ordered)
 {
     g_autofree char *cursor = g_strdup("0");
     delayq_status status;
 
-    g_array_set_size(spool->places, 0);
-    fseeko(spool->file, 0, SEEK_SET);
     do {
         delayq_bytes words[] = {delayq_str("JOBS"),         queue,
                                 delayq_str("CURSOR"),       delayq_str(cursor),
@@ -129,47 +75,33 @@ static delayq_status spool_queue(struct spool *spool, delayq_client *client, del
         g_free(cursor);
         cursor = g_strndup(next.data, next.size);
         for (size_t i = 0; i < delayq_reply_count(jobs); i++)
-            spool_job(spool, delayq_reply_item(jobs, i));
-        progress_show("exporting", before + spool->places->len);
+            spool_job(spool, delayq_reply_item(jobs, i), is_ordered);
+        progress_show("exporting", spool->added);
     } while (g_strcmp0(cursor, "0") != 0 && !ferror(spool->file));
     return status;
 }
 
-static FILE *open_temporary_file(void)
+static enum exit_code check_files(const struct job_spool *spool)
 {
-    g_autofree char *path = NULL;
-    int descriptor = g_file_open_tmp(NULL, &path, NULL);
-
-    if (descriptor < 0)
-        return NULL;
-    unlink(path);
-    return fdopen(descriptor, "w+");
+    if (ferror(spool->file))
+        return temporary_file_complain("sort the jobs");
+    return fflush(stdout) != 0 || ferror(stdout) ? EXIT_REFUSED : EXIT_OK;
 }
 
-static enum exit_code complain_of_spool(void)
-{
-    return complain(EXIT_REFUSED, "cannot sort the jobs in %s: %s; TMPDIR chooses another place",
-                    g_get_tmp_dir(), g_strerror(errno));
-}
-
-static enum exit_code export_queue(struct spool *spool, const struct settings *settings,
-                                   delayq_client *client, delayq_bytes queue, int64_t *count)
+static enum exit_code export_queue(struct job_spool *spool, const struct settings *settings,
+                                   delayq_client *client, delayq_bytes queue)
 {
     g_autoptr(delayq_reply) stat = NULL;
     delayq_status status = delayq_queue_stat(client, queue, &stat);
     const char *ordered = delayq_reply_text(delayq_reply_field(stat, "ordered")).data;
-
-    spool->is_ordered = ordered && strcmp(ordered, "no") != 0;
+    bool is_ordered = ordered && strcmp(ordered, "no") != 0;
 
     /* Settings come before the jobs, since KEEP and ORDERED decide whether an ended job stays. */
     if (status || (status = settings_write(settings, client, queue, stat, delayq_str(group))) ||
-        (status = spool_queue(spool, client, queue, *count)))
+        (status = spool_queue(spool, client, queue, is_ordered)))
         return complain_of(client, status);
-    if (fflush(spool->file) == 0 && !ferror(spool->file))
-        *count += write_in_order(spool);
-    if (ferror(spool->file))
-        return complain_of_spool();
-    return ferror(stdout) ? EXIT_REFUSED : EXIT_OK;
+    job_spool_end_queue(spool);
+    return check_files(spool);
 }
 
 /* After an error it is false, and the export of that queue reports the error. */
@@ -188,31 +120,39 @@ static enum exit_code export_queues(const struct invocation *invocation,
     delayq_status status =
         invocation->count ? DELAYQ_OK : delayq_queues(invocation->client, delayq_str(NULL), &names);
     size_t queues = invocation->count ? (size_t)invocation->count : delayq_reply_count(names);
-    int64_t count = 0;
 
     if (status)
         return complain_of(invocation->client, status);
 
-    g_autoptr(GArray) places = g_array_new(false, false, sizeof(struct place));
-    struct spool spool = {
-        .file = open_temporary_file(), .places = places, .has_sequences = has_sequences};
+    struct job_spool spool;
     enum exit_code code = EXIT_OK;
 
-    if (!spool.file)
-        return complain_of_spool();
+    if (!job_spool_init(&spool, has_sequences))
+        return temporary_file_complain("sort the jobs");
     for (size_t i = 0; !code && i < queues; i++) {
         delayq_bytes queue = names ? delayq_reply_text(delayq_reply_item(names, i))
                                    : delayq_str(invocation->operands[i]);
 
         if (!names || !lacks_group(invocation->client, queue))
-            code = export_queue(&spool, settings, invocation->client, queue, &count);
+            code = export_queue(&spool, settings, invocation->client, queue);
     }
-    fclose(spool.file);
+    if (!code)
+        job_spool_finish(&spool);
     progress_end();
+    code = code ? code : check_files(&spool);
+    if (!code)
+        job_spool_warn_of_cuts(&spool);
+
+    int64_t count = spool.written;
+
+    job_spool_fini(&spool);
     if (code)
         return code;
-    if (fflush(stdout) != 0 || ferror(stdout))
-        return EXIT_REFUSED;
+    if (old_format && jobs_in_trees > 0)
+        complain(EXIT_OK,
+                 "warning: release 1.0 has no parents and children, and will refuse the lines of "
+                 "%" PRId64 " job%s",
+                 jobs_in_trees, jobs_in_trees == 1 ? "" : "s");
     return complain((invocation->count > 0 || group) && count == 0 ? EXIT_NOTHING : EXIT_OK,
                     "exported %" PRId64 " job%s", count, count == 1 ? "" : "s");
 }
@@ -240,7 +180,8 @@ const struct subcommand export_command = {
     .summary = "Write jobs, settings and pauses as JSON Lines",
     .details =
         "Without a QUEUE, all of them. A job that changes meanwhile is written as it was at some\n"
-        "moment, so stop producers and workers for an exact copy.",
+        "moment, so stop producers and workers for an exact copy. Parents come before their\n"
+        "children, and a warning tells if the choice of queues or --group parts them.",
     .most = INT_MAX,
     .options = export_options,
     .run = run_export};

@@ -1,6 +1,7 @@
 /* import: reads JSON Lines, and sends them in pipelines. */
 #include "base/json.h"
 #include "base/server_time.h"
+#include "base/temporary_file.h"
 #include "input/import_line.h"
 #include "input/text_file.h"
 #include "output/format.h"
@@ -34,6 +35,11 @@ struct import {
     int64_t settings;
     int64_t bad;
     int64_t warnings;
+
+    /* Children whose parent was not there, and may stand later in the file. */
+    FILE *postponed; /* NULL while there is none */
+    int64_t postponed_count;
+    bool is_last_pass;
 };
 
 static void add_commands(delayq_batch *batch, const struct import_line *line)
@@ -48,6 +54,21 @@ static void add_commands(delayq_batch *batch, const struct import_line *line)
     }
 }
 
+/* False if it cannot be kept for another pass. */
+static bool postpone(struct import *import, const struct entry *entry)
+{
+    if (import->is_last_pass)
+        return false;
+    if (!import->postponed && !(import->postponed = temporary_file_open())) {
+        temporary_file_complain("keep children until their parents come");
+        import->is_last_pass = true;
+        return false;
+    }
+    import_line_store(&entry->line, entry->number, import->postponed);
+    import->postponed_count++;
+    return true;
+}
+
 /* Counts a line by its replies, which start at `*index`, and moves past them. */
 static void count_line(struct import *import, const struct entry *entry, const delayq_batch *batch,
                        size_t *index)
@@ -60,6 +81,8 @@ static void count_line(struct import *import, const struct entry *entry, const d
         if (status < DELAYQ_OK && status != DELAYQ_E_DEAD && status != DELAYQ_E_CONNECTION)
             problem = delayq_reply_text(delayq_batch_reply(batch, *index)).data;
     }
+    if (status == DELAYQ_E_NOJOB && entry->line.is_child)
+        problem = postpone(import, entry) ? NULL : problem + strlen("NOJOB ");
     if (problem && ++import->bad <= MOST_COMPLAINTS) {
         progress_end();
         complain(EXIT_REFUSED, "line %" PRId64 ": %s%s", entry->number,
@@ -153,9 +176,10 @@ static delayq_status read_lines(struct import *import, struct text_file *file)
 
         if (indent == size || continue_entry(import, number, text, indent))
             continue;
-        if (text[indent] == '[' && import->count + (size_t)(import->imported + import->existing +
-                                                            import->settings + import->bad) ==
-                                       0) {
+        if (text[indent] == '[' &&
+            import->count + (size_t)(import->imported + import->existing + import->postponed_count +
+                                     import->settings + import->bad) ==
+                0) {
             complain(
                 EXIT_REFUSED,
                 "line %" PRId64
@@ -172,6 +196,42 @@ static delayq_status read_lines(struct import *import, struct text_file *file)
         import->bytes += size;
     }
     return status ? status : flush(import);
+}
+
+static delayq_status send_postponed(struct import *import, FILE *file)
+{
+    delayq_status status = DELAYQ_OK;
+    struct entry entry = {0};
+
+    for (off_t start = 0; !status && import_line_load(&entry.line, &entry.number, file);) {
+        import->entries[import->count++] = entry;
+        if (import->count == BATCH_LINES || ftello(file) - start > BATCH_BYTES) {
+            status = flush(import);
+            start = ftello(file);
+        }
+    }
+    return status ? status : flush(import);
+}
+
+/* Each pass loads at least one more level of a tree. After one that loads none, the rest are bad.
+ */
+static delayq_status import_postponed(struct import *import, delayq_status status)
+{
+    while (import->postponed) {
+        FILE *file = g_steal_pointer(&import->postponed);
+        int64_t count = import->postponed_count;
+
+        import->postponed_count = 0;
+        if (!status && !ferror(file) && fseeko(file, 0, SEEK_SET) == 0)
+            status = send_postponed(import, file);
+        if (ferror(file)) {
+            temporary_file_complain("keep children until their parents come");
+            import->bad += count;
+        }
+        import->is_last_pass = import->postponed_count == count;
+        fclose(file);
+    }
+    return status;
 }
 
 static void summarise(const struct import *import, bool json)
@@ -200,6 +260,7 @@ static enum exit_code run_import(const struct invocation *invocation)
     delayq_status status = import_context_init(&import.context, import.client);
 
     status = status ? status : read_lines(&import, &file);
+    status = import_postponed(&import, status);
     import_context_fini(&import.context);
     progress_end();
 
@@ -220,6 +281,7 @@ const struct subcommand import_command = {
         "A line is what export wrote, or a queue, a payload and options of 'delayq add':\n"
         "  {\"queue\":\"mail\",\"payload\":\"hi\",\"delay\":\"5m\"}\n"
         "A payload may also be a JSON object or array, which is kept as it is written.\n"
+        "A child may come before its parent. An exported parent waits until all are there.\n"
         "A job whose id is taken is left alone. Bad lines are reported, and the rest imported.",
     .most = 1,
     .has_json = true,

@@ -68,10 +68,10 @@ static delayq_status list_upcoming(struct listing *listing, const struct invocat
 static delayq_status choose_columns(const struct invocation *invocation,
                                     const char *const **columns)
 {
-    static const char *const plain[] = {"id",       "state",   "due",   "attempt",
-                                        "schedule", "payload", "error", NULL};
-    static const char *const grouped[] = {"id",       "state",   "group", "due", "attempt",
-                                          "schedule", "payload", "error", NULL};
+    static const char *const plain[] = {"id",     "state",   "due",   "attempt", "schedule",
+                                        "parent", "payload", "error", NULL};
+    static const char *const grouped[] = {"id",       "state",  "group",   "due",   "attempt",
+                                          "schedule", "parent", "payload", "error", NULL};
     g_autoptr(delayq_reply) stat = NULL;
     delayq_status status =
         group || invocation->json

@@ -27,7 +27,7 @@ static enum exit_code run_next(const struct invocation *invocation)
     g_autofree char *warning = schedule_warning(invocation->operands[0]);
     g_autoptr(delayq_reply) slots = NULL;
 
-    if (!server_options_append(invocation->server_options, options))
+    if (!server_options_append(invocation->server_options, invocation->operands[0], options))
         return EXIT_REFUSED;
     if (!server_options_text(invocation->server_options, "count")) {
         g_ptr_array_add(options, g_strdup("COUNT"));

@@ -87,7 +87,7 @@ static enum exit_code run_set(const struct invocation *invocation)
 
     if (code || (group && (code = check_group_limits(invocation->server_options))))
         return code;
-    if (!server_options_append(invocation->server_options, options))
+    if (!server_options_append(invocation->server_options, invocation->operands[0], options))
         return EXIT_REFUSED;
     if (options->len == (group ? 2 : 0))
         return show_settings(invocation, group);

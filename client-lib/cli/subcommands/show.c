@@ -1,5 +1,6 @@
 /* show: prints one job. */
 #include "base/json.h"
+#include "output/family.h"
 #include "output/format.h"
 #include "output/table.h"
 #include "subcommands/subcommand.h"
@@ -27,14 +28,23 @@ static enum exit_code run_show(const struct invocation *invocation)
     for (size_t i = 0; i < delayq_reply_count(job); i += 2) {
         delayq_bytes name = delayq_reply_text(delayq_reply_item(job, i));
 
-        if (!name.data || !delayq_reply_item(job, i + 1))
+        if (!name.data || !delayq_reply_item(job, i + 1) || g_str_has_prefix(name.data, "children"))
             continue;
         g_ptr_array_add(cells, strcmp(name.data, "error") == 0 && job_has_recovered(job)
                                    ? g_strdup("earlier error")
                                    : format_text(name, NAME_CHARACTERS));
         g_ptr_array_add(cells, format_field(job, name.data, SHOWN_CHARACTERS));
     }
+    if (family_size(job) > 0) {
+        g_ptr_array_add(cells, g_strdup("children"));
+        g_ptr_array_add(cells, family_counts(job));
+    }
     table_print(cells, 2);
+    if (family_is_held(job)) {
+        g_autofree char *advice = family_advice(job);
+
+        printf("\n%s\n", advice);
+    }
     return EXIT_OK;
 }
 

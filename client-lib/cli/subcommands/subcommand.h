@@ -24,6 +24,7 @@ struct subcommand {
     bool has_json;
     bool outlasts_outages; /* it starts even if the server is down */
     bool needs_no_server;  /* it is given no client */
+    int64_t retry_ms;      /* as in delayq_client_options */
     const GOptionEntry *options;
     const char *options_from; /* a command of the server whose options it takes too, or NULL */
     enum exit_code (*run)(const struct invocation *invocation);
@@ -32,4 +33,5 @@ struct subcommand {
 extern const struct subcommand add_command, ls_command, show_command, cancel_command, retry_command,
     purge_command, schedules_command, history_command, run_command, next_command, queues_command,
     groups_command, pause_command, resume_command, set_command, work_command, export_command,
-    import_command, apply_command, crontab_command;
+    import_command, apply_command, crontab_command, children_command, skip_failed_command,
+    wait_command;

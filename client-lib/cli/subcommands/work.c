@@ -72,9 +72,9 @@ static void prepare_process(sigset_t *signals)
         sigaddset(signals, SIGHUP);
     pthread_sigmask(SIG_BLOCK, signals, NULL);
 
-    /* A job holds three pipes, and ten descriptors while it is being started. */
+    /* A job holds four pipes, and twelve descriptors while it is being started. */
     getrlimit(RLIMIT_NOFILE, &files);
-    files.rlim_cur = MAX(files.rlim_cur, MIN(files.rlim_max, 64 + 10 * (rlim_t)jobs));
+    files.rlim_cur = MAX(files.rlim_cur, MIN(files.rlim_max, 64 + 12 * (rlim_t)jobs));
     setrlimit(RLIMIT_NOFILE, &files);
     log_start();
 }
@@ -168,6 +168,8 @@ const struct subcommand work_command = {
         "acknowledges the job, with standard output as its result. Anything else fails the\n"
         "attempt, with the end of standard error. On SIGTERM or SIGINT, what runs is finished.\n"
         "The pause of --pause-on lasts as the last line of output says (30 or 30s), or else 1m.\n"
+        "A child also gets DELAYQ_PARENT_QUEUE and DELAYQ_PARENT_ID. A line that the command\n"
+        "writes to descriptor 3 is the job's progress, and the next attempt's DELAYQ_PROGRESS.\n"
         "DELAYQ_URL reaches the command without its password; delayq itself still logs in.\n"
         "Each run gets a line on standard error. With --shell, give only queues.",
     .least = 1,

@@ -1,6 +1,7 @@
 #include "worker/child_process.h"
 
 #include "worker/log.h"
+#include "worker/progress_lines.h"
 
 #include <errno.h>
 #include <glib-unix.h>
@@ -13,7 +14,8 @@
 enum {
     ERROR_TAIL_BYTES = 4000, /* leaves room for the cause within the 4 KiB that the server keeps */
     LOOK_EVERY_MS = 50,
-    PIPES = 3
+    PROGRESS_FILENO = 3,
+    PIPES = 4
 };
 
 struct child {
@@ -22,6 +24,7 @@ struct child {
     delayq_bytes input;         /* what is left of it */
     GString *output;
     GString *errors;
+    struct progress_lines progress;
     const char *stopped; /* why, or NULL */
     int64_t kill_at_us;
     bool cancelled;
@@ -70,6 +73,10 @@ static bool collect(struct child *child, int which)
         close_pipe(child, which);
     if (size <= 0)
         return false;
+    if (which == PROGRESS_FILENO) {
+        progress_lines_add(&child->progress, piece, (size_t)size);
+        return true;
+    }
     log_write(which, piece, (size_t)size);
     if (which == STDERR_FILENO) {
         g_string_append_len(child->errors, piece, size);
@@ -106,7 +113,7 @@ static void enforce(struct child *child, const delayq_run *run, int64_t deadline
 }
 
 /* The job ends when the command does, even if something that it started still holds the pipes. */
-static int supervise(struct child *child, const delayq_run *run, int64_t deadline_us)
+static int supervise(struct child *child, delayq_run *run, int64_t deadline_us)
 {
     for (int wait_ms = 1; !has_ended(child); wait_ms = MIN(2 * wait_ms, LOOK_EVERY_MS)) {
         if (poll(child->pipes, PIPES, wait_ms) > 0)
@@ -115,13 +122,16 @@ static int supervise(struct child *child, const delayq_run *run, int64_t deadlin
             feed(child);
         collect(child, STDOUT_FILENO);
         collect(child, STDERR_FILENO);
+        collect(child, PROGRESS_FILENO);
         enforce(child, run, deadline_us);
+        progress_lines_save(&child->progress, run);
     }
     for (int which = 0; which < PIPES; which++) {
         for (int pieces = 0; which != STDIN_FILENO && pieces < 16 && collect(child, which);)
             pieces++;
         close_pipe(child, which);
     }
+    progress_lines_finish(&child->progress, run);
     return child->status;
 }
 
@@ -145,15 +155,32 @@ static char *failure_of(const struct child *child, int status)
                              : g_strdup_printf("killed by signal %d", WTERMSIG(status));
 }
 
-struct child_end child_run(const struct child_plan *plan, const delayq_run *run)
+static bool spawn(struct child *child, const struct child_plan *plan, GError **error)
+{
+    int ends[2];
+
+    if (!g_unix_open_pipe(ends, FD_CLOEXEC, error))
+        return false;
+
+    bool started = g_spawn_async_with_pipes_and_fds(
+        NULL, (const char *const *)plan->command, (const char *const *)plan->environment,
+        G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_CLOEXEC_PIPES, prepare, NULL, -1,
+        -1, -1, &ends[1], &(int){PROGRESS_FILENO}, 1, &child->pid, &child->pipes[0].fd,
+        &child->pipes[1].fd, &child->pipes[2].fd, error);
+
+    close(ends[1]);
+    child->pipes[PROGRESS_FILENO].fd = ends[0];
+    if (!started)
+        close_pipe(child, PROGRESS_FILENO);
+    return started;
+}
+
+struct child_end child_run(const struct child_plan *plan, delayq_run *run)
 {
     g_autoptr(GError) error = NULL;
     struct child child = {.input = plan->input};
 
-    if (!g_spawn_async_with_pipes(
-            NULL, plan->command, plan->environment,
-            G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_CLOEXEC_PIPES, prepare, NULL,
-            &child.pid, &child.pipes[0].fd, &child.pipes[1].fd, &child.pipes[2].fd, &error))
+    if (!spawn(&child, plan, &error))
         return child_end_of(g_strdup(error->message));
     for (int which = 0; which < PIPES; which++) {
         child.pipes[which].events = which == STDIN_FILENO ? POLLOUT : POLLIN;

@@ -24,4 +24,5 @@ struct child_end {
 struct child_end child_end_of(char *failure);
 void child_end_fini(struct child_end *end);
 
-struct child_end child_run(const struct child_plan *plan, const delayq_run *run);
+/* Lines that the command writes to descriptor 3 become the run's progress. */
+struct child_end child_run(const struct child_plan *plan, delayq_run *run);

@@ -14,8 +14,12 @@ enum {
     USUAL_PAUSE_MS = 60000
 };
 
-static char **environment_for(const delayq_delivery *delivery, const char *group)
+static char **environment_for(const delayq_delivery *delivery, const delayq_reply *job)
 {
+    static const char *const from_map[][2] = {{"DELAYQ_GROUP", "group"},
+                                              {"DELAYQ_PARENT_QUEUE", "parent-queue"},
+                                              {"DELAYQ_PARENT_ID", "parent-id"},
+                                              {"DELAYQ_PROGRESS", "progress"}};
     g_autofree char *attempt = g_strdup_printf("%" PRId64, delayq_delivery_attempt(delivery));
     g_autofree char *due = g_strdup_printf("%" PRId64, delayq_delivery_due_ms(delivery));
     char **environment = g_get_environ();
@@ -24,7 +28,11 @@ static char **environment_for(const delayq_delivery *delivery, const char *group
         g_environ_setenv(environment, "DELAYQ_QUEUE", delayq_delivery_queue(delivery).data, true);
     environment =
         g_environ_setenv(environment, "DELAYQ_ID", delayq_delivery_id(delivery).data, true);
-    environment = g_environ_setenv(environment, "DELAYQ_GROUP", group, true);
+    for (size_t i = 0; i < G_N_ELEMENTS(from_map); i++) {
+        const char *value = delayq_reply_text(delayq_reply_field(job, from_map[i][1])).data;
+
+        environment = g_environ_setenv(environment, from_map[i][0], value ? value : "", true);
+    }
     environment = g_environ_setenv(environment, "DELAYQ_ATTEMPT", attempt, true);
     return g_environ_setenv(environment, "DELAYQ_DUE", due, true);
 }
@@ -62,7 +70,7 @@ static void put_cause_first(GString *errors, const char *cause)
     g_string_prepend(g_string_prepend(errors, errors->len > 0 ? ": " : ""), cause);
 }
 
-static struct child_end run_job(const struct task *task, const delayq_run *run, char **environment)
+static struct child_end run_job(const struct task *task, delayq_run *run, char **environment)
 {
     delayq_bytes payload = delayq_delivery_payload(delayq_run_delivery(run));
 
@@ -79,7 +87,7 @@ static struct child_end run_job(const struct task *task, const delayq_run *run, 
 }
 
 /* It runs before the answer is sent, so a failure that the server has counted has been told of. */
-static void run_on_failure(const struct task *task, const delayq_run *run, char **environment,
+static void run_on_failure(const struct task *task, delayq_run *run, char **environment,
                            GString *error)
 {
     g_string_append_c(error, '\n');
@@ -119,9 +127,9 @@ static int snooze_with_group(delayq_run *run, struct child_end *end)
     return 1;
 }
 
-static int run_in_group(const struct task *task, delayq_run *run, const char *group)
+static int run_with_map(const struct task *task, delayq_run *run, const delayq_reply *job)
 {
-    g_auto(GStrv) environment = environment_for(delayq_run_delivery(run), group);
+    g_auto(GStrv) environment = environment_for(delayq_run_delivery(run), job);
     int64_t start_us = g_get_monotonic_time();
     struct child_end end = run_job(task, run, environment);
     bool failed = end.failure != NULL;
@@ -141,14 +149,15 @@ static int run_in_group(const struct task *task, delayq_run *run, const char *gr
     return failed;
 }
 
-/* A command never runs with a wrong group. An outage costs the job no attempt. */
+/* A command never runs with a wrong group, parent or progress. An outage costs the job no attempt.
+ */
 int task_run(delayq_run *run, void *context)
 {
-    delayq_id group;
-    delayq_status status = delayq_run_group(run, &group);
+    g_autoptr(delayq_reply) job = NULL;
+    delayq_status status = delayq_run_job(run, &job);
 
     if (status == DELAYQ_OK)
-        return run_in_group(context, run, group.data);
+        return run_with_map(context, run, job);
 
     const char *cause = status == DELAYQ_NONE ? "not run, as the job was cancelled"
                                               : "not run, as the server did not tell its group";
