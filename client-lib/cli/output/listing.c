@@ -114,7 +114,7 @@ static void print_table(struct listing *listing)
         if (has_parents || strcmp(listing->columns[i % count], "parent") != 0)
             g_ptr_array_add(shown, listing->cells->pdata[i]);
     }
-    table_print(shown, shown->len / (listing->cells->len / count));
+    table_print(shown, count - (shown->len < listing->cells->len));
 }
 
 enum exit_code listing_finish(struct listing *listing, const delayq_client *client,

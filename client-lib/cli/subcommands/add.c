@@ -84,7 +84,7 @@ struct lines {
 static void read_lines(struct lines *lines, struct text_file *file, const char *queue,
                        const GPtrArray *options)
 {
-    g_autofree delayq_bytes *words = g_new(delayq_bytes, 3 + options->len);
+    delayq_bytes *words = g_new(delayq_bytes, 3 + options->len);
 
     words[0] = delayq_str("ENQUEUE");
     words[1] = delayq_str(queue);
@@ -98,6 +98,7 @@ static void read_lines(struct lines *lines, struct text_file *file, const char *
         lines->numbers[lines->count++] = file->number;
         lines->bytes += file->size;
     }
+    g_free(words);
 }
 
 /* Prints the id of each job that was added, and names the lines that were not. */

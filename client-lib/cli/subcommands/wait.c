@@ -63,8 +63,7 @@ static void conclude(struct wait *wait, enum exit_code code, delayq_bytes text)
         [EXIT_EXPIRED] = "the job has expired",
         [EXIT_CANCELLED] = "the job was cancelled",
         [EXIT_TIMEOUT] = "the time is up, and the job has not been seen to end",
-        [EXIT_GONE] = "the job is gone, and may have been done, expired or cancelled; one that is "
-                      "added with --keep leaves its outcome"};
+        [EXIT_GONE] = "the job is gone, perhaps done; only with --keep does it leave its outcome"};
     g_autofree char *shown = format_text(text, 4096);
 
     wait->is_over = true;
