@@ -275,6 +275,7 @@ static void turn_until_stopped(struct loop *loop)
         if (!loop->has_resigned)
             mind_leadership(loop);
         sentinel_publish(service);
+        wake_by(loop, audit_flush(&service->audit, service->uptime_us));
         if (service->stop == STOP_NOW) {
             if (wind_down(loop))
                 return;

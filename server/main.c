@@ -6,6 +6,7 @@
 #include "log/postgres_log.h"
 #include "loop.h"
 #include "net/system_clock.h"
+#include "request/login.h"
 #include "tools/tools.h"
 
 #include <signal.h>
@@ -44,7 +45,12 @@ static bool serve_log(struct settings *settings, struct log *log, const char *pl
 
     service_init(&service, settings, store, &all_commands, fresh_seed());
 
-    bool served = loop_run(&service, place, failure);
+    char *users = login_read_users(settings, &all_commands, failure);
+
+    if (users)
+        login_set_users(&service, users);
+
+    bool served = users && loop_run(&service, place, failure);
     bool closed = log->methods->close(log, served ? failure : &later);
 
     service_fini(&service);

@@ -191,7 +191,7 @@ static bool run_keyslot(struct call *call)
 #define TOPOLOGY_COMMAND(title, text, checker, runner)                                             \
     {                                                                                              \
         .name = (title), .summary = (text), .args = no_args, .flags = COMMAND_WHILE_LOADING,       \
-        .check = (checker), .run = (runner)                                                        \
+        .categories = CATEGORY_OPEN, .check = (checker), .run = (runner)                           \
     }
 
 static const struct command cluster_subcommands[] = {
@@ -207,9 +207,10 @@ static const struct command cluster_subcommands[] = {
      .summary = "Show a queue's hash slot",
      .args = keyslot_args,
      .flags = COMMAND_WHILE_LOADING,
+     .categories = CATEGORY_OPEN,
      .check = check_enabled,
      .run = run_keyslot},
-    HELP_SUBCOMMAND("CLUSTER"),
+    HELP_SUBCOMMAND("CLUSTER", CATEGORY_OPEN),
     {0},
 };
 

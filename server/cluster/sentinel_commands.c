@@ -228,7 +228,8 @@ void sentinel_publish(struct service *service)
 #define ABOUT_THE_MASTER(title, text, runner)                                                      \
     {                                                                                              \
         .name = "SENTINEL " title, .summary = (text), .args = name_args,                           \
-        .flags = COMMAND_WHILE_LOADING, .check = check_name, .run = (runner)                       \
+        .flags = COMMAND_WHILE_LOADING, .categories = CATEGORY_OPEN, .check = check_name,          \
+        .run = (runner)                                                                            \
     }
 
 static const struct command sentinel_subcommands[] = {
@@ -236,19 +237,21 @@ static const struct command sentinel_subcommands[] = {
      .summary = "Show the leader's address",
      .args = name_args,
      .flags = COMMAND_WHILE_LOADING,
+     .categories = CATEGORY_OPEN,
      .check = check_enabled,
      .run = run_address},
     {.name = "SENTINEL MASTERS",
      .summary = "List the one leader",
      .args = no_args,
      .flags = COMMAND_WHILE_LOADING,
+     .categories = CATEGORY_OPEN,
      .check = check_enabled,
      .run = run_masters},
     ABOUT_THE_MASTER("MASTER", "Show the leader", run_master),
     ABOUT_THE_MASTER("SENTINELS", "List the other nodes", run_sentinels),
     ABOUT_THE_MASTER("REPLICAS", "List the standbys", run_replicas),
     ABOUT_THE_MASTER("SLAVES", "List the standbys", run_replicas),
-    HELP_SUBCOMMAND("SENTINEL"),
+    HELP_SUBCOMMAND("SENTINEL", CATEGORY_OPEN),
     {0},
 };
 
@@ -260,8 +263,8 @@ static const struct arg unsubscribe_args[] = {
 #define SUBSCRIPTION(title, text, arguments, runner)                                               \
     {                                                                                              \
         .name = (title), .summary = (text), .args = (arguments),                                   \
-        .flags = COMMAND_WHILE_LOADING | COMMAND_NOT_IN_MULTI, .check = check_subscribing,         \
-        .run = (runner)                                                                            \
+        .flags = COMMAND_WHILE_LOADING | COMMAND_NOT_IN_MULTI, .categories = CATEGORY_OPEN,        \
+        .check = check_subscribing, .run = (runner)                                                \
     }
 
 const struct command sentinel_commands[] = {

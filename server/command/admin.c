@@ -4,6 +4,7 @@
 #include "command/describe.h"
 #include "command/info.h"
 #include "request/help.h"
+#include "request/login.h"
 
 #include <inttypes.h>
 
@@ -117,6 +118,14 @@ static const struct arg config_set_args[] = {
     {.name = "value [name value ...]", .type = ARG_TEXT, .flags = ARG_REPEATED},
     {0}};
 
+/* A word is shown only if it is sure to be a setting's name, or the value of a plain one. */
+static bool is_secret_setting(struct request request, size_t index)
+{
+    const struct setting *setting = settings_find(request.words[index - index % 2]);
+
+    return !setting || (index % 2 == 1 && setting->flags & SETTING_SECRET);
+}
+
 static bool run_config_set(struct call *call)
 {
     if (call->request.count % 2 != 0)
@@ -125,6 +134,8 @@ static bool run_config_set(struct call *call)
                          &call->failure))
         return refuse_as_error(call);
     service_apply_settings(call->service);
+    login_set_users(call->service, NULL);
+    call->changed = true;
     return reply_ok(call);
 }
 
@@ -132,14 +143,16 @@ static const struct command config_subcommands[] = {
     {.name = "CONFIG GET",
      .summary = "Show settings",
      .args = config_get_args,
-     .flags = COMMAND_ADMIN | COMMAND_WHILE_LOADING,
+     .flags = COMMAND_WHILE_LOADING,
+     .categories = CATEGORY_ADMIN,
      .run = run_config_get},
     {.name = "CONFIG SET",
      .summary = "Change settings until the server stops",
      .args = config_set_args,
-     .flags = COMMAND_ADMIN,
+     .categories = CATEGORY_ADMIN,
+     .is_secret = is_secret_setting,
      .run = run_config_set},
-    HELP_SUBCOMMAND("CONFIG"),
+    HELP_SUBCOMMAND("CONFIG", CATEGORY_ADMIN),
     {0},
 };
 
@@ -157,6 +170,7 @@ static bool is_clock_free(struct call *call)
 /* The reply comes from the service, once all that the new time brings about has happened. */
 static bool await_clock(struct call *call, int64_t duration_us)
 {
+    call->changed = true;
     call->service->advancer = call->session;
     call->service->advance_to_us = call->service->test_uptime_us + duration_us;
     return true;
@@ -191,13 +205,14 @@ static bool run_clock_set(struct call *call)
     return await_clock(call, 0);
 }
 
-#define CLOCK_FLAGS (COMMAND_ADMIN | COMMAND_ON_LEADER | COMMAND_NOT_IN_MULTI)
+#define CLOCK_FLAGS (COMMAND_ON_LEADER | COMMAND_NOT_IN_MULTI)
 
 static const struct command clock_subcommands[] = {
     {.name = "CLOCK ADVANCE",
      .summary = "Let time pass on the test clock",
      .args = clock_advance_args,
      .flags = CLOCK_FLAGS,
+     .categories = CATEGORY_ADMIN,
      .check = check_test_clock,
      .is_ready = is_clock_free,
      .run = run_clock_advance},
@@ -205,10 +220,11 @@ static const struct command clock_subcommands[] = {
      .summary = "Set the test clock's wall time alone",
      .args = clock_set_args,
      .flags = CLOCK_FLAGS,
+     .categories = CATEGORY_ADMIN,
      .check = check_test_clock,
      .is_ready = is_clock_free,
      .run = run_clock_set},
-    HELP_SUBCOMMAND("CLOCK"),
+    HELP_SUBCOMMAND("CLOCK", CATEGORY_ADMIN),
     {0},
 };
 
@@ -242,7 +258,7 @@ static bool run_shutdown(struct call *call)
         service->stop == STOP_DRAINING ? MIN(service->drain_until.us, until_us) : until_us;
     service->stop = drain ? STOP_DRAINING : STOP_NOW;
     call->core->draining = true;
-    call->session->awaits_stop = true;
+    call->session->awaits_stop = call->changed = true;
     return true;
 }
 
@@ -251,12 +267,18 @@ const struct command admin_commands[] = {
      .summary = "Show the server's state and counters",
      .args = info_args,
      .flags = COMMAND_WHILE_LOADING,
+     .categories = CATEGORY_OPEN,
      .run = info_run},
-    {.name = "TIME", .summary = "Show the server's wall clock", .args = no_args, .run = run_time},
+    {.name = "TIME",
+     .summary = "Show the server's wall clock",
+     .args = no_args,
+     .categories = CATEGORY_OPEN,
+     .run = run_time},
     {.name = "ROLE",
      .summary = "Show the server's role",
      .args = no_args,
      .flags = COMMAND_WHILE_LOADING,
+     .categories = CATEGORY_OPEN,
      .run = run_role},
     {.name = "CONFIG",
      .summary = "Show and change settings",
@@ -266,6 +288,7 @@ const struct command admin_commands[] = {
      .summary = "Describe the commands",
      .args = no_args,
      .flags = COMMAND_WHILE_LOADING,
+     .categories = CATEGORY_OPEN,
      .run = describe_commands,
      .subcommands = command_subcommands},
     {.name = "CLOCK",
@@ -275,7 +298,8 @@ const struct command admin_commands[] = {
     {.name = "SHUTDOWN",
      .summary = "Commit, answer and exit",
      .args = shutdown_args,
-     .flags = COMMAND_ADMIN | COMMAND_WHILE_LOADING | COMMAND_NOT_IN_MULTI,
+     .flags = COMMAND_WHILE_LOADING | COMMAND_NOT_IN_MULTI,
+     .categories = CATEGORY_ADMIN,
      .run = run_shutdown},
     {0},
 };

@@ -1,7 +1,6 @@
 #include "command/client.h"
 
 #include "request/help.h"
-#include "request/lookup.h"
 
 #include <inttypes.h>
 
@@ -58,42 +57,6 @@ static bool run_setinfo(struct call *call)
     return reply_ok(call);
 }
 
-static const char *or_empty(const char *text)
-{
-    return text ? text : "";
-}
-
-static int64_t seconds_since(const struct session *session, int64_t time_us)
-{
-    return (service_clock_us(session->service) - time_us) / SECONDS(1);
-}
-
-static void describe_client(struct buffer *text, const struct session *session)
-{
-    const struct transaction *transaction = &session->transaction;
-
-    buffer_printf(text,
-                  "id=%" PRId64 " addr=%s laddr=%s fd=%d name=%s age=%" PRId64 " idle=%" PRId64
-                  " flags=%s ",
-                  session->id, session->address, session->local_address, session->descriptor,
-                  or_empty(session->name), seconds_since(session, session->connected_us),
-                  seconds_since(session, session->active_us),
-                  session_is_blocked(session) ? "b"
-                  : transaction->open         ? "x"
-                                              : "N");
-    buffer_printf(text,
-                  "db=0 sub=0 psub=0 ssub=0 multi=%" PRId64
-                  " qbuf=0 qbuf-free=0 argv-mem=0 multi-mem=%zu "
-                  "obl=0 oll=0 omem=%zu tot-mem=%zu events=r ",
-                  transaction->open ? (int64_t)transaction->commands : -1,
-                  transaction->requests.size, session->reply.buffer.size,
-                  session->reply.buffer.capacity + transaction->requests.capacity);
-    buffer_printf(text, "cmd=%s user=default redir=-1 resp=%d lib-name=%s lib-ver=%s\n",
-                  session->last_command ? command_full_name(session->last_command).text : "NULL",
-                  session->reply.resp3 ? 3 : 2, or_empty(session->library),
-                  or_empty(session->library_version));
-}
-
 static bool reply_with_lines(struct call *call, struct buffer *text)
 {
     reply_verbatim(call->reply, buffer_bytes(text));
@@ -105,7 +68,7 @@ static bool run_info(struct call *call)
 {
     struct buffer text = {0};
 
-    describe_client(&text, call->session);
+    session_describe(call->session, &text);
     return reply_with_lines(call, &text);
 }
 
@@ -145,7 +108,7 @@ static bool run_list(struct call *call)
         const struct session *session = link->data;
 
         if (!session->closing && (all || g_hash_table_contains(ids, GSIZE_TO_POINTER(session->id))))
-            describe_client(&text, session);
+            session_describe(session, &text);
     }
     return reply_with_lines(call, &text);
 }
@@ -190,8 +153,10 @@ static int64_t kill_clients(struct call *call, const struct args *filters)
             (session == call->session && args_number(filters, KILL_SKIPME, true)) ||
             args_number(filters, KILL_ID, session->id) != session->id ||
             !fits(filters, KILL_ADDR, session->address) ||
+            !fits(filters, KILL_USER, session->user->name) ||
             !fits(filters, KILL_LADDR, session->local_address) ||
-            seconds_since(session, session->connected_us) < args_number(filters, KILL_MAXAGE, 0))
+            session_seconds_since(session, session->connected_us) <
+                args_number(filters, KILL_MAXAGE, 0))
             continue;
         session_close(session);
         killed++;
@@ -213,12 +178,14 @@ static bool run_kill(struct call *call)
         return fail_within(&call->failure, "ERR syntax error: ");
     if (args_has(&filters, KILL_TYPE) && !read_type(call, args_text(&filters, KILL_TYPE), &normal))
         return false;
-    if (!fits(&filters, KILL_USER, "default"))
+    if (args_has(&filters, KILL_USER) &&
+        !users_find(&call->service->users, args_text(&filters, KILL_USER)))
         return refuse(call, "ERR No such user '%s'",
                       printable(args_text(&filters, KILL_USER)).text);
 
     int64_t killed = normal ? kill_clients(call, &filters) : 0;
 
+    call->changed = killed > 0;
     if (call->request.count == 1)
         return killed ? reply_ok(call) : refuse(call, "ERR No such client");
     reply_integer(call->reply, killed);
@@ -254,6 +221,7 @@ static bool run_unblock(struct call *call)
     } else if (blocked) {
         session->waiter.methods->time_out(&session->waiter);
     }
+    call->changed = blocked;
     reply_integer(call->reply, blocked);
     return true;
 }
@@ -287,55 +255,62 @@ static bool check_tracking(struct call *call)
            refuse(call, "ERR delayq's replies cannot be cached; turn off client-side caching");
 }
 
-#define ADMIN (COMMAND_ADMIN | COMMAND_WHILE_LOADING)
-
 const struct command client_subcommands[] = {
     {.name = "CLIENT ID",
      .summary = "Show this connection's id",
      .args = no_args,
      .flags = COMMAND_WHILE_LOADING,
+     .categories = CATEGORY_OPEN,
      .run = run_id},
     {.name = "CLIENT SETNAME",
      .summary = "Name this connection, and so the worker of its jobs",
      .args = setname_args,
      .flags = COMMAND_WHILE_LOADING,
+     .categories = CATEGORY_OPEN,
      .run = run_setname},
     {.name = "CLIENT GETNAME",
      .summary = "Show this connection's name",
      .args = no_args,
      .flags = COMMAND_WHILE_LOADING,
+     .categories = CATEGORY_OPEN,
      .run = run_getname},
     {.name = "CLIENT SETINFO",
      .summary = "Say which library this connection uses",
      .args = setinfo_args,
      .flags = COMMAND_WHILE_LOADING,
+     .categories = CATEGORY_OPEN,
      .run = run_setinfo},
     {.name = "CLIENT TRACKING",
      .summary = "Do nothing: no reply can be cached",
      .args = tracking_args,
      .flags = COMMAND_WHILE_LOADING,
+     .categories = CATEGORY_OPEN,
      .check = check_tracking,
      .run = reply_ok},
     {.name = "CLIENT INFO",
      .summary = "Describe this connection",
      .args = no_args,
      .flags = COMMAND_WHILE_LOADING,
+     .categories = CATEGORY_OPEN,
      .run = run_info},
     {.name = "CLIENT LIST",
      .summary = "Describe the connections",
      .args = list_args,
-     .flags = ADMIN,
+     .flags = COMMAND_WHILE_LOADING,
+     .categories = CATEGORY_ADMIN,
      .run = run_list},
     {.name = "CLIENT KILL",
      .summary = "Close connections",
      .args = kill_args,
-     .flags = ADMIN,
+     .flags = COMMAND_WHILE_LOADING,
+     .categories = CATEGORY_ADMIN,
      .run = run_kill},
     {.name = "CLIENT UNBLOCK",
      .summary = "End another connection's BTAKE or BRESULT",
      .args = unblock_args,
-     .flags = ADMIN,
+     .flags = COMMAND_WHILE_LOADING,
+     .categories = CATEGORY_ADMIN,
      .run = run_unblock},
-    HELP_SUBCOMMAND("CLIENT"),
+    HELP_SUBCOMMAND("CLIENT", CATEGORY_OPEN),
     {0},
 };

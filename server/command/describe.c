@@ -2,6 +2,7 @@
 
 #include "request/help.h"
 #include "request/lookup.h"
+#include "request/rights.h"
 
 typedef void describe_fn(struct call *call, const struct command *command);
 
@@ -74,13 +75,25 @@ static void write_flags(struct reply *reply, const struct command *command)
                            : command->args->type == ARG_QUEUE ? "readonly"
                                                               : NULL,
                            flags & COMMAND_GROWS ? "denyoom" : NULL,
-                           flags & COMMAND_ADMIN ? "admin" : NULL,
+                           command->categories & CATEGORY_ADMIN ? "admin" : NULL,
                            flags & COMMAND_BLOCKS ? "blocking" : NULL,
                            flags & COMMAND_WHILE_LOADING ? "loading" : NULL,
                            flags & COMMAND_BEFORE_LOGIN ? "no_auth" : NULL,
                            flags & COMMAND_NOT_IN_MULTI ? "no_multi" : NULL};
 
     write_set(reply, words, G_N_ELEMENTS(words));
+}
+
+static void write_categories(struct reply *reply, const struct command *command)
+{
+    g_autoptr(GPtrArray) words = g_ptr_array_new_with_free_func(g_free);
+
+    for (const struct category_name *category = category_names; category->name; category++) {
+        if (category->categories != CATEGORY_ALL &&
+            category->categories & rights_categories(command, false))
+            g_ptr_array_add(words, g_strconcat("@", category->name, NULL));
+    }
+    write_set(reply, (const char *const *)words->pdata, words->len);
 }
 
 static void write_key_spec(struct reply *reply, const struct command *command)
@@ -134,7 +147,7 @@ static void write_info(struct call *call, const struct command *command)
     reply_integer(reply, has_key); /* the first key, the last, and the step */
     reply_integer(reply, has_key);
     reply_integer(reply, has_key);
-    reply_set(reply, 0); /* ACL categories */
+    write_categories(reply, command);
     reply_set(reply, 0); /* tips */
     reply_set(reply, has_key);
     if (has_key)
@@ -336,29 +349,34 @@ const struct command command_subcommands[] = {
      .summary = "Count the commands",
      .args = no_args,
      .flags = COMMAND_WHILE_LOADING,
+     .categories = CATEGORY_OPEN,
      .run = run_count},
     {.name = "COMMAND LIST",
      .summary = "Name the commands",
      .args = no_args,
      .flags = COMMAND_WHILE_LOADING,
+     .categories = CATEGORY_OPEN,
      .run = run_list},
     {.name = "COMMAND INFO",
      .summary = "Show commands' arity, flags and keys",
      .args = names_args,
      .flags = COMMAND_WHILE_LOADING,
+     .categories = CATEGORY_OPEN,
      .check = check_names,
      .run = describe_commands},
     {.name = "COMMAND DOCS",
      .summary = "Show commands' arguments",
      .args = names_args,
      .flags = COMMAND_WHILE_LOADING,
+     .categories = CATEGORY_OPEN,
      .check = check_names,
      .run = run_docs},
     {.name = "COMMAND GETKEYS",
      .summary = "List the queues that a request names",
      .args = getkeys_args,
      .flags = COMMAND_WHILE_LOADING,
+     .categories = CATEGORY_OPEN,
      .run = run_getkeys},
-    HELP_SUBCOMMAND("COMMAND"),
+    HELP_SUBCOMMAND("COMMAND", CATEGORY_OPEN),
     {0},
 };

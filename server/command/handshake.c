@@ -5,8 +5,15 @@
 
 static bool check_login(struct call *call, struct bytes user, struct bytes offered)
 {
-    return login_is_good(call->service->settings, user, offered) ||
+    return login_attempt(call->session, user, offered) ||
            refuse(call, "WRONGPASS invalid username-password pair or user is disabled.");
+}
+
+static bool may_be_password(struct request request, size_t index)
+{
+    (void)request;
+    (void)index;
+    return true;
 }
 
 static const struct arg auth_args[] = {
@@ -18,14 +25,12 @@ static bool run_auth(struct call *call)
 
     if (request->count > 2)
         return refuse(call, "ERR syntax error");
-    if (request->count == 1 && !call->service->settings->requirepass[0])
+    if (request->count == 1 && users_are_open(&call->service->users))
         return refuse(call, "ERR AUTH <password> called without any password configured for the "
                             "default user. Are you sure your configuration is correct?");
-    if (!check_login(call, request->count == 2 ? request->words[0] : bytes_of(DEFAULT_USER),
-                     request->words[request->count - 1]))
-        return false;
-    call->session->logged_in = true;
-    return reply_ok(call);
+    return check_login(call, request->count == 2 ? request->words[0] : bytes_of(DEFAULT_USER),
+                       request->words[request->count - 1]) &&
+           reply_ok(call);
 }
 
 struct greeting {
@@ -88,7 +93,6 @@ static bool run_hello(struct call *call)
     if (!read_greeting(call, &greeting) ||
         (greeting.login && !check_login(call, greeting.login[0], greeting.login[1])))
         return false;
-    session->logged_in |= greeting.login != NULL;
     if (session_needs_login(session))
         return refuse(
             call, "NOAUTH HELLO must be called with the client already authenticated, otherwise "
@@ -140,7 +144,7 @@ static bool run_reset(struct call *call)
     session_set_name(session, NO_BYTES);
     session->reply.resp3 = false;
     session->asked_masters = session->asked_config = false;
-    session->logged_in = !call->service->settings->requirepass[0];
+    session_set_user(session, NULL);
     reply_status(call->reply, "RESET");
     return true;
 }
@@ -162,32 +166,45 @@ const struct command handshake_commands[] = {
     {.name = "PING",
      .summary = "Check that the server is ready",
      .args = ping_args,
+     .categories = CATEGORY_OPEN,
      .run = run_ping},
     {.name = "ECHO",
      .summary = "Send a message back",
      .args = echo_args,
      .flags = COMMAND_WHILE_LOADING,
+     .categories = CATEGORY_OPEN,
      .run = run_echo},
     {.name = "HELLO",
      .summary = "Choose the protocol version, and log in",
      .args = hello_args,
      .flags = ANY_TIME,
+     .categories = CATEGORY_OPEN,
+     .is_secret = may_be_password,
      .run = run_hello},
-    {.name = "AUTH", .summary = "Log in", .args = auth_args, .flags = ANY_TIME, .run = run_auth},
+    {.name = "AUTH",
+     .summary = "Log in",
+     .args = auth_args,
+     .flags = ANY_TIME,
+     .categories = CATEGORY_OPEN,
+     .is_secret = may_be_password,
+     .run = run_auth},
     {.name = "QUIT",
      .summary = "Close the connection",
      .args = no_args,
      .flags = ANY_TIME | COMMAND_NOT_QUEUED,
+     .categories = CATEGORY_OPEN,
      .run = run_quit},
     {.name = "RESET",
      .summary = "Make the connection as new",
      .args = no_args,
      .flags = ANY_TIME | COMMAND_NOT_QUEUED,
+     .categories = CATEGORY_OPEN,
      .run = run_reset},
     {.name = "SELECT",
      .summary = "Choose the one database, 0",
      .args = select_args,
      .flags = COMMAND_WHILE_LOADING,
+     .categories = CATEGORY_OPEN,
      .check = check_select,
      .run = reply_ok},
     {.name = "CLIENT",

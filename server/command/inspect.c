@@ -6,6 +6,7 @@
 #include "command/tree_edits.h"
 #include "core/listing.h"
 #include "request/exec_forecast.h"
+#include "request/rights.h"
 
 #include <inttypes.h>
 
@@ -175,8 +176,17 @@ static bool run_children(struct call *call)
 
     listing.count = (size_t)args_number(&call->args, CHILDREN_COUNT, PAGE_JOBS);
     listing.state = (enum job_state)args_number(&call->args, STATE, ANY_STATE);
-    begin_page(call->reply,
-               listing_children(&listing, parent, (uint64_t)args_number(&call->args, CURSOR, 0)));
+
+    uint64_t cursor =
+        listing_children(&listing, parent, (uint64_t)args_number(&call->args, CURSOR, 0));
+
+    for (size_t i = 0; i < listing.jobs->len; i++) {
+        if (!rights_check_reach(call->session, job_queue(listing.jobs->pdata[i]), &call->failure)) {
+            g_ptr_array_unref(listing.jobs);
+            return false;
+        }
+    }
+    begin_page(call->reply, cursor);
     return write_jobs(call, &listing);
 }
 
@@ -264,7 +274,8 @@ static bool run_queues(struct call *call)
          node = g_tree_node_next(node)) {
         const struct queue *queue = g_tree_node_value(node);
 
-        if (queue_is_listed(queue) && (!pattern.data || bytes_match(queue->name, pattern))) {
+        if (queue_is_listed(queue) && user_may_name(call->session->user, queue->name) &&
+            (!pattern.data || bytes_match(queue->name, pattern))) {
             reply_bytes(call->reply, queue->name);
             count++;
         }
@@ -292,51 +303,69 @@ const struct command inspect_commands[] = {
      .summary = "Show a job",
      .args = job_args,
      .flags = COMMAND_FEW_OPTIONS,
+     .categories = CATEGORY_CONSUME | CATEGORY_READ,
      .is_ready = tree_is_settled,
      .run = run_job},
     {.name = "HISTORY",
      .summary = "List a job's last deliveries, the newest first",
      .args = history_args,
+     .categories = CATEGORY_READ,
      .run = run_history,
      .forecast = foresee_history},
-    {.name = "PEEK", .summary = "Show the jobs that come next", .args = peek_args, .run = run_peek},
-    {.name = "JOBS", .summary = "Page through a queue's jobs", .args = jobs_args, .run = run_jobs},
+    {.name = "PEEK",
+     .summary = "Show the jobs that come next",
+     .args = peek_args,
+     .categories = CATEGORY_READ,
+     .run = run_peek},
+    {.name = "JOBS",
+     .summary = "Page through a queue's jobs",
+     .args = jobs_args,
+     .categories = CATEGORY_READ,
+     .run = run_jobs},
     {.name = "CHILDREN",
      .summary = "Page through a job's children",
      .args = children_args,
+     .categories = CATEGORY_CONSUME | CATEGORY_READ,
      .is_ready = tree_is_settled,
      .run = run_children},
     {.name = "SCHEDULES",
      .summary = "List a queue's periodic jobs",
      .args = schedules_args,
+     .categories = CATEGORY_READ,
      .run = run_schedules},
     {.name = "FAILING",
      .summary = "List the jobs that have failed and will run again",
      .args = list_args,
+     .categories = CATEGORY_READ,
      .run = run_failing},
     {.name = "QLEN",
      .summary = "Count a queue's delayed and ready jobs",
      .args = queue_args,
      .flags = COMMAND_FEW_OPTIONS,
+     .categories = CATEGORY_READ,
      .run = run_qlen},
     {.name = "QSTAT",
      .summary = "Show a queue's counts and settings",
      .args = queue_args,
      .flags = COMMAND_FEW_OPTIONS,
+     .categories = CATEGORY_READ,
      .run = run_qstat},
     {.name = "GROUPS",
      .summary = "Page through a queue's groups",
      .args = groups_args,
+     .categories = CATEGORY_READ,
      .run = run_groups},
     {.name = "QUEUES",
      .summary = "List the queues",
      .args = queues_args,
+     .categories = CATEGORY_READ,
      .check = check_queues,
      .run = run_queues},
     {.name = "DBSIZE",
      .summary = "Count the jobs in all queues",
      .args = no_args,
      .flags = COMMAND_ON_LEADER,
+     .categories = CATEGORY_READ,
      .is_ready = has_no_sweep,
      .run = run_dbsize},
     {0},

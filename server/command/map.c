@@ -48,6 +48,12 @@ void map_put_number(struct map *map, const char *name, bool applies, int64_t num
         reply_null(map->reply);
 }
 
+void map_put_seconds(struct map *map, const char *name, int64_t ms)
+{
+    put_name(map, name);
+    reply_double(map->reply, (double)ms / 1000);
+}
+
 void map_put_wall(struct map *map, const char *name, bool applies, struct wall time)
 {
     map_put_number(map, name, applies && time.us != NEVER_US, floor_ms(time.us));

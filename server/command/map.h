@@ -23,6 +23,9 @@ void map_put_number(struct map *map, const char *name, bool applies, int64_t num
 void map_put_wall(struct map *map, const char *name, bool applies, struct wall time);
 void map_put_instant(struct map *map, const char *name, bool applies, struct instant instant);
 
+/* Milliseconds, as a fraction of seconds. */
+void map_put_seconds(struct map *map, const char *name, int64_t ms);
+
 /* A longer text is cut, and then NAME-bytes gives its length. */
 void map_put_excerpt(struct map *map, const char *name, struct bytes bytes);
 

@@ -128,11 +128,17 @@ static const struct arg jobload_args[] = {
     {0},
 };
 
+static bool is_more_than_a_name(struct request request, size_t index)
+{
+    return index > 0 && !bytes_is_word(request.words[index - (index % 2 == 0)], "id");
+}
+
 const struct command produce_commands[] = {
     {.name = "ENQUEUE",
      .summary = "Add a delayed or periodic job",
      .args = enqueue_args,
      .flags = COMMAND_WRITES | COMMAND_GROWS | COMMAND_FRESH,
+     .categories = CATEGORY_PRODUCE,
      .check = enqueue_args_check,
      .run = run_enqueue,
      .more_log_bytes = kin_log_bytes,
@@ -141,6 +147,8 @@ const struct command produce_commands[] = {
      .summary = "Make a job again from its map",
      .args = jobload_args,
      .flags = COMMAND_WRITES | COMMAND_GROWS,
+     .categories = CATEGORY_MANAGE,
+     .is_secret = is_more_than_a_name,
      .check = job_load_check,
      .run = run_enqueue,
      .more_log_bytes = kin_log_bytes,
@@ -148,6 +156,7 @@ const struct command produce_commands[] = {
     {.name = "CRONNEXT",
      .summary = "List the next slots of a cron expression",
      .args = cronnext_args,
+     .categories = CATEGORY_OPEN,
      .check = check_cronnext,
      .run = run_cronnext},
     {0},

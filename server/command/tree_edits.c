@@ -6,9 +6,20 @@
 #include "core/family_edits.h"
 #include "core/job_edits.h"
 #include "core/timers.h"
+#include "request/rights.h"
 
 enum {
     SLICE_STEPS = 1024
+};
+
+/* What is kept from slice to slice. */
+struct progress {
+    struct descent descent;
+    bool is_checked; /* the user may name the queue of every job that the command reaches */
+    bool has_begun;
+    int64_t count;     /* of the jobs that it has mended */
+    const char *state; /* that a cancelled job was in; NULL if there was none */
+    bool had_children;
 };
 
 bool tree_is_settled(struct call *call)
@@ -21,34 +32,47 @@ bool tree_is_settled(struct call *call)
     return !job || !job_family(job);
 }
 
-struct cancelling {
-    const char *state; /* that the job was in; NULL if there was none */
-    bool had_children;
-};
-
-bool tree_cancel(struct call *call)
+/* A refusal changes nothing, so the whole tree is looked at first. The call may be unfinished. */
+static bool check_reach(struct call *call, size_t levels)
 {
-    struct cancelling *cancelling = call->session->progress;
+    struct progress *progress = call->session->progress;
+    const struct job *job;
 
-    if (!cancelling) {
-        struct job *job = call_job_by_id(call);
-
-        cancelling = call->session->progress = g_new(struct cancelling, 1);
-        *cancelling = (struct cancelling){job ? state_name(job->state) : NULL,
-                                          job && family_size(job_family(job)) > 0};
-        if (job)
-            family_cancel(job);
+    if (!progress) {
+        progress = call->session->progress = g_new0(struct progress, 1);
+        descent_begin(&progress->descent, call_job_by_id(call), levels);
     }
-    call->unfinished = cancelling->had_children && call->core->cancelled.head;
-    if (!call->unfinished)
-        reply_text(call->reply, cancelling->state);
+    progress->is_checked |= call->session->user->has_all_queues;
+    for (size_t i = 0; !progress->is_checked && i < SLICE_STEPS; i++) {
+        progress->is_checked = !(job = descent_job(&progress->descent, call->core));
+        if (job && !rights_check_reach(call->session, job_queue(job), &call->failure))
+            return false;
+        if (job)
+            descent_step(&progress->descent, job);
+    }
+    call->unfinished = !progress->is_checked;
     return true;
 }
 
-struct mending {
-    struct descent descent;
-    int64_t count;
-};
+bool tree_cancel(struct call *call)
+{
+    bool is_allowed = check_reach(call, TREE_MAX_LEVELS);
+    struct progress *progress = call->session->progress;
+    struct job *job = call_job_by_id(call);
+
+    if (!is_allowed || call->unfinished)
+        return is_allowed;
+    if (!progress->has_begun && job) {
+        progress->state = state_name(job->state);
+        progress->had_children = family_size(job_family(job)) > 0;
+        family_cancel(job);
+    }
+    progress->has_begun = true;
+    call->unfinished = progress->had_children && call->core->cancelled.head;
+    if (!call->unfinished)
+        reply_text(call->reply, progress->state);
+    return true;
+}
 
 struct remedy {
     size_t levels;
@@ -56,35 +80,46 @@ struct remedy {
     void (*apply)(struct job *job);
 };
 
-/* Gives how many jobs it has mended so far. The call is unfinished if there may be more. */
-static int64_t mend_slice(struct call *call, const struct remedy *remedy)
+/* The call is unfinished if there may be more to mend. */
+static bool mend_slice(struct call *call, const struct remedy *remedy)
 {
-    struct mending *mending = call->session->progress;
+    bool is_allowed = check_reach(call, remedy->levels);
+    struct progress *progress = call->session->progress;
     size_t logged = call->core->records.size;
     struct job *job;
 
-    if (!mending) {
-        mending = call->session->progress = g_new0(struct mending, 1);
-        descent_begin(&mending->descent, call_job_by_id(call), remedy->levels);
-    }
-    for (size_t i = 0; (job = descent_job(&mending->descent, call->core)) && i < SLICE_STEPS; i++) {
-        if (remedy->is_needed(job) && !queue_is_current(job_queue(job))) {
+    if (!is_allowed || call->unfinished)
+        return is_allowed;
+    if (!progress->has_begun)
+        descent_begin(&progress->descent, call_job_by_id(call), remedy->levels);
+    progress->has_begun = true;
+    for (size_t i = 0; (job = descent_job(&progress->descent, call->core)) && i < SLICE_STEPS;
+         i++) {
+        bool is_needed =
+            remedy->is_needed(job) && user_may_name(call->session->user, job_queue(job)->name);
+
+        if (is_needed && !queue_is_current(job_queue(job))) {
             timers_catch_up_queue(job_queue(job));
             break;
         }
 
         /* The call was admitted with room for one. */
-        if (remedy->is_needed(job) && call->core->records.size > logged &&
+        if (is_needed && call->core->records.size > logged &&
             !(core_can_log(call->core) && core_has_room(call->core)))
             break;
-        descent_step(&mending->descent, job);
-        if (remedy->is_needed(job)) {
+        descent_step(&progress->descent, job);
+        if (is_needed) {
             remedy->apply(job);
-            mending->count++;
+            progress->count++;
         }
     }
     call->unfinished = job != NULL;
-    return mending->count;
+    return true;
+}
+
+static int64_t mended(const struct call *call)
+{
+    return ((const struct progress *)call->session->progress)->count;
 }
 
 static bool is_dead(const struct job *job)
@@ -99,10 +134,10 @@ static void retry(struct job *job)
 
 bool tree_retry(struct call *call)
 {
-    int64_t count = mend_slice(call, &(struct remedy){TREE_MAX_LEVELS, is_dead, retry});
-
+    if (!mend_slice(call, &(struct remedy){TREE_MAX_LEVELS, is_dead, retry}))
+        return false;
     if (!call->unfinished)
-        reply_integer(call->reply, count);
+        reply_integer(call->reply, mended(call));
     return true;
 }
 
@@ -115,11 +150,12 @@ bool tree_skip_failed(struct call *call)
 {
     if (!call->session->progress && !call_job_by_id(call))
         return refuse_as_no_job(call, args_text(&call->args, 1));
+    if (!mend_slice(call, &(struct remedy){1, holds_parent_for_good, change_skip}))
+        return false;
 
-    int64_t count = mend_slice(call, &(struct remedy){1, holds_parent_for_good, change_skip});
     struct job *parent = call_job_by_id(call);
 
     if (!call->unfinished)
-        reply_integer(call->reply, count + (parent ? family_skip_absent(parent) : 0));
+        reply_integer(call->reply, mended(call) + (parent ? family_skip_absent(parent) : 0));
     return true;
 }

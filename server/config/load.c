@@ -3,15 +3,7 @@
 
 #include "base/words.h"
 #include "config/path.h"
-
-#include <errno.h>
-#include <glib.h>
-
-enum {
-    FILE_MAX_BYTES = 1024 * 1024
-};
-
-static const char byte_order_mark[] = "\xef\xbb\xbf";
+#include "config/text_file.h"
 
 static bool set_by_name(struct settings *settings, struct bytes name, struct bytes value,
                         size_t words, struct failure *failure)
@@ -46,12 +38,8 @@ static bool read_value(struct bytes line, struct buffer *value, size_t *words,
     return true;
 }
 
-static bool read_line(struct settings *settings, struct bytes line, struct failure *failure)
+static bool read_line(void *settings, struct bytes line, struct failure *failure)
 {
-    line = bytes_trim(line);
-    if (line.size == 0 || line.data[0] == '#')
-        return true;
-
     struct bytes name = {line.data, 0};
     struct buffer value = {0};
     size_t words;
@@ -71,48 +59,15 @@ static bool read_line(struct settings *settings, struct bytes line, struct failu
     return good;
 }
 
-static bool read_text(struct settings *settings, const char *path, const char *text,
-                      struct failure *failure)
-{
-    if (g_str_has_prefix(text, byte_order_mark))
-        text += strlen(byte_order_mark);
-    for (int number = 1; *text; number++) {
-        struct bytes line = {text, strcspn(text, "\r\n")};
-
-        if (!read_line(settings, line, failure))
-            return fail_within(failure, "%s:%d: ", path, number);
-        text += line.size;
-        text += g_str_has_prefix(text, "\r\n") ? 2 : *text != '\0';
-    }
-    return true;
-}
-
-/* `text` is zeroed room for the largest file, one byte too many, and an end. */
-static bool read_file_into(char *text, struct settings *settings, const char *path,
-                           struct failure *failure)
-{
-    FILE *file = fopen(path, "re");
-    size_t size = file ? fread(text, 1, FILE_MAX_BYTES + 1, file) : 0;
-    int error = !file || ferror(file) ? errno : 0;
-
-    if (file)
-        fclose(file);
-    if (error)
-        return fail(failure, "cannot read the configuration file %s: %s", path, strerror(error));
-    if (size > FILE_MAX_BYTES)
-        return fail(failure, "%s is too large for a configuration file: over 1 MiB", path);
-    if (strlen(text) != size)
-        return fail(failure, "%s holds zero bytes, as UTF-16 does; save it as UTF-8", path);
-    settings->file = g_canonicalize_filename(path, NULL);
-    return read_text(settings, path, text, failure);
-}
-
 static bool read_file(struct settings *settings, const char *typed, struct failure *failure)
 {
     g_autofree char *path = path_expand(typed, failure);
-    g_autofree char *text = g_malloc0(FILE_MAX_BYTES + 2);
+    g_autofree char *text = path ? text_file_read(path, "configuration file", failure) : NULL;
 
-    return path && read_file_into(text, settings, path, failure);
+    if (!text)
+        return false;
+    settings->file = g_canonicalize_filename(path, NULL);
+    return text_file_each_line(path, text, read_line, settings, failure);
 }
 
 static bool is_flag(const char *argument)

@@ -47,6 +47,7 @@ struct settings {
     int64_t client_timeout_us; /* 0: never */
 
     char *requirepass; /* empty: none */
+    char *aclfile;     /* likewise */
     bool protected_mode;
 
     int64_t tls_port;    /* 0: no TLS */
@@ -78,6 +79,8 @@ struct settings {
 
     int loglevel; /* enum report_level */
     char *logfile;
+    int64_t slowlog_slower_than_us; /* negative: nothing is logged */
+    int64_t slowlog_max_len;
 
     int64_t test_clock_us; /* NEVER_US: the real clock */
     bool force_test_clock;

@@ -56,21 +56,24 @@ static bool names_this_server(struct evhttp_request *request, const struct setti
            g_strv_contains(CHOICES("127.0.0.1", "::1"), host);
 }
 
-static bool has_login(struct evhttp_request *request, const struct settings *settings)
+/* A server that is open takes a login that it does not know for a proxy's own. */
+static bool log_in(struct evhttp_request *request, struct session *session)
 {
+    const struct users *users = &session->service->users;
     const char *scheme = "Basic ";
     const char *offer = header(request, "Authorization");
     size_t size;
 
     if (!offer || g_ascii_strncasecmp(offer, scheme, strlen(scheme)) != 0)
-        return false;
+        return users_are_open(users);
 
     g_autofree char *pair = (char *)g_base64_decode(offer + strlen(scheme), &size);
     const char *colon = size > 0 ? memchr(pair, ':', size) : NULL;
-    size_t user_bytes = colon ? (size_t)(colon - pair) : 0;
+    struct bytes name = {pair, colon ? (size_t)(colon - pair) : 0};
 
-    return colon && login_is_good(settings, (struct bytes){pair, user_bytes},
-                                  bytes_after((struct bytes){pair, size}, user_bytes + 1));
+    if (!colon || (users_are_open(users) && !users_find(users, name)))
+        return users_are_open(users);
+    return login_attempt(session, name, bytes_after((struct bytes){pair, size}, name.size + 1));
 }
 
 /* Browsers send Sec-Fetch-Site only to secure origins, but it holds behind any proxy. */
@@ -86,10 +89,11 @@ static bool is_same_origin(struct evhttp_request *request)
     return authority && host && g_ascii_strcasecmp(authority + strlen("://"), host) == 0;
 }
 
-static const char *cause_to_forbid(struct evhttp_request *request, const struct settings *settings)
+static const char *cause_to_forbid(struct evhttp_request *request, const struct service *service)
 {
+    const struct settings *settings = service->settings;
     struct address peer = address_of_peer(socket_of(request));
-    bool open = !settings->requirepass[0];
+    bool open = users_are_open(&service->users);
 
     if (open && settings->protected_mode && !address_is_local(&peer))
         return PROTECTED_MODE_TEXT;
@@ -101,11 +105,29 @@ static const char *cause_to_forbid(struct evhttp_request *request, const struct 
     return NULL;
 }
 
-int access_check(struct evhttp_request *request, const struct settings *settings, bool needs_login,
+struct session *access_new_session(struct evhttp_request *request, struct service *service)
+{
+    struct session *session = g_new(struct session, 1);
+    struct address peer = address_of_peer(socket_of(request));
+    struct address own = address_of_socket(socket_of(request));
+
+    session_init_unlisted(session, service, address_format(&peer).text, address_format(&own).text);
+    session_set_name(session, bytes_of("dashboard"));
+    session->reply.resp3 = true;
+    return session;
+}
+
+void access_free_session(struct session *session)
+{
+    session_fini(session);
+    g_free(session);
+}
+
+int access_check(struct evhttp_request *request, struct session *session, bool needs_login,
                  struct failure *failure)
 {
     struct evkeyvalq *headers = evhttp_request_get_output_headers(request);
-    const char *cause = cause_to_forbid(request, settings);
+    const char *cause = cause_to_forbid(request, session->service);
 
     for (size_t i = 0; i < G_N_ELEMENTS(safety_headers); i++)
         evhttp_add_header(headers, safety_headers[i][0], safety_headers[i][1]);
@@ -113,9 +135,12 @@ int access_check(struct evhttp_request *request, const struct settings *settings
         fail(failure, "%s", cause);
         return HTTP_FORBIDDEN;
     }
-    if (!needs_login || !settings->requirepass[0] || has_login(request, settings))
+    if (!needs_login || log_in(request, session))
         return HTTP_OK;
     evhttp_add_header(headers, "WWW-Authenticate", "Basic realm=\"delayq\", charset=\"UTF-8\"");
-    fail(failure, "Log in as the user \"default\", with the server's password (requirepass).");
+    fail(failure,
+         session->service->settings->aclfile[0]
+             ? "Log in as one of the users in the server's aclfile."
+             : "Log in as the user \"default\", with the server's password (requirepass).");
     return HTTP_UNAUTHORIZED;
 }

@@ -1,7 +1,7 @@
 /* Which requests are let in, and the headers that keep a browser from misusing an answer. */
 #pragma once
 
-#include "config/settings.h"
+#include "request/session.h"
 
 #include <event2/http.h>
 
@@ -10,6 +10,13 @@ enum {
     HTTP_FORBIDDEN = 403
 };
 
-/* Returns HTTP_OK, or the status to refuse with and its cause. Adds the headers either way. */
-int access_check(struct evhttp_request *request, const struct settings *settings, bool needs_login,
+/* A session for one request, which has not logged in. Free it with access_free_session. */
+struct session *access_new_session(struct evhttp_request *request, struct service *service);
+void access_free_session(struct session *session);
+
+/*
+ * Logs the session in, if it must. Returns HTTP_OK, or the status to refuse with and its cause.
+ * Adds the headers either way.
+ */
+int access_check(struct evhttp_request *request, struct session *session, bool needs_login,
                  struct failure *failure);

@@ -1,6 +1,8 @@
 #include "http/commands.h"
 
 #include "request/dispatch.h"
+#include "request/lookup.h"
+#include "request/rights.h"
 
 #include <event2/buffer.h>
 
@@ -15,7 +17,6 @@ static const char *const allowed[] = {"JOB",    "PEEK",     "JOBS",       "SCHED
 
 struct commands {
     struct exchange exchange;
-    struct session session;
     struct parser *parser;
     struct bytes input;
 };
@@ -31,14 +32,14 @@ static bool is_allowed(struct bytes name)
 
 static enum progress refuse_the_rest(struct commands *self, const char *cause)
 {
-    reply_error(&self->session.reply, "ERR %s", cause);
+    reply_error(&self->exchange.session->reply, "ERR %s", cause);
     return PROGRESS_DONE;
 }
 
 static enum progress step(struct exchange *exchange)
 {
     struct commands *self = (struct commands *)exchange;
-    struct parser_limits limits = session_limits(&self->session);
+    struct parser_limits limits = session_limits(exchange->session);
     struct request request;
     struct failure failure;
     size_t used;
@@ -56,9 +57,9 @@ static enum progress step(struct exchange *exchange)
     if (result == PARSE_REFUSED || result == PARSE_MALFORMED)
         return refuse_the_rest(self, failure.text);
     if (result == PARSE_REQUEST && !is_allowed(request.words[0]))
-        reply_error(&self->session.reply, "ERR '%s' cannot be sent over HTTP",
+        reply_error(&self->exchange.session->reply, "ERR '%s' cannot be sent over HTTP",
                     printable(request.words[0]).text);
-    else if (result == PARSE_REQUEST && dispatch_request(&self->session, &request) == DEFERRED)
+    else if (result == PARSE_REQUEST && dispatch_request(exchange->session, &request) == DEFERRED)
         return PROGRESS_WAITING;
     self->input = bytes_after(self->input, used);
     return self->input.size > 0 ? PROGRESS_MORE : PROGRESS_DONE;
@@ -68,24 +69,58 @@ static void fini(struct exchange *exchange)
 {
     struct commands *self = (struct commands *)exchange;
 
-    session_fini(&self->session);
     parser_free(self->parser);
 }
 
 static const struct exchange_kind kind = {RESP_CONTENT_TYPE, true, step, fini};
 
-struct exchange *commands_begin(struct service *service, struct evhttp_request *request)
+struct exchange *commands_begin(struct session *session, struct evhttp_request *request)
 {
     struct commands *self = g_new(struct commands, 1);
     struct evbuffer *input = evhttp_request_get_input_buffer(request);
 
     *self = (struct commands){
-        .exchange = {&kind, service, request, .body = &self->session.reply.buffer},
+        .exchange = {&kind, session->service, request, .body = &session->reply.buffer},
         .parser = parser_new(),
         .input = {(char *)evbuffer_pullup(input, -1), evbuffer_get_length(input)}};
-    session_init_unlisted(&self->session, service, "the dashboard", "");
-    self->session.logged_in = true;
-    self->session.reply.resp3 = true;
-    self->session.excerpt_bytes = exchange_number(&self->exchange, "excerpt", EXCERPT_BYTES, MIB);
+    session->excerpt_bytes = exchange_number(&self->exchange, "excerpt", EXCERPT_BYTES, MIB);
     return &self->exchange;
+}
+
+static size_t write_allowed(struct session *session, const struct command *command)
+{
+    g_autofree char *with_id = g_strconcat(command->name, " ID", NULL);
+    const char *forms[] = {command->name, command->categories_with_id ? with_id : NULL};
+    size_t count = 0;
+
+    for (size_t i = 0; i < G_N_ELEMENTS(forms); i++) {
+        if (forms[i] && rights_allow_command(session->user, command, i > 0)) {
+            reply_text(&session->reply, forms[i]);
+            count++;
+        }
+    }
+    return count;
+}
+
+void commands_describe_user(struct session *session)
+{
+    const GPtrArray *patterns = session->user->patterns;
+    struct reply *reply = &session->reply;
+    size_t count = 0;
+
+    reply_map(reply, 3);
+    reply_text(reply, "name");
+    reply_text(reply, session->user->name);
+    reply_text(reply, "queues");
+    reply_list(reply, patterns->len);
+    for (size_t i = 0; i < patterns->len; i++)
+        reply_text(reply, patterns->pdata[i]);
+    reply_text(reply, "commands");
+
+    size_t mark = reply_mark(reply);
+
+    for (size_t i = 0; i < G_N_ELEMENTS(allowed); i++)
+        count +=
+            write_allowed(session, command_named(session->service->commands, bytes_of(allowed[i])));
+    reply_close_list(reply, mark, count);
 }

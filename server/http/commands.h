@@ -6,4 +6,10 @@
 
 #include "http/exchange.h"
 
-struct exchange *commands_begin(struct service *service, struct evhttp_request *request);
+struct exchange *commands_begin(struct session *session, struct evhttp_request *request);
+
+/*
+ * Writes who is logged in, as a map: its `name`, the `queues` that it may name as patterns, and the
+ * `commands` that it may send here. "PAUSE ID" and "RESUME ID" stand for those forms.
+ */
+void commands_describe_user(struct session *session);

@@ -14,8 +14,10 @@ bool queue_walk_step(struct queue_walk *walk, const struct core *core,
     GTreeNode *node = g_tree_lower_bound(core->queue_names, &name);
 
     for (size_t i = 0; node && i < WALK_SLICE_QUEUES; i++, node = g_tree_node_next(node)) {
-        if (queue_is_listed(g_tree_node_value(node)))
-            visit(exchange, g_tree_node_value(node));
+        const struct queue *queue = g_tree_node_value(node);
+
+        if (queue_is_listed(queue) && user_may_name(exchange->session->user, queue->name))
+            visit(exchange, queue);
     }
     if (!node)
         return true;
@@ -25,9 +27,9 @@ bool queue_walk_step(struct queue_walk *walk, const struct core *core,
     return false;
 }
 
-GBytes *exchange_parameter(const struct exchange *exchange, const char *name)
+GBytes *request_parameter(struct evhttp_request *request, const char *name)
 {
-    const char *query = evhttp_uri_get_query(evhttp_request_get_evhttp_uri(exchange->request));
+    const char *query = evhttp_uri_get_query(evhttp_request_get_evhttp_uri(request));
     g_auto(GStrv) pairs = g_strsplit(query ? query : "", "&", 0);
 
     for (char **pair = pairs; *pair; pair++) {
@@ -40,7 +42,7 @@ GBytes *exchange_parameter(const struct exchange *exchange, const char *name)
 size_t exchange_number(const struct exchange *exchange, const char *name, size_t otherwise,
                        size_t most)
 {
-    g_autoptr(GBytes) text = exchange_parameter(exchange, name);
+    g_autoptr(GBytes) text = request_parameter(exchange->request, name);
     int64_t number;
 
     return text && bytes_to_integer(bytes_in(text), &number)

@@ -2,8 +2,7 @@
 #pragma once
 
 #include "core/queue.h"
-#include "request/service.h"
-#include "resp/reply.h"
+#include "request/session.h"
 
 #include <event2/http.h>
 
@@ -18,7 +17,8 @@ struct exchange {
     const struct exchange_kind *kind;
     struct service *service;
     struct evhttp_request *request;
-    struct buffer *body; /* the answer, somewhere in the larger struct */
+    struct buffer *body;     /* the answer, somewhere in the larger struct */
+    struct session *session; /* whose user asks; set before the first step */
     bool done;
     uint64_t horizon; /* the batch that a finished answer waits for */
 };
@@ -32,7 +32,7 @@ struct exchange_kind {
 
 #define RESP_CONTENT_TYPE "application/octet-stream"
 
-/* Visits the listed queues in order of name, over several turns. All zeroes is at the start. */
+/* Visits the listed queues that the user may name, in order. All zeroes is at the start. */
 struct queue_walk {
     struct buffer next; /* the least name that is still to come */
 };
@@ -43,7 +43,7 @@ bool queue_walk_step(struct queue_walk *walk, const struct core *core,
                      struct exchange *exchange);
 
 /* A parameter of the request's URL, as bytes. NULL if it is absent. */
-GBytes *exchange_parameter(const struct exchange *exchange, const char *name);
+GBytes *request_parameter(struct evhttp_request *request, const char *name);
 
 /* The same, as a number brought within bounds. */
 size_t exchange_number(const struct exchange *exchange, const char *name, size_t otherwise,

@@ -226,7 +226,7 @@ struct exchange *group_survey_begin(struct service *service, struct evhttp_reque
     *self =
         (struct group_survey){.exchange = {&kind, service, request, .body = &self->reply.buffer},
                               .reply = {.resp3 = true}};
-    self->queue_name = exchange_parameter(&self->exchange, "queue");
+    self->queue_name = request_parameter(request, "queue");
     if (!self->queue_name)
         self->queue_name = g_bytes_new_static("", 0);
     g_hash_table_foreach_remove(walks, is_outdated, service);

@@ -8,6 +8,7 @@
 #include "http/group_survey.h"
 #include "http/metrics.h"
 #include "http/overview.h"
+#include "http/routes.h"
 
 #include <event2/buffer.h>
 
@@ -89,46 +90,79 @@ static void send_health(struct http *http, struct evhttp_request *request)
         send_line(request, HTTP_OK, "ok");
 }
 
-static void route(struct http *http, struct evhttp_request *request, const char *path)
+static void send_user(struct evhttp_request *request, struct session *session)
 {
-    struct service *service = http->service;
-    bool changes = strcmp(path, "/api/commands") == 0;
+    commands_describe_user(session);
+    send_body(request, HTTP_OK, RESP_CONTENT_TYPE, buffer_bytes(&session->reply.buffer));
+}
 
-    if (changes != (evhttp_request_get_command(request) == EVHTTP_REQ_POST)) {
-        evhttp_add_header(evhttp_request_get_output_headers(request), "Allow",
-                          changes ? "POST" : "GET, HEAD");
-        send_line(request, HTTP_BADMETHOD, "That method is not allowed here.");
-    } else if (strcmp(path, "/healthz") == 0) {
+/* Returns NULL if it has answered at once. */
+static struct exchange *answer(struct http *http, struct evhttp_request *request,
+                               struct session *session, const char *path)
+{
+    switch (route_find(path)) {
+    case ROUTE_COMMANDS:
+        return commands_begin(session, request);
+    case ROUTE_OVERVIEW:
+        return overview_begin(http->service, request, &http->samples);
+    case ROUTE_GROUPS:
+        return group_survey_begin(http->service, request, http->group_walks);
+    case ROUTE_METRICS:
+        return metrics_begin(session, request, http->labelled);
+    case ROUTE_HEALTH:
         send_health(http, request);
-    } else if (http->exchanges.length >= HTTP_MAX_CONNECTIONS) {
-        send_line(request, HTTP_SERVUNAVAIL, "Too many requests are waiting.");
-    } else if (changes) {
-        g_queue_push_tail(&http->exchanges, commands_begin(service, request));
-    } else if (strcmp(path, "/api/overview") == 0) {
-        g_queue_push_tail(&http->exchanges, overview_begin(service, request, &http->samples));
-    } else if (strcmp(path, "/api/groups") == 0) {
-        g_queue_push_tail(&http->exchanges,
-                          group_survey_begin(service, request, http->group_walks));
-    } else if (strcmp(path, "/metrics") == 0) {
-        g_queue_push_tail(&http->exchanges, metrics_begin(service, request, http->labelled));
-    } else {
+        return NULL;
+    case ROUTE_USER:
+        send_user(request, session);
+        return NULL;
+    default:
         send_asset(request, path);
+        return NULL;
     }
+}
+
+/* Returns HTTP_OK, or the status to refuse with and its cause. */
+static int admit(struct http *http, struct evhttp_request *request, struct session *session,
+                 enum route_id id, struct failure *failure)
+{
+    int status = access_check(request, session, !routes[id].is_public, failure);
+
+    if (status != HTTP_OK)
+        return status;
+    if (routes[id].is_post != (evhttp_request_get_command(request) == EVHTTP_REQ_POST)) {
+        evhttp_add_header(evhttp_request_get_output_headers(request), "Allow",
+                          routes[id].is_post ? "POST" : "GET, HEAD");
+        fail(failure, "That method is not allowed here.");
+        return HTTP_BADMETHOD;
+    }
+    if (id != ROUTE_HEALTH && http->exchanges.length >= HTTP_MAX_CONNECTIONS) {
+        fail(failure, "Too many requests are waiting.");
+        return HTTP_SERVUNAVAIL;
+    }
+    return route_check_rights(id, request, session, failure) ? HTTP_OK : HTTP_FORBIDDEN;
 }
 
 static void on_request(struct evhttp_request *request, void *context)
 {
     struct http *http = context;
-    const char *path = evhttp_uri_get_path(evhttp_request_get_evhttp_uri(request));
+    const char *given = evhttp_uri_get_path(evhttp_request_get_evhttp_uri(request));
+    const char *path = given ? given : "";
+    struct session *session = access_new_session(request, http->service);
+    struct exchange *exchange = NULL;
     struct failure failure;
-    int status =
-        access_check(request, http->service->settings, g_strcmp0(path, "/healthz") != 0, &failure);
+    int status = admit(http, request, session, route_find(path), &failure);
 
     connection_limit_note_request(http->limit, request);
     if (status == HTTP_OK)
-        route(http, request, path ? path : "");
+        exchange = answer(http, request, session, path);
     else
         send_line(request, status, failure.text);
+    if (exchange) {
+        exchange->session = session;
+        g_queue_push_tail(&http->exchanges, exchange);
+    } else {
+        access_free_session(session);
+    }
 }
 
 struct http *http_new(struct event_base *base, struct service *service, struct failure *failure)
@@ -165,6 +199,7 @@ void http_free(struct http *http)
 static void exchange_free(struct exchange *exchange)
 {
     exchange->kind->fini(exchange);
+    access_free_session(exchange->session);
     g_free(exchange);
 }
 

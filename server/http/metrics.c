@@ -326,16 +326,17 @@ static gboolean is_gone(void *name, void *value, void *core)
     return !queue || !queue_is_listed(queue);
 }
 
-struct exchange *metrics_begin(struct service *service, struct evhttp_request *request,
+struct exchange *metrics_begin(struct session *session, struct evhttp_request *request,
                                GHashTable *labelled)
 {
+    struct service *service = session->service;
     struct metrics *self = g_new(struct metrics, 1);
     size_t labels = (size_t)service->settings->metrics_max_queues;
 
     *self = (struct metrics){.exchange = {&kind, service, request, .body = &self->text},
                              .labelled = labelled,
                              .lasting_labels = labels - labels / 4,
-                             .schedules = schedule_metrics_new(),
+                             .schedules = schedule_metrics_new(session->user),
                              .rows = g_array_new(false, false, sizeof(struct row))};
     ranking_init(&self->worst, labels - self->lasting_labels);
     g_hash_table_foreach_remove(labelled, is_gone, store_core(service->store));

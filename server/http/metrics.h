@@ -12,5 +12,5 @@
 /* The names of the queues that have a label, to be kept from one scrape to the next. */
 GHashTable *metrics_new_labelled(void);
 
-struct exchange *metrics_begin(struct service *service, struct evhttp_request *request,
+struct exchange *metrics_begin(struct session *session, struct evhttp_request *request,
                                GHashTable *labelled);

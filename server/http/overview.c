@@ -109,7 +109,7 @@ static const struct exchange_kind kind = {RESP_CONTENT_TYPE, true, step, fini};
 
 static enum health wanted_health(const struct exchange *exchange)
 {
-    g_autoptr(GBytes) only = exchange_parameter(exchange, "only");
+    g_autoptr(GBytes) only = request_parameter(exchange->request, "only");
 
     for (enum health health = 0; only && health < HEALTHS; health++) {
         if (bytes_is_word(bytes_in(only), health_names[health]))
@@ -126,7 +126,7 @@ struct exchange *overview_begin(struct service *service, struct evhttp_request *
     *self = (struct overview){.exchange = {&kind, service, request, .body = &self->reply.buffer},
                               .reply = {.resp3 = true},
                               .samples = samples};
-    self->match = exchange_parameter(&self->exchange, "match");
+    self->match = request_parameter(request, "match");
     self->only = wanted_health(&self->exchange);
     ranking_init(&self->rows, exchange_number(&self->exchange, "count", USUAL_ROWS, MAX_ROWS));
     return &self->exchange;

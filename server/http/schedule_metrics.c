@@ -14,6 +14,7 @@ enum {
 };
 
 struct schedule_metrics {
+    const struct user *user;
     struct buffer queue; /* the walk goes on in this queue, */
     struct buffer id;    /* after this id */
     bool walked;
@@ -22,10 +23,11 @@ struct schedule_metrics {
     struct buffer success_lines, overdue_lines;
 };
 
-struct schedule_metrics *schedule_metrics_new(void)
+struct schedule_metrics *schedule_metrics_new(const struct user *user)
 {
     struct schedule_metrics *self = g_new0(struct schedule_metrics, 1);
 
+    self->user = user;
     ranking_init(&self->chosen, MAX_LABELLED);
     return self;
 }
@@ -100,7 +102,8 @@ static bool walk_step(struct schedule_metrics *self, const struct core *core)
     for (size_t steps = SLICE_STEPS; node && steps > 0; steps--) {
         const struct queue *queue = g_tree_node_value(node);
 
-        if (queue_is_listed(queue) && !walk_queue(self, queue, &steps))
+        if (queue_is_listed(queue) && user_may_name(self->user, queue->name) &&
+            !walk_queue(self, queue, &steps))
             break;
         node = g_tree_node_next(node);
         self->id.size = 0;

@@ -5,10 +5,11 @@
  */
 #pragma once
 
-#include "base/buffer.h"
+#include "access/user.h"
 #include "core/core.h"
 
-struct schedule_metrics *schedule_metrics_new(void);
+/* Of the queues that the user, who is borrowed, may name. */
+struct schedule_metrics *schedule_metrics_new(const struct user *user);
 void schedule_metrics_free(struct schedule_metrics *self);
 
 /* Does a slice of the work, and returns whether it was the last. */

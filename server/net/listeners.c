@@ -50,7 +50,7 @@ static const char *refusal_for(const struct service *service, const struct addre
 {
     if (service->sessions.length >= service_max_clients(service))
         return "-ERR max number of clients reached\r\n";
-    if (service->settings->protected_mode && !service->settings->requirepass[0] &&
+    if (service->settings->protected_mode && users_are_open(&service->users) &&
         !address_is_local(peer))
         return "-DENIED " PROTECTED_MODE_TEXT "\r\n";
     return NULL;

@@ -2,6 +2,8 @@
 
 #include "core/record.h"
 #include "core/timers.h"
+#include "request/call_log.h"
+#include "request/rights.h"
 
 /* The most that a record holds besides its queue's name and what the request brought. */
 enum {
@@ -23,6 +25,7 @@ void call_init(struct call *call, struct session *session, const struct command 
     call->request = rest;
     call->queue = NULL;
     call->in_exec = call->approved = call->disk_full = call->unfinished = call->replace = false;
+    call->forbidden = call->changed = false;
     call->kin = (struct named_kin){0};
     call->spec.schedule = NULL;
     call->args.listed = session->service->listed;
@@ -73,7 +76,7 @@ static bool needs_format_2(const struct call *call)
     return false;
 }
 
-bool call_parse(struct call *call)
+static bool read_args(struct call *call)
 {
     const struct command *command = call->command;
 
@@ -85,6 +88,49 @@ bool call_parse(struct call *call)
     if (command->args[0].type == ARG_QUEUE)
         call->queue = queue_find(call->core, args_text(&call->args, 0));
     return !command->check || command->check(call);
+}
+
+static bool has_id(const struct call *call)
+{
+    for (size_t i = 0; call->command->args[i].type; i++) {
+        if (g_strcmp0(call->command->args[i].token, "ID") == 0)
+            return args_has(&call->args, i);
+    }
+    return false;
+}
+
+/* What can be told before the arguments are read. */
+static bool may_begin(struct call *call)
+{
+    const struct command *command = call->command;
+
+    return (rights_allow_command(call->session->user, command, true) ||
+            rights_check_command(call->session, command, false, &call->failure)) &&
+           (command->args->type != ARG_QUEUE ||
+            rights_check_queue(call->session, call->request.words[0], &call->failure));
+}
+
+static bool may_go_on(struct call *call)
+{
+    if (call->command->categories_with_id &&
+        !rights_check_command(call->session, call->command, has_id(call), &call->failure))
+        return false;
+    for (size_t i = 1; i < call_queue_count(call); i++) {
+        if (!rights_check_queue(call->session, call_queue_name(call, i), &call->failure))
+            return false;
+    }
+    return true;
+}
+
+bool call_parse(struct call *call)
+{
+    if (user_is_unrestricted(call->session->user))
+        return read_args(call);
+    call->forbidden = !may_begin(call);
+    if (call->forbidden || !read_args(call))
+        return false;
+    call->forbidden = !may_go_on(call);
+    return !call->forbidden;
 }
 
 size_t call_queue_count(const struct call *call)
@@ -136,6 +182,20 @@ size_t call_log_bytes(const struct call *call)
     for (size_t i = records; i < call->request.count; i++)
         bytes += call->request.words[i].size + 4;
     return records * bytes + (command->more_log_bytes ? command->more_log_bytes(call) : 0);
+}
+
+bool call_run(struct call *call)
+{
+    struct session *session = call->session;
+    size_t logged = call->core->records.size;
+    bool good = call->command->run(call);
+
+    call->changed |=
+        call->command->categories & CATEGORY_MANAGE && call->core->records.size > logged;
+    if (call->changed && !session->is_audited)
+        call_log_change(call);
+    session->is_audited = call->unfinished && (session->is_audited || call->changed);
+    return good;
 }
 
 void call_finish(struct call *call, bool good)

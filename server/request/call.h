@@ -14,7 +14,6 @@ enum command_flag {
     COMMAND_WRITES = 1,
     COMMAND_GROWS = 2, /* adds a job; refused when the disk is full */
     COMMAND_BLOCKS = 4,
-    COMMAND_ADMIN = 8,
     COMMAND_BEFORE_LOGIN = 16,
     COMMAND_WHILE_LOADING = 32,
     COMMAND_NOT_IN_MULTI = 64,
@@ -46,6 +45,8 @@ struct call {
     bool in_exec;
     bool approved; /* a guarded EXEC has applied the limits already */
     bool disk_full;
+    bool forbidden;  /* call_parse failed since the user may not do this */
+    bool changed;    /* `run` has changed something that is not in the store */
     bool unfinished; /* `run` has done a slice and has not replied, and is to be called again */
     bool replace; /* with the next two, what a command that adds a job has made of its arguments */
     struct named_kin kin;
@@ -64,6 +65,11 @@ struct command {
     const char *summary;
     const struct arg *args;
     unsigned flags;
+    unsigned categories;         /* at least one. CATEGORY_WRITE follows from the flags */
+    unsigned categories_with_id; /* more, if it is given the option ID */
+
+    /* Whether a word is a password or a payload, which no log may show. May be NULL. */
+    bool (*is_secret)(struct request request, size_t index);
     call_fn *check;                      /* what `args` cannot say; may be NULL */
     bool (*is_ready)(struct call *call); /* false defers the call; may be NULL */
     call_fn *run;
@@ -96,7 +102,7 @@ void call_init(struct call *call, struct session *session, const struct command 
                struct request rest);
 void call_fini(struct call *call);
 
-/* Reads the arguments. */
+/* Reads the arguments, and checks that the user may run the command on the queues they name. */
 bool call_parse(struct call *call);
 
 /* A parent's queue counts as the second. */
@@ -108,6 +114,9 @@ bool call_catch_up(struct call *call);
 
 /* The most that the call can add to the log before it would stop of its own accord. */
 size_t call_log_bytes(const struct call *call);
+
+/* Runs it, and logs what must be known of that. */
+bool call_run(struct call *call);
 
 /* Counts the call, and replies with its failure if it was not good. */
 void call_finish(struct call *call, bool good);

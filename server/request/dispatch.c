@@ -2,6 +2,7 @@
 
 #include "base/report.h"
 #include "core/timers.h"
+#include "request/call_log.h"
 #include "request/lookup.h"
 #include "request/transaction.h"
 
@@ -28,6 +29,22 @@ static enum admission admit(struct call *call, size_t *log_bytes)
     return call->disk_full && flags & COMMAND_GROWS ? ADMIT_NOW : admission;
 }
 
+static bool run_timed(struct call *call)
+{
+    int64_t threshold_us = call->service->settings->slowlog_slower_than_us;
+
+    if (threshold_us < 0)
+        return call_run(call);
+
+    int64_t start_us = slowlog_clock_us(threshold_us);
+    bool good = call_run(call);
+    int64_t took_us = slowlog_clock_us(threshold_us) - start_us;
+
+    if (took_us >= threshold_us)
+        call_log_slow(call, took_us);
+    return good;
+}
+
 static enum execution run(struct call *call)
 {
     bool good = call_parse(call);
@@ -38,7 +55,7 @@ static enum execution run(struct call *call)
         return DEFERRED;
     if (good) {
         core_promise_room(call->core, log_bytes);
-        good = admission == ADMIT_NOW ? call->command->run(call) : refuse_as_disk_full(call);
+        good = admission == ADMIT_NOW ? run_timed(call) : refuse_as_disk_full(call);
         core_release_room(call->core, log_bytes);
     }
     call->service->catching_up |= call->unfinished;
@@ -49,6 +66,16 @@ static enum execution run(struct call *call)
     /* A new job goes to its waiter now, not after the rest of this client's pipeline. */
     if (call->queue && call->queue->servable_node.place)
         timers_catch_up_queue(call->queue);
+    return EXECUTED;
+}
+
+/* Other faults in its arguments are left for EXEC to name. */
+static enum execution queue_in_transaction(struct call *call, const struct request *request)
+{
+    if (!user_is_unrestricted(call->session->user) && !call_parse(call) && call->forbidden)
+        session_refuse(call->session, call->failure.text);
+    else
+        transaction_add(call->session, call->command, request);
     return EXECUTED;
 }
 
@@ -98,13 +125,11 @@ static enum execution dispatch(struct session *session, const struct request *re
         return EXECUTED;
     }
     session->last_command = command;
-    if (session->transaction.open && !(command->flags & COMMAND_NOT_QUEUED)) {
-        transaction_add(session, command, request);
-        return EXECUTED;
-    }
     call_init(&call, session, command, rest);
 
-    enum execution execution = run(&call);
+    enum execution execution = session->transaction.open && !(command->flags & COMMAND_NOT_QUEUED)
+                                   ? queue_in_transaction(&call, request)
+                                   : run(&call);
 
     call_fini(&call);
     return execution;
@@ -114,7 +139,9 @@ enum execution dispatch_request(struct session *session, const struct request *r
 {
     enum execution execution = dispatch(session, request);
 
-    if (execution == EXECUTED)
+    if (execution == EXECUTED && session->progress) {
         g_clear_pointer(&session->progress, g_free);
+        session->is_audited = false;
+    }
     return execution;
 }

@@ -3,10 +3,10 @@
 
 #include "request/call.h"
 
-#define HELP_SUBCOMMAND(parent)                                                                    \
+#define HELP_SUBCOMMAND(parent, category)                                                          \
     {                                                                                              \
         .name = parent " HELP", .summary = "List the subcommands", .args = no_args,                \
-        .flags = COMMAND_WHILE_LOADING, .run = help_run                                            \
+        .flags = COMMAND_WHILE_LOADING, .categories = (category), .run = help_run                  \
     }
 
 bool help_run(struct call *call);

@@ -58,6 +58,21 @@ const struct command *command_named(const struct command_set *set, struct bytes 
                : NULL;
 }
 
+GPtrArray *command_list(const struct command_set *set)
+{
+    GPtrArray *all = g_ptr_array_new();
+
+    for (const struct command_family *family = set->families; family->group; family++) {
+        for (const struct command *command = family->commands; command->name; command++) {
+            if (command->run)
+                g_ptr_array_add(all, (void *)command);
+            for (const struct command *sub = command->subcommands; sub && sub->name; sub++)
+                g_ptr_array_add(all, (void *)sub);
+        }
+    }
+    return all;
+}
+
 struct printable command_full_name(const struct command *command)
 {
     struct printable name = {{0}};

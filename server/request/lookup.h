@@ -10,6 +10,9 @@ const struct command *command_find(const struct command_set *set, const struct r
 /* A command or, if `name` is as in "client|list", a subcommand. NULL if there is none. */
 const struct command *command_named(const struct command_set *set, struct bytes name);
 
+/* All that can be run, with subcommands, in a new array. */
+GPtrArray *command_list(const struct command_set *set);
+
 /* The command that a subcommand belongs to. Any other is its own. */
 const struct command *command_parent(const struct command_set *set, const struct command *command);
 

@@ -20,6 +20,9 @@ void service_init(struct service *service, struct settings *settings, struct sto
                                 .advance_to_us = NEVER_US,
                                 .listed = g_array_new(false, false, sizeof(struct bytes)),
                                 .queues = g_ptr_array_new()};
+    service->acl_text = g_strdup("");
+    users_define(&service->users, users_new(), settings->aclfile[0], settings->requirepass);
+    audit_init(&service->audit);
     for (size_t i = 0; i + 1 < sizeof service->run_id; i++)
         service->run_id[i] = "0123456789abcdef"[random_below(&random, 16)];
     if (service_has_test_clock(service))
@@ -29,6 +32,11 @@ void service_init(struct service *service, struct settings *settings, struct sto
 
 void service_fini(struct service *service)
 {
+    slowlog_trim(&service->slowlog, 0);
+    audit_fini(&service->audit);
+    refusals_clear(&service->refusals);
+    users_fini(&service->users);
+    g_free(service->acl_text);
     g_clear_pointer(&service->peers, g_array_unref);
     g_array_unref(service->listed);
     g_ptr_array_unref(service->queues);
@@ -107,6 +115,7 @@ void service_set_clocks(struct service *service, struct clock_reading reading)
 void service_apply_settings(struct service *service)
 {
     report_set_level((enum report_level)service->settings->loglevel);
+    slowlog_trim(&service->slowlog, (size_t)service->settings->slowlog_max_len);
     store_set_sync(service->store, (enum log_sync)service->settings->appendfsync);
     store_limit_history(service->store, service->settings->history_memory_bytes);
 }

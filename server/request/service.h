@@ -1,7 +1,11 @@
 /* The service: what all sessions share. */
 #pragma once
 
+#include "access/audit.h"
+#include "access/refusals.h"
+#include "access/users.h"
 #include "config/settings.h"
+#include "request/slowlog.h"
 #include "store/store.h"
 
 /* Clients choose features by this version of Redis, whose shapes the replies have. */
@@ -43,6 +47,12 @@ struct service {
     int64_t started_us;        /* by service_clock_us */
     char run_id[41];
 
+    struct users users;
+    char *acl_text; /* that they were read from */
+    struct refusals refusals;
+    struct audit audit;
+    struct slowlog slowlog;
+
     struct cluster_status cluster; /* these are for a shared log */
     GArray *peers;                 /* NULL with any other */
     enum leadership leadership;
@@ -63,6 +73,7 @@ struct service {
     GPtrArray *queues;
 };
 
+/* With an aclfile, nobody can log in until login_set_users. */
 void service_init(struct service *service, struct settings *settings, struct store *store,
                   const struct command_set *commands, uint64_t seed);
 void service_fini(struct service *service);
@@ -77,7 +88,7 @@ void service_resume(struct service *service, struct clock_reading reading);
 void service_set_uptime(struct service *service, int64_t uptime_us);
 void service_set_clocks(struct service *service, struct clock_reading reading);
 
-/* Puts into force the settings that may change while the server runs. */
+/* Puts into force the settings that may change while the server runs, but for the users. */
 void service_apply_settings(struct service *service);
 
 size_t service_max_clients(const struct service *service);

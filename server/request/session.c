@@ -1,5 +1,9 @@
 #include "request/session.h"
 
+#include "request/lookup.h"
+
+#include <inttypes.h>
+
 enum {
     LOGIN_MAX_WORDS = 10,
     LOGIN_WORD_MAX_BYTES = 16 * 1024,
@@ -17,8 +21,8 @@ void session_init_unlisted(struct session *session, struct service *service, con
                                 .local_address = g_strdup(local_address),
                                 .connected_us = service_clock_us(service),
                                 .active_us = service_clock_us(service),
-                                .excerpt_bytes = SIZE_MAX,
-                                .logged_in = !service->settings->requirepass[0]};
+                                .excerpt_bytes = SIZE_MAX};
+    session_set_user(session, NULL);
 }
 
 void session_init(struct session *session, struct service *service,
@@ -50,6 +54,7 @@ void session_fini(struct session *session)
         g_queue_unlink(&session->service->sessions, &session->link);
     session_set_name(session, NO_BYTES);
     session_unsubscribe(session);
+    user_unref(session->user);
     g_ref_string_release(session->address);
     g_free(session->local_address);
     g_free(session->library);
@@ -89,6 +94,65 @@ void session_note_stop(struct session *session)
     if (session->awaits_stop)
         reply_status(&session->reply, "OK");
     session_close(session);
+}
+
+void session_set_user(struct session *session, struct user *user)
+{
+    const struct users *users = &session->service->users;
+    struct user *old = session->user;
+
+    session->user = user_ref(user ? user : users->default_user);
+    session->logged_in = user || users_are_open(users);
+    if (old)
+        user_unref(old);
+}
+
+static const char *or_empty(const char *text)
+{
+    return text ? text : "";
+}
+
+void session_describe(const struct session *session, struct buffer *text)
+{
+    const struct transaction *transaction = &session->transaction;
+
+    buffer_printf(text,
+                  "id=%" PRId64 " addr=%s laddr=%s fd=%d name=%s age=%" PRId64 " idle=%" PRId64
+                  " flags=%s ",
+                  session->id, session->address, session->local_address, session->descriptor,
+                  or_empty(session->name), session_seconds_since(session, session->connected_us),
+                  session_seconds_since(session, session->active_us),
+                  session_is_blocked(session) ? "b"
+                  : transaction->open         ? "x"
+                                              : "N");
+    buffer_printf(text,
+                  "db=0 sub=0 psub=0 ssub=0 multi=%" PRId64
+                  " qbuf=0 qbuf-free=0 argv-mem=0 multi-mem=%zu "
+                  "obl=0 oll=0 omem=%zu tot-mem=%zu events=r ",
+                  transaction->open ? (int64_t)transaction->commands : -1,
+                  transaction->requests.size, session->reply.buffer.size,
+                  session->reply.buffer.capacity + transaction->requests.capacity);
+    buffer_printf(text, "cmd=%s user=%s redir=-1 resp=%d lib-name=%s lib-ver=%s\n",
+                  session->last_command ? command_full_name(session->last_command).text : "NULL",
+                  printable(bytes_of(session->user->name)).text, session->reply.resp3 ? 3 : 2,
+                  or_empty(session->library), or_empty(session->library_version));
+}
+
+void session_note_refusal(struct session *session, const char *reason, struct printable object,
+                          struct printable user)
+{
+    struct service *service = session->service;
+    struct buffer client = {0};
+
+    session_describe(session, &client);
+    client.data[client.size - 1] = '\0'; /* in the place of its newline */
+    refusals_add(&service->refusals,
+                 (struct refusal){.reason = reason,
+                                  .context = session->transaction.open ? "multi" : "toplevel",
+                                  .object = object,
+                                  .user = user,
+                                  .client = client.data,
+                                  .last_ms = floor_ms(store_core(service->store)->now.wall.us)});
 }
 
 void session_set_name(struct session *session, struct bytes name)

@@ -34,7 +34,9 @@ struct session {
     struct reply reply;
     struct waiter waiter;
     struct transaction transaction;
-    void *progress; /* of a request that is unfinished; one allocation, or NULL */
+    void *progress;    /* of a request that is unfinished; one allocation, or NULL */
+    bool is_audited;   /* that request is in the log already */
+    struct user *user; /* `default` until it logs in */
 
     int64_t id;
     int descriptor;
@@ -78,6 +80,16 @@ void session_close(struct session *session);
 /* Answers those that wait for the server to stop. */
 void session_note_stop(struct session *session);
 
+/* NULL logs it out, so that it is as a new connection. */
+void session_set_user(struct session *session, struct user *user);
+
+/* Appends its line of CLIENT LIST. */
+void session_describe(const struct session *session, struct buffer *text);
+
+/* For ACL LOG. */
+void session_note_refusal(struct session *session, const char *reason, struct printable object,
+                          struct printable user);
+
 void session_set_name(struct session *session, struct bytes name);
 size_t session_subscriptions(const struct session *session);
 void session_unsubscribe(struct session *session);
@@ -95,5 +107,10 @@ static inline bool session_is_blocked(const struct session *session)
 
 static inline bool session_needs_login(const struct session *session)
 {
-    return !session->logged_in && session->service->settings->requirepass[0];
+    return !session->logged_in && !users_are_open(&session->service->users);
+}
+
+static inline int64_t session_seconds_since(const struct session *session, int64_t time_us)
+{
+    return (service_clock_us(session->service) - time_us) / SECONDS(1);
 }

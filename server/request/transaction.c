@@ -109,7 +109,15 @@ static bool exec_is_ready(struct call *exec)
     if (exec->session->transaction.spoiled)
         return true;
     for (struct call *call; (call = walk_next(&walk));) {
-        if (!call_parse(call))
+        bool good = call_parse(call);
+
+        /* The user's rights have changed since the command was queued. */
+        if (call->forbidden) {
+            exec->session->transaction.spoiled = g_strdup(call->failure.text);
+            exec->forbidden = true;
+            return true;
+        }
+        if (!good)
             continue;
         current &=
             call_catch_up(call) && (!call->command->is_ready || call->command->is_ready(call));
@@ -180,7 +188,7 @@ static bool run_one(struct call *call, size_t *steps_left)
             timers_catch_up_in_transaction(queue, steps_left);
     }
 
-    bool good = call->command->run(call);
+    bool good = call_run(call);
 
     core_release_room(core, call_log_bytes(call));
     for (size_t i = 0; *steps_left == 0 && i < call_queue_count(call); i++) {
@@ -222,7 +230,7 @@ static void run_all(struct call *exec, const struct transaction *transaction)
 
 static bool execute(struct call *exec, const struct transaction *transaction)
 {
-    if (transaction->spoiled && transaction->guarded)
+    if (transaction->spoiled && (transaction->guarded || exec->forbidden))
         return refuse(exec, "EXECABORT Transaction discarded because of previous errors: %s",
                       transaction->spoiled);
     if (transaction->spoiled)
@@ -265,22 +273,26 @@ const struct command transaction_commands[] = {
      .summary = "Start a transaction",
      .args = no_args,
      .flags = COMMAND_NOT_QUEUED | COMMAND_WHILE_LOADING,
+     .categories = CATEGORY_OPEN,
      .run = run_multi},
     {.name = "EXEC",
      .summary = "Run the transaction as one commit",
      .args = no_args,
      .flags = COMMAND_NOT_QUEUED | COMMAND_WHILE_LOADING,
+     .categories = CATEGORY_OPEN,
      .is_ready = exec_is_ready,
      .run = run_exec},
     {.name = "DISCARD",
      .summary = "Give up the transaction",
      .args = no_args,
      .flags = COMMAND_NOT_QUEUED | COMMAND_WHILE_LOADING,
+     .categories = CATEGORY_OPEN,
      .run = run_discard},
     {.name = "GUARD",
      .summary = "Run the transaction only if a receipt still counts",
      .args = guard_args,
      .flags = COMMAND_ONLY_IN_MULTI,
+     .categories = CATEGORY_CONSUME,
      .run = reply_ok},
     {0},
 };

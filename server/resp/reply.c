@@ -99,6 +99,16 @@ void reply_text(struct reply *reply, const char *text)
     reply_bytes(reply, text ? bytes_of(text) : NO_BYTES);
 }
 
+void reply_double(struct reply *reply, double number)
+{
+    g_autofree char *text = g_strdup_printf("%.3f", number);
+
+    if (reply->resp3)
+        buffer_printf(&reply->buffer, ",%s\r\n", text);
+    else
+        reply_text(reply, text);
+}
+
 void reply_verbatim(struct reply *reply, struct bytes text)
 {
     if (!reply->resp3) {

@@ -17,6 +17,9 @@ __attribute__((format(printf, 2, 3))) void reply_error(struct reply *reply, cons
 
 void reply_integer(struct reply *reply, int64_t number);
 
+/* With three decimals. A bulk string in RESP2. */
+void reply_double(struct reply *reply, double number);
+
 /* A bulk string, or null if the bytes are absent or the text is NULL. */
 void reply_bytes(struct reply *reply, struct bytes bytes);
 void reply_text(struct reply *reply, const char *text);
