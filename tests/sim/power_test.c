@@ -16,7 +16,8 @@
 
 enum {
     LIVES = 12,
-    QUICK_CUTS = 3000
+    QUICK_CUTS = 3000,
+    QUICK_CUTS_OF_TREES = 1000
 };
 
 struct snapshot {
@@ -242,17 +243,17 @@ static int64_t from_environment(const char *name, int64_t otherwise)
     return g_getenv(name) ? g_ascii_strtoll(g_getenv(name), NULL, 10) : otherwise;
 }
 
-static void nothing_confirmed_is_lost_and_nothing_acknowledged_returns(void **state)
+static void cut_power_often(bool grows_trees, int64_t usual_cuts)
 {
     int64_t cuts = 0;
     int64_t passes = 0;
 
-    (void)state;
     for (int64_t seed = from_environment("SIM_SEED", 1);
-         cuts < from_environment("SIM_CUTS", QUICK_CUTS); seed++) {
+         cuts < from_environment("SIM_CUTS", usual_cuts); seed++) {
         struct world world;
 
         world_init(&world, (uint64_t)seed);
+        world.model.grows_trees = grows_trees;
         if (!run_lives(&world))
             fail_test("SIM_SEED=%" PRId64 ": %s", seed, world.failure.text);
         cuts += world.cuts;
@@ -262,6 +263,18 @@ static void nothing_confirmed_is_lost_and_nothing_acknowledged_returns(void **st
     printf("# note: %" PRId64 " power cuts, among %" PRId64 " passes of compaction\n", cuts,
            passes);
     assert_true(passes > cuts / 10);
+}
+
+static void nothing_confirmed_is_lost_and_nothing_acknowledged_returns(void **state)
+{
+    (void)state;
+    cut_power_often(false, QUICK_CUTS);
+}
+
+static void no_parent_runs_early_or_twice_or_waits_in_silence(void **state)
+{
+    (void)state;
+    cut_power_often(true, QUICK_CUTS_OF_TREES);
 }
 
 static bool survives(uint64_t seed, enum sync_kind lying_sync)
@@ -342,6 +355,7 @@ int main(int count, char **arguments)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(nothing_confirmed_is_lost_and_nothing_acknowledged_returns),
+        cmocka_unit_test(no_parent_runs_early_or_twice_or_waits_in_silence),
         cmocka_unit_test(leaving_out_any_one_sync_is_found),
         cmocka_unit_test(any_one_call_may_fail),
     };

@@ -3,8 +3,9 @@
 #include "base/report.h"
 #include "base/words.h"
 #include "command/table.h"
+#include "core/family.h"
+#include "core/format2.h"
 #include "core/job_fields.h"
-#include "core/queue.h"
 #include "request/background.h"
 #include "request/dispatch.h"
 
@@ -235,6 +236,15 @@ static uint64_t mix_status(uint64_t sum, struct status status)
     return mix_fields(sum, status_fields, &status);
 }
 
+/* Children whose parent went in a trimmed part of the log leave their family only at the start. */
+static uint64_t mix_relatives(uint64_t sum, const struct job *job,
+                              const struct parentage *parentage)
+{
+    if (job_parent(job) || parentage->cancelled)
+        sum = mix_fields(sum, parentage_fields, parentage);
+    return job_family(job) ? mix_fields(sum, family_fields, &job_family(job)->tally) : sum;
+}
+
 static uint64_t job_fingerprint(const struct job *job)
 {
     struct job_spec spec = job_spec(job);
@@ -244,6 +254,7 @@ static uint64_t job_fingerprint(const struct job *job)
     sum = mix_fields(mix_fields(sum, notes_fields, &spec.notes), option_fields, &spec.options);
     sum = mix_status(mix_fields(sum, spec_fields, &spec), spec.status);
     sum = mix_fields(sum, marks_fields, &spec.status.marks);
+    sum = mix_relatives(sum, job, &spec.parentage);
     if (job_history(job))
         sum = mix_bytes(sum, (struct bytes){job_history(job)->entries, job_history(job)->size});
     if (spec.schedule)

@@ -38,6 +38,8 @@ static const struct action {
     {{80}, .run = act_wildly},
 };
 
+static const struct action grow_trees = {.run = act_on_forest};
+
 static const struct action *pick_action(struct act *act, int where)
 {
     const struct action *action = actions;
@@ -69,7 +71,7 @@ bool model_act(struct model *model, struct machine *machine, struct failure *fai
                       .machine = machine,
                       .failure = failure,
                       .now = model_time_of(store_core(machine->store)->now)};
-    const struct action *action = pick_action(&act, ALONE);
+    const struct action *action = model->grows_trees ? &grow_trees : pick_action(&act, ALONE);
 
     return model_hear(model, machine, failure) &&
            (action->verb ? act_alone(&act, action->verb) : action->run(&act)) &&

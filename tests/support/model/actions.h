@@ -16,6 +16,7 @@ bool act_set_history_memory(struct act *act);
 bool act_ballast(struct act *act);
 bool act_drop_many_dead(struct act *act);
 bool act_wildly(struct act *act);
+bool act_on_forest(struct act *act);
 
 /* Tells each job what its history may lack from now on. */
 void note_shortage(struct act *act);

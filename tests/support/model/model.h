@@ -4,6 +4,7 @@
  *
  *   state.h     what the model knows, and what time does to it
  *   groups.h    what each group may give, and whose turn it is
+ *   forest.h    trees of jobs, which have queues, requests and actions of their own
  *   actions.c   the table of what the client does, and how often
  *   request.h   how a request is made, sent and checked
  *

@@ -1,4 +1,4 @@
-/* Compares the model with what the log held. This alone looks at the core's jobs. */
+/* Compares the model with what the log held. Only this and forest_read look at jobs. */
 #include "core/queue.h"
 #include "support/model/model.h"
 
@@ -50,6 +50,8 @@ static const char *compare(const struct model_queue *queue, struct model_job *ex
 
 bool model_recover(struct model *model, const struct core *core, struct failure *failure)
 {
+    if (model->forest.is_midway)
+        forest_read(&model->forest, core);
     for (int i = 0; i < MODEL_QUEUES; i++) {
         struct model_queue *expected = &model->queues[i];
         g_autofree char *name = g_strdup_printf("q%d", i);

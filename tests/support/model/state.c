@@ -205,6 +205,7 @@ static void forget_deliveries(struct model_limits *limits)
 
 void model_restart(struct model *model, struct model_time now)
 {
+    forest_restart(&model->forest, now.elapsed_ms);
     for (int i = 0; i < MODEL_WAITERS; i++)
         model->waiters[i].arrival = 0;
     for (struct model_queue *queue = model->queues; queue < model->queues + MODEL_QUEUES; queue++) {

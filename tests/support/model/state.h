@@ -2,6 +2,7 @@
 #pragma once
 
 #include "support/machine.h"
+#include "support/model/forest.h"
 
 enum {
     MODEL_QUEUES = 3,
@@ -172,6 +173,8 @@ struct model {
     int64_t sequence;
     int64_t ballast; /* jobs in a queue that is only filled and purged */
     struct model_receipt wild_receipt;
+    bool grows_trees; /* and leaves the queues above alone */
+    struct forest forest;
 };
 
 struct model_time model_time_of(struct now now);

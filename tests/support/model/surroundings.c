@@ -163,8 +163,8 @@ bool model_clear(struct machine *machine, struct failure *failure)
     static const char drop_dead[] = "QDEL " LONG_NAME;
 
     machine->settings.maxmemory_bytes = 0;
-    for (const char *const *line =
-             CHOICES("QDEL ballast", drop_dead, "QDEL wild", "QDEL q0", "QDEL q1", "QDEL q2");
+    for (const char *const *line = CHOICES("QDEL ballast", drop_dead, "QDEL wild", "QDEL q0",
+                                           "QDEL q1", "QDEL q2", "QDEL t0", "QDEL t1", "QDEL t2");
          *line; line++) {
         if (!say_at_the_end(machine, *line, failure))
             return false;
