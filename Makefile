@@ -35,8 +35,8 @@ files_under = $(sort $(shell find $(wildcard $(1)) -name node_modules -prune -o 
 objects_of = $(patsubst %.c,$(BUILD)/%.o,$(1))
 step = $(if $(V),,@printf '  %-6s %s\n' $(1) $@;) mkdir -p $(@D);
 
-SERVER_PACKAGES := libevent_core libevent_extra glib-2.0 libxxhash $(if $(filter no,$(TLS)),,openssl) \
-	$(if $(filter no,$(POSTGRES)),,libpq)
+SERVER_PACKAGES := libevent_core libevent_extra glib-2.0 libxxhash \
+	$(if $(filter no,$(TLS)),,libevent_openssl openssl) $(if $(filter no,$(POSTGRES)),,libpq)
 SERVER_CPPFLAGS := -Iserver $(call package_cflags,$(SERVER_PACKAGES))
 SERVER_LIBS := $(call package_libs,$(SERVER_PACKAGES)) -lm
 

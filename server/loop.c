@@ -27,6 +27,7 @@ enum {
 
 struct loop {
     struct service *service;
+    struct configuration *configuration;
     struct store *store;
     struct connections connections;
     struct listeners *listeners; /* NULL once stopping */
@@ -93,6 +94,19 @@ static void on_signal(evutil_socket_t number, short what, void *context)
     (void)what;
     report(REPORT_NOTICE, "stopping on %s", number == SIGINT ? "SIGINT" : "SIGTERM");
     loop->service->stop = STOP_NOW;
+}
+
+static void on_hangup(evutil_socket_t number, short what, void *context)
+{
+    struct loop *loop = context;
+    struct failure failure;
+
+    (void)number;
+    (void)what;
+    if (!report_open(loop->service->settings->logfile, &failure))
+        report(REPORT_WARNING, "%s", failure.text);
+    if (loop->service->stop != STOP_NOW)
+        configuration_reload(loop->configuration, loop->service);
 }
 
 static void watch(struct loop *loop, int descriptor, short what, event_callback_fn callback)
@@ -330,10 +344,12 @@ static bool set_up(struct loop *loop)
     watch(loop, loop->clock_watch, EV_READ, on_clock_step);
     watch(loop, SIGINT, EV_SIGNAL, on_signal);
     watch(loop, SIGTERM, EV_SIGNAL, on_signal);
-    loop->listeners = listeners_new(&loop->connections, loop->failure);
+    watch(loop, SIGHUP, EV_SIGNAL, on_hangup);
+    loop->listeners = listeners_new(&loop->connections, loop->configuration->tls, loop->failure);
     if (!loop->listeners || !loop->service->settings->http_port)
         return loop->listeners != NULL;
-    loop->http = http_new(loop->connections.base, loop->service, loop->failure);
+    loop->http = http_new(loop->connections.base, loop->service, loop->configuration->http_tls,
+                          loop->failure);
     return loop->http != NULL;
 }
 
@@ -348,9 +364,11 @@ static void tear_down(struct loop *loop)
     close(loop->clock_watch);
 }
 
-bool loop_run(struct service *service, const char *place, struct failure *failure)
+bool loop_run(struct service *service, struct configuration *configuration, const char *place,
+              struct failure *failure)
 {
     struct loop loop = {.service = service,
+                        .configuration = configuration,
                         .store = service->store,
                         .connections = {.base = new_base(), .service = service},
                         .events = g_ptr_array_new_with_free_func((GDestroyNotify)event_free),

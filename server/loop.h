@@ -7,7 +7,8 @@
  */
 #pragma once
 
-#include "request/service.h"
+#include "configuration.h"
 
 /* Listens, loads the store and serves, until told to stop. `place` says where the data is. */
-bool loop_run(struct service *service, const char *place, struct failure *failure);
+bool loop_run(struct service *service, struct configuration *configuration, const char *place,
+              struct failure *failure);

@@ -15,6 +15,8 @@
 
 static const char usage[] =
     "Usage: delayq-server [FILE] [--name value ...]\n"
+    "       delayq-server --check-config [FILE] [--name value ...]\n"
+    "                                       read the settings, users and certificates, and exit\n"
     "       delayq-server check DIR         verify a data directory, and say what it holds\n"
     "       delayq-server backup DIR NEW    copy one, even while a server runs on it\n"
     "       delayq-server salvage DIR NEW   copy what can be saved of a damaged one\n"
@@ -22,7 +24,7 @@ static const char usage[] =
     "                                       raise a cluster's tables, once all nodes are upgraded\n"
     "\n"
     "A delayed-job server that speaks the Redis protocol. FILE holds one \"name value\"\n"
-    "on each line, and flags override it.\n"
+    "on each line, and flags override it. SIGHUP reads it again.\n"
     "\n"
     "  --help, --version\n";
 
@@ -35,7 +37,7 @@ static uint64_t fresh_seed(void)
     return seed;
 }
 
-static bool serve_log(struct settings *settings, struct log *log, const char *place,
+static bool serve_log(struct configuration *configuration, struct log *log, const char *place,
                       struct failure *failure)
 {
     struct zones *zones = zones_new();
@@ -43,14 +45,10 @@ static bool serve_log(struct settings *settings, struct log *log, const char *pl
     struct service service;
     struct failure later;
 
-    service_init(&service, settings, store, &all_commands, fresh_seed());
+    service_init(&service, &configuration->settings, store, &all_commands, fresh_seed());
+    login_set_users(&service, g_steal_pointer(&configuration->users));
 
-    char *users = login_read_users(settings, &all_commands, failure);
-
-    if (users)
-        login_set_users(&service, users);
-
-    bool served = users && loop_run(&service, place, failure);
+    bool served = loop_run(&service, configuration, place, failure);
     bool closed = log->methods->close(log, served ? failure : &later);
 
     service_fini(&service);
@@ -73,8 +71,9 @@ static struct postgres_options postgres_options_of(const struct settings *settin
                                      .uptime_us = system_clock_uptime_us};
 }
 
-static bool serve_from_postgres(struct settings *settings, struct failure *failure)
+static bool serve_from_postgres(struct configuration *configuration, struct failure *failure)
 {
+    const struct settings *settings = &configuration->settings;
     struct postgres_options options = postgres_options_of(settings);
     g_autofree char *place = NULL;
     struct log *log = postgres_log_new(&options, &place, failure);
@@ -84,11 +83,12 @@ static bool serve_from_postgres(struct settings *settings, struct failure *failu
                "with postgres set, any jobs in %s are not used; 'delayq export' and 'delayq "
                "import' move them",
                settings->dir);
-    return log && serve_log(settings, log, place, failure);
+    return log && serve_log(configuration, log, place, failure);
 }
 
-static bool serve_from_files(struct settings *settings, struct failure *failure)
+static bool serve_from_files(struct configuration *configuration, struct failure *failure)
 {
+    const struct settings *settings = &configuration->settings;
     struct file_log_options options = {.sync = (enum log_sync)settings->appendfsync,
                                        .segment_bytes = (uint64_t)settings->segment_bytes,
                                        .seed = fresh_seed()};
@@ -98,7 +98,7 @@ static bool serve_from_files(struct settings *settings, struct failure *failure)
         return false;
 
     struct log *log = file_log_new(disk, &options, failure);
-    bool good = log && serve_log(settings, log, disk->path, failure);
+    bool good = log && serve_log(configuration, log, disk->path, failure);
 
     disk->methods->free(disk);
     return good;
@@ -115,27 +115,51 @@ static bool has_argument(int count, char **arguments, const char *flag, const ch
 
 static bool configure_and_serve(int count, char **arguments, struct failure *failure)
 {
-    struct settings settings;
+    struct configuration configuration;
+    const struct settings *settings = &configuration.settings;
 
-    /* As in Redis, a terminal that closes does not stop the server. */
+    /* SIGHUP never stops the server, even before the loop is there to reload on it. */
     signal(SIGHUP, SIG_IGN);
     signal(SIGPIPE, SIG_IGN);
-    settings_init(&settings);
 
-    bool configured = settings_load(&settings, count, arguments, failure) &&
-                      report_open(settings.logfile, failure);
+    bool configured = configuration_read(&configuration, count, arguments, failure) &&
+                      report_open(settings->logfile, failure);
 
-    report_set_level((enum report_level)settings.loglevel);
+    report_set_level((enum report_level)settings->loglevel);
 
-    bool good = configured &&
-                (settings.postgres[0] ? serve_from_postgres : serve_from_files)(&settings, failure);
+    bool good = configured && (settings->postgres[0] ? serve_from_postgres
+                                                     : serve_from_files)(&configuration, failure);
 
     if (good)
         report(REPORT_NOTICE, "stopped, with all that it confirmed %s",
-               settings.postgres[0] ? "in the database" : "on disk");
-    else if (configured && settings.logfile[0])
+               settings->postgres[0] ? "in the database" : "on disk");
+    else if (configured && settings->logfile[0])
         report(REPORT_WARNING, "%s", failure->text);
-    settings_fini(&settings);
+    configuration_fini(&configuration);
+    return good;
+}
+
+/* A log connects only when it is read. */
+static bool check_postgres(const struct settings *settings, struct failure *failure)
+{
+    struct postgres_options options = postgres_options_of(settings);
+    g_autofree char *place = NULL;
+    struct log *log = postgres_log_new(&options, &place, failure);
+
+    return log && log->methods->close(log, failure);
+}
+
+static bool check_config(int count, char **arguments, struct failure *failure)
+{
+    struct configuration configuration;
+    const struct settings *settings = &configuration.settings;
+    bool good = configuration_read(&configuration, count, arguments, failure) &&
+                (!settings->postgres[0] || check_postgres(settings, failure));
+
+    if (good)
+        printf("The configuration%s%s is good.\n", settings->file ? " in " : "",
+               settings->file ? settings->file : "");
+    configuration_fini(&configuration);
     return good;
 }
 
@@ -185,10 +209,25 @@ static bool run_copy(char **arguments, struct failure *failure)
            (strcmp(arguments[0], "backup") == 0 ? tool_backup : tool_salvage)(from, to, failure);
 }
 
+/* Removes it from the arguments, wherever it stands. */
+static bool take_flag(int *count, char **arguments, const char *flag)
+{
+    int given = *count;
+
+    *count = 0;
+    for (int i = 0; i < given; i++) {
+        if (strcmp(arguments[i], flag) != 0)
+            arguments[(*count)++] = arguments[i];
+    }
+    return *count < given;
+}
+
 static bool run(int count, char **arguments, struct failure *failure)
 {
     const char *first = count > 0 ? arguments[0] : "";
 
+    if (take_flag(&count, arguments, "--check-config"))
+        return check_config(count, arguments, failure);
     if (strcmp(first, "upgrade") == 0)
         return run_upgrade(count - 1, arguments + 1, failure);
     if (strcmp(first, "check") == 0)

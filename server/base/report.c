@@ -1,10 +1,12 @@
 #include "base/report.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <glib.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <time.h>
+#include <unistd.h>
 
 static const char *const level_names[] = {"debug", "verbose", "notice", "warning"};
 
@@ -15,8 +17,22 @@ bool report_open(const char *path, struct failure *failure)
 {
     if (path[0] == '\0')
         return true;
-    file = fopen(path, "ae");
-    return file || fail(failure, "cannot open the logfile %s: %s", path, strerror(errno));
+
+    FILE *opened = fopen(path, "ae");
+
+    if (!opened)
+        return fail(failure, "cannot open the logfile %s: %s", path, strerror(errno));
+    if (!file) {
+        file = opened;
+        return true;
+    }
+
+    /* Other threads may be writing, so the stream stays, and only the file behind it changes. */
+    flockfile(file);
+    dup3(fileno(opened), fileno(file), O_CLOEXEC);
+    funlockfile(file);
+    fclose(opened);
+    return true;
 }
 
 void report_set_level(enum report_level level)

@@ -10,7 +10,10 @@ enum report_level {
     REPORT_WARNING
 };
 
-/* Appends to the file from now on. Until then, and for an empty path, to standard error. */
+/*
+ * Appends to the file from now on. Until then, and for an empty path, to standard error. The first
+ * call comes before any thread starts. A later one that fails leaves the present file in use.
+ */
 bool report_open(const char *path, struct failure *failure);
 
 void report_set_level(enum report_level level);

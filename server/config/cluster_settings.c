@@ -67,8 +67,10 @@ static void show_place(const struct setting *setting, const void *field, struct 
         buffer_printf(text, ":%d", place->port);
 }
 
-const struct setting_kind setting_shard = {"I/N", read_shard, show_shard, NULL};
-const struct setting_kind setting_place = {"HOST[:PORT]", read_place, show_place, NULL};
+const struct setting_kind setting_shard = {"I/N", sizeof(struct shard), read_shard, show_shard,
+                                           NULL};
+const struct setting_kind setting_place = {"HOST[:PORT]", sizeof(struct place), read_place,
+                                           show_place, NULL};
 
 const char *settings_announced_host(const struct settings *settings)
 {

@@ -94,6 +94,29 @@ static bool read_flag(struct settings *settings, int count, char **arguments, in
     return good;
 }
 
+/* Sets the secret called `name` from the file that NAME-file gives, if any. */
+static bool read_secret(const char *name, const char *path, char **secret, struct failure *failure)
+{
+    if (!path[0])
+        return true;
+    if ((*secret)[0])
+        return fail(failure, "%s and %s-file are both set; keep one", name, name);
+
+    g_autofree char *what = g_strconcat(name, "-file", NULL);
+    g_autofree char *text = text_file_read(path, what, failure);
+
+    if (!text)
+        return false;
+    if (!g_strstrip(text)[0])
+        return fail(failure, "the %s %s is empty", what, path);
+    if (strpbrk(text, "\r\n"))
+        return fail(failure, "the %s %s has several lines; it must hold only the value", what,
+                    path);
+    g_free(*secret);
+    *secret = g_steal_pointer(&text);
+    return true;
+}
+
 bool settings_load(struct settings *settings, int count, char **arguments, struct failure *failure)
 {
     for (int i = 0, used = 1; i < count; i += used) {
@@ -107,5 +130,8 @@ bool settings_load(struct settings *settings, int count, char **arguments, struc
             return false;
         }
     }
-    return settings_check_sharing(settings, failure);
+    return read_secret("requirepass", settings->requirepass_file, &settings->requirepass,
+                       failure) &&
+           read_secret("postgres", settings->postgres_file, &settings->postgres, failure) &&
+           settings_check_sharing(settings, failure);
 }

@@ -55,10 +55,17 @@ static const struct setting table[] = {
      .initial = "",
      .flags = SETTING_LIVE | SETTING_SECRET,
      .help = "Password that clients must give"},
+    {.name = "requirepass-file",
+     .kind = &setting_path,
+     .offset = FIELD(requirepass_file),
+     .initial = "",
+     .flags = SETTING_RELOAD,
+     .help = "File that holds requirepass"},
     {.name = "aclfile",
      .kind = &setting_path,
      .offset = FIELD(aclfile),
      .initial = "",
+     .flags = SETTING_RELOAD,
      .help = "File of users and their rights, in Redis's format"},
     {.name = "protected-mode",
      .kind = &setting_switch,
@@ -76,22 +83,26 @@ static const struct setting table[] = {
      .kind = &setting_path,
      .offset = FIELD(tls_cert_file),
      .initial = "",
+     .flags = SETTING_RELOAD,
      .help = "The server's certificate chain, in PEM"},
     {.name = "tls-key-file",
      .kind = &setting_path,
      .offset = FIELD(tls_key_file),
      .initial = "",
+     .flags = SETTING_RELOAD,
      .help = "The server's private key, in PEM"},
     {.name = "tls-ca-cert-file",
      .kind = &setting_path,
      .offset = FIELD(tls_ca_cert_file),
      .initial = "",
+     .flags = SETTING_RELOAD,
      .help = "Authorities that sign clients' certificates, in PEM"},
     {.name = "tls-auth-clients",
      .kind = &setting_choice,
      .offset = FIELD(tls_auth_clients),
      .initial = "yes",
      .choices = CHOICES("no", "yes", "optional"),
+     .flags = SETTING_RELOAD,
      .help = "Whether TLS clients need a certificate"},
     {.name = "http-port",
      .kind = &setting_integer,
@@ -104,6 +115,18 @@ static const struct setting table[] = {
      .offset = FIELD(http_bind),
      .initial = "127.0.0.1 -::1",
      .help = "Addresses to listen on for HTTP"},
+    {.name = "http-tls",
+     .kind = &setting_switch,
+     .offset = FIELD(http_tls),
+     .initial = "no",
+     .help = "Serve HTTPS on http-port, with tls-cert-file and tls-key-file"},
+    {.name = "http-tls-auth-clients",
+     .kind = &setting_choice,
+     .offset = FIELD(http_tls_auth_clients),
+     .initial = "no",
+     .choices = CHOICES("no", "yes", "optional"),
+     .flags = SETTING_RELOAD,
+     .help = "Whether HTTPS clients need a certificate"},
     {.name = "metrics-max-queues",
      .kind = &setting_integer,
      .offset = FIELD(metrics_max_queues),
@@ -137,6 +160,11 @@ static const struct setting table[] = {
      .initial = "",
      .flags = SETTING_SECRET,
      .help = "libpq connection string of a database to keep the log in, in place of dir"},
+    {.name = "postgres-file",
+     .kind = &setting_path,
+     .offset = FIELD(postgres_file),
+     .initial = "",
+     .help = "File that holds postgres"},
     {.name = "postgres-require-sync",
      .kind = &setting_switch,
      .offset = FIELD(postgres_require_sync),
@@ -316,6 +344,34 @@ void settings_show(const struct settings *settings, size_t index, struct buffer 
 
     if (!(setting->flags & SETTING_SECRET))
         setting->kind->show(setting, (const char *)settings + setting->offset, text);
+}
+
+char **settings_values(const struct settings *settings)
+{
+    char **values = g_new0(char *, G_N_ELEMENTS(table) + 1);
+
+    for (size_t i = 0; i < G_N_ELEMENTS(table); i++) {
+        struct buffer text = {0};
+
+        table[i].kind->show(&table[i], (const char *)settings + table[i].offset, &text);
+        values[i] = g_strndup(text.size > 0 ? text.data : "", text.size);
+        buffer_fini(&text);
+    }
+    return values;
+}
+
+bool settings_can_reload(size_t index)
+{
+    return table[index].flags & (SETTING_LIVE | SETTING_RELOAD);
+}
+
+void settings_swap(struct settings *one, struct settings *other, size_t index)
+{
+    const struct setting *setting = &table[index];
+    g_autofree void *kept = g_memdup2(field_of(one, setting), setting->kind->size);
+
+    memcpy(field_of(one, setting), field_of(other, setting), setting->kind->size);
+    memcpy(field_of(other, setting), kept, setting->kind->size);
 }
 
 static bool change_one(struct settings *settings, const struct bytes *pair, bool *changed,

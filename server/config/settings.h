@@ -46,8 +46,9 @@ struct settings {
     int64_t tcp_keepalive_s;
     int64_t client_timeout_us; /* 0: never */
 
-    char *requirepass; /* empty: none */
-    char *aclfile;     /* likewise */
+    char *requirepass;      /* empty: none */
+    char *requirepass_file; /* likewise for these two */
+    char *aclfile;
     bool protected_mode;
 
     int64_t tls_port;    /* 0: no TLS */
@@ -58,6 +59,8 @@ struct settings {
 
     int64_t http_port; /* 0: no HTTP */
     char **http_bind;
+    bool http_tls;
+    int http_tls_auth_clients; /* enum tls_auth */
     int64_t metrics_max_queues;
 
     char *dir;
@@ -65,6 +68,7 @@ struct settings {
     int64_t segment_bytes;
 
     char *postgres; /* empty: the log is in `dir` */
+    char *postgres_file;
     bool postgres_require_sync;
     int64_t failover_timeout_us;
     struct shard shard;
@@ -97,7 +101,7 @@ const struct setting *settings_find(struct bytes name);
 bool settings_set(struct settings *settings, const struct setting *setting, struct bytes value,
                   struct failure *failure);
 
-/* Reads `[FILE] [--name value ...]`, the arguments after the program's name. */
+/* Reads `[FILE] [--name value ...]`, the arguments after the program's name, and secrets' files. */
 bool settings_load(struct settings *settings, int count, char **arguments, struct failure *failure);
 
 /* Whether those for sharing a log go together. */
@@ -115,6 +119,14 @@ const char *settings_name(size_t index);
 
 /* Appends the value as CONFIG GET shows it. A secret shows as empty. */
 void settings_show(const struct settings *settings, size_t index, struct buffer *text);
+
+/* Every value as text, secrets too, by index. For g_strfreev. */
+char **settings_values(const struct settings *settings);
+
+bool settings_can_reload(size_t index);
+
+/* Exchanges one setting's value. */
+void settings_swap(struct settings *one, struct settings *other, size_t index);
 
 /*
  * CONFIG SET: `pairs` holds names and values by turns. Changes all of them or none, and only

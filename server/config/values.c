@@ -211,13 +211,18 @@ static void show_list(const struct setting *setting, const void *field, struct b
     show_text(setting, &joined, text);
 }
 
-const struct setting_kind setting_integer = {"N", read_integer, show_integer, NULL};
-const struct setting_kind setting_octal = {"MODE", read_octal, show_octal, NULL};
-const struct setting_kind setting_size = {"SIZE", read_size, show_integer, NULL};
-const struct setting_kind setting_duration = {"DURATION", read_duration, show_duration, NULL};
-const struct setting_kind setting_time = {"TIME", read_time, show_time, NULL};
-const struct setting_kind setting_switch = {"yes|no", read_switch, show_switch, NULL};
-const struct setting_kind setting_choice = {"WORD", read_choice, show_choice, NULL};
-const struct setting_kind setting_text = {"TEXT", read_text, show_text, release_text};
-const struct setting_kind setting_path = {"PATH", read_path, show_text, release_text};
-const struct setting_kind setting_list = {"WORD...", read_list, show_list, release_list};
+const struct setting_kind setting_integer = {"N", sizeof(int64_t), read_integer, show_integer,
+                                             NULL};
+const struct setting_kind setting_octal = {"MODE", sizeof(int64_t), read_octal, show_octal, NULL};
+const struct setting_kind setting_size = {"SIZE", sizeof(int64_t), read_size, show_integer, NULL};
+const struct setting_kind setting_duration = {"DURATION", sizeof(int64_t), read_duration,
+                                              show_duration, NULL};
+const struct setting_kind setting_time = {"TIME", sizeof(int64_t), read_time, show_time, NULL};
+const struct setting_kind setting_switch = {"yes|no", sizeof(bool), read_switch, show_switch, NULL};
+const struct setting_kind setting_choice = {"WORD", sizeof(int), read_choice, show_choice, NULL};
+const struct setting_kind setting_text = {"TEXT", sizeof(char *), read_text, show_text,
+                                          release_text};
+const struct setting_kind setting_path = {"PATH", sizeof(char *), read_path, show_text,
+                                          release_text};
+const struct setting_kind setting_list = {"WORD...", sizeof(char **), read_list, show_list,
+                                          release_list};

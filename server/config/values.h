@@ -5,8 +5,9 @@
 #include "base/failure.h"
 
 enum setting_flag {
-    SETTING_LIVE = 1,  /* CONFIG SET may change it */
-    SETTING_SECRET = 2 /* never shown */
+    SETTING_LIVE = 1,   /* CONFIG SET or a reload may change it */
+    SETTING_RELOAD = 2, /* only a reload may */
+    SETTING_SECRET = 4  /* never shown */
 };
 
 struct setting {
@@ -23,6 +24,7 @@ struct setting {
 
 struct setting_kind {
     const char *placeholder; /* for --help */
+    size_t size;             /* of the field */
 
     /* A failure reads on from the setting's name, and leaves the field alone. */
     bool (*read)(const struct setting *setting, const char *text, void *field,

@@ -20,6 +20,7 @@ static const struct timeval accept_pause = {.tv_usec = 100000};
 struct connection_limit {
     struct evhttp *server;
     const struct settings *settings;
+    struct tls_context *tls; /* NULL for plain HTTP */
     size_t most;
     GPtrArray *listeners;
     GQueue arrivals;    /* bufferevents, whose connections libevent has yet to make */
@@ -49,7 +50,8 @@ static void on_input(struct evbuffer *input, const struct evbuffer_cb_info *chan
 static struct bufferevent *on_arrival(struct event_base *base, void *context)
 {
     struct connection_limit *limit = context;
-    struct bufferevent *stream = bufferevent_socket_new(base, -1, 0);
+    struct bufferevent *stream =
+        limit->tls ? tls_stream_new(limit->tls, base) : bufferevent_socket_new(base, -1, 0);
     int64_t idle_us = limit->settings->client_timeout_us;
 
     idle_us = idle_us > 0 ? MIN(idle_us, IDLE_MAX_US) : IDLE_MAX_US;
@@ -66,7 +68,11 @@ static struct bufferevent *on_arrival(struct event_base *base, void *context)
 
 static void on_close(struct evhttp_connection *connection, void *context)
 {
-    g_queue_remove(&((struct connection_limit *)context)->connections, connection);
+    struct connection_limit *limit = context;
+
+    g_queue_remove(&limit->connections, connection);
+    if (limit->tls)
+        tls_stream_end(evhttp_connection_get_bufferevent(connection));
 }
 
 /* As if the peer had left, which libevent can take at any point in a request. */
@@ -139,7 +145,8 @@ static struct address reachable_address(int descriptor)
 }
 
 struct connection_limit *connection_limit_new(struct event_base *base, struct evhttp *server,
-                                              const struct settings *settings, size_t most,
+                                              const struct settings *settings,
+                                              struct tls_context *tls, size_t most,
                                               struct failure *failure)
 {
     g_autoptr(GArray) descriptors = g_array_new(false, false, sizeof(int));
@@ -150,6 +157,7 @@ struct connection_limit *connection_limit_new(struct event_base *base, struct ev
 
     *limit = (struct connection_limit){.server = server,
                                        .settings = settings,
+                                       .tls = tls,
                                        .most = most,
                                        .listeners = g_ptr_array_new(),
                                        .admit = evtimer_new(base, on_admit, limit)};
@@ -166,7 +174,8 @@ struct connection_limit *connection_limit_new(struct event_base *base, struct ev
     /* The server is the only context that libevent gives to on_accept_error. */
     g_dataset_set_data(server, "limit", limit);
     evhttp_set_bevcb(server, on_arrival, limit);
-    report(REPORT_NOTICE, "the dashboard is at http://%s/", address_format(&address).text);
+    report(REPORT_NOTICE, "the dashboard is at %s://%s/", tls ? "https" : "http",
+           address_format(&address).text);
     return limit;
 }
 
@@ -175,6 +184,10 @@ void connection_limit_flush(struct connection_limit *limit)
     for (GList *link = limit->connections.head; link; link = link->next) {
         struct bufferevent *stream = evhttp_connection_get_bufferevent(link->data);
 
+        if (limit->tls) {
+            tls_stream_flush(stream);
+            continue;
+        }
         evbuffer_unfreeze(bufferevent_get_output(stream), true);
         evbuffer_write(bufferevent_get_output(stream), bufferevent_getfd(stream));
     }

@@ -6,14 +6,16 @@
 
 #include "base/failure.h"
 #include "config/settings.h"
+#include "net/tls.h"
 
 #include <event2/http.h>
 
 struct connection_limit;
 
-/* Opens the listening sockets for `server`, and reports the address. */
+/* Opens the listening sockets for `server`, and reports the address. `tls` may be NULL. */
 struct connection_limit *connection_limit_new(struct event_base *base, struct evhttp *server,
-                                              const struct settings *settings, size_t most,
+                                              const struct settings *settings,
+                                              struct tls_context *tls, size_t most,
                                               struct failure *failure);
 
 /* Sends what the sockets take at once, for when there will be no further turn. */

@@ -165,7 +165,8 @@ static void on_request(struct evhttp_request *request, void *context)
     }
 }
 
-struct http *http_new(struct event_base *base, struct service *service, struct failure *failure)
+struct http *http_new(struct event_base *base, struct service *service, struct tls_context *tls,
+                      struct failure *failure)
 {
     struct http *http = g_new(struct http, 1);
 
@@ -177,8 +178,8 @@ struct http *http_new(struct event_base *base, struct service *service, struct f
     evhttp_set_max_headers_size(http->server, HEADERS_MAX_BYTES);
     evhttp_set_max_body_size(http->server, BODY_MAX_BYTES);
     evhttp_set_gencb(http->server, on_request, http);
-    http->limit =
-        connection_limit_new(base, http->server, service->settings, HTTP_MAX_CONNECTIONS, failure);
+    http->limit = connection_limit_new(base, http->server, service->settings, tls,
+                                       HTTP_MAX_CONNECTIONS, failure);
     if (!http->limit)
         g_clear_pointer(&http, http_free);
     return http;

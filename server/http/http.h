@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "net/tls.h"
 #include "request/service.h"
 
 #include <event2/event.h>
@@ -14,8 +15,9 @@ enum {
 
 struct http;
 
-/* Listens on http-port, and reports the address. */
-struct http *http_new(struct event_base *base, struct service *service, struct failure *failure);
+/* Listens on http-port, and reports the address. `tls` is borrowed, and NULL for plain HTTP. */
+struct http *http_new(struct event_base *base, struct service *service, struct tls_context *tls,
+                      struct failure *failure);
 void http_free(struct http *http);
 
 /* Does a slice of work. Returns whether there is more that need not wait. */

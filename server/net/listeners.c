@@ -161,22 +161,21 @@ static bool open_all(struct listeners *listeners, const struct settings *setting
         listeners->socket_path = good ? settings->unixsocket : NULL;
     }
     adopt(listeners, descriptors, false);
-    if (good && settings->tls_port) {
-        listeners->tls = tls_context_new(settings, failure);
-        good = listeners->tls &&
-               sockets_listen_tcp(settings->bind, settings->tls_port, descriptors, failure);
-    }
+    if (good && settings->tls_port)
+        good = sockets_listen_tcp(settings->bind, settings->tls_port, descriptors, failure);
     adopt(listeners, descriptors, true);
     return good &&
            (listeners->each->len > 0 ||
-            fail(failure, "there is nothing to listen on: set port, tls-port or unixsocket"));
+            fail(failure, "there is nothing to listen on: none of the addresses in bind exists"));
 }
 
-struct listeners *listeners_new(struct connections *connections, struct failure *failure)
+struct listeners *listeners_new(struct connections *connections, struct tls_context *tls,
+                                struct failure *failure)
 {
     struct listeners *listeners = g_new(struct listeners, 1);
 
     *listeners = (struct listeners){.connections = connections,
+                                    .tls = tls,
                                     .each = g_ptr_array_new_with_free_func(listener_free),
                                     .description = g_string_new("")};
     if (open_all(listeners, connections->service->settings, failure))
@@ -190,7 +189,6 @@ void listeners_free(struct listeners *listeners)
     if (listeners->socket_path)
         unlink(listeners->socket_path);
     g_ptr_array_unref(listeners->each);
-    g_clear_pointer(&listeners->tls, tls_context_free);
     g_string_free(listeners->description, true);
     g_free(listeners);
 }

@@ -5,7 +5,9 @@
 
 struct listeners;
 
-struct listeners *listeners_new(struct connections *connections, struct failure *failure);
+/* `tls` is borrowed, and NULL without a tls-port. */
+struct listeners *listeners_new(struct connections *connections, struct tls_context *tls,
+                                struct failure *failure);
 void listeners_free(struct listeners *listeners);
 
 /* Their addresses, for a person. */

@@ -4,10 +4,11 @@
 
 #include <glib.h>
 
-struct tls_context *tls_context_new(const struct settings *settings, struct failure *failure)
+struct tls_context *tls_context_new(const struct settings *settings, struct tls_use use,
+                                    struct failure *failure)
 {
     (void)settings;
-    fail(failure, "tls-port is set, but this delayq-server was built with TLS=no");
+    fail(failure, "%s is set, but this delayq-server was built with TLS=no", use.setting);
     return NULL;
 }
 
@@ -40,6 +41,26 @@ ssize_t tls_write(struct tls *tls, const char *data, size_t size)
 }
 
 bool tls_read_needs_write(const struct tls *tls)
+{
+    g_assert_not_reached();
+}
+
+void tls_context_swap(struct tls_context *one, struct tls_context *other)
+{
+    g_assert_not_reached();
+}
+
+struct bufferevent *tls_stream_new(struct tls_context *context, struct event_base *base)
+{
+    g_assert_not_reached();
+}
+
+void tls_stream_flush(struct bufferevent *stream)
+{
+    g_assert_not_reached();
+}
+
+void tls_stream_end(struct bufferevent *stream)
 {
     g_assert_not_reached();
 }

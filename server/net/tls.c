@@ -3,6 +3,8 @@
 #include "base/report.h"
 
 #include <errno.h>
+#include <event2/buffer.h>
+#include <event2/bufferevent_ssl.h>
 #include <glib.h>
 #include <openssl/err.h>
 #include <openssl/ssl.h>
@@ -32,32 +34,31 @@ static bool check(int result, const char *setting, const char *path, struct fail
     return result == 1 || fail(failure, "cannot use %s %s: %s", setting, path, first_error());
 }
 
-static bool set_client_checks(SSL_CTX *ssl, const struct settings *settings,
+static bool set_client_checks(SSL_CTX *ssl, const struct settings *settings, struct tls_use use,
                               struct failure *failure)
 {
     const char *authorities = settings->tls_ca_cert_file;
 
-    if (settings->tls_auth_clients == TLS_AUTH_NO)
+    if (use.auth_clients == TLS_AUTH_NO)
         return true;
     if (!authorities[0])
-        return fail(
-            failure,
-            "tls-auth-clients needs tls-ca-cert-file; set that, or set tls-auth-clients no");
-    SSL_CTX_set_verify(
-        ssl,
-        SSL_VERIFY_PEER |
-            (settings->tls_auth_clients == TLS_AUTH_YES ? SSL_VERIFY_FAIL_IF_NO_PEER_CERT : 0),
-        NULL);
+        return fail(failure, "%s needs tls-ca-cert-file; set that, or set %s no", use.auth_setting,
+                    use.auth_setting);
+    SSL_CTX_set_verify(ssl,
+                       SSL_VERIFY_PEER |
+                           (use.auth_clients == TLS_AUTH_YES ? SSL_VERIFY_FAIL_IF_NO_PEER_CERT : 0),
+                       NULL);
     return check(SSL_CTX_load_verify_file(ssl, authorities), "tls-ca-cert-file", authorities,
                  failure);
 }
 
-static bool configure(SSL_CTX *ssl, const struct settings *settings, struct failure *failure)
+static bool configure(SSL_CTX *ssl, const struct settings *settings, struct tls_use use,
+                      struct failure *failure)
 {
     static const unsigned char session_context[] = "delayq";
 
     if (!settings->tls_cert_file[0] || !settings->tls_key_file[0])
-        return fail(failure, "tls-port needs tls-cert-file and tls-key-file");
+        return fail(failure, "%s needs tls-cert-file and tls-key-file", use.setting);
     SSL_CTX_set_min_proto_version(ssl, TLS1_2_VERSION);
     SSL_CTX_set_options(ssl, SSL_OP_NO_RENEGOTIATION | SSL_OP_IGNORE_UNEXPECTED_EOF);
     SSL_CTX_set_mode(ssl, SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER |
@@ -71,15 +72,16 @@ static bool configure(SSL_CTX *ssl, const struct settings *settings, struct fail
            check(SSL_CTX_use_PrivateKey_file(ssl, settings->tls_key_file, SSL_FILETYPE_PEM),
                  "tls-key-file", settings->tls_key_file, failure) &&
            check(SSL_CTX_check_private_key(ssl), "tls-key-file", settings->tls_key_file, failure) &&
-           set_client_checks(ssl, settings, failure);
+           set_client_checks(ssl, settings, use, failure);
 }
 
-struct tls_context *tls_context_new(const struct settings *settings, struct failure *failure)
+struct tls_context *tls_context_new(const struct settings *settings, struct tls_use use,
+                                    struct failure *failure)
 {
     struct tls_context *context = g_new(struct tls_context, 1);
 
     context->ssl = SSL_CTX_new(TLS_server_method());
-    if (context->ssl ? configure(context->ssl, settings, failure)
+    if (context->ssl ? configure(context->ssl, settings, use, failure)
                      : fail(failure, "cannot set up TLS: %s", first_error()))
         return context;
     tls_context_free(context);
@@ -90,6 +92,14 @@ void tls_context_free(struct tls_context *context)
 {
     SSL_CTX_free(context->ssl);
     g_free(context);
+}
+
+void tls_context_swap(struct tls_context *one, struct tls_context *other)
+{
+    struct tls_context kept = *one;
+
+    *one = *other;
+    *other = kept;
 }
 
 struct tls *tls_new(struct tls_context *context, int descriptor)
@@ -148,4 +158,39 @@ ssize_t tls_write(struct tls *tls, const char *data, size_t size)
 bool tls_read_needs_write(const struct tls *tls)
 {
     return tls->read_needs_write;
+}
+
+struct bufferevent *tls_stream_new(struct tls_context *context, struct event_base *base)
+{
+    SSL *ssl = SSL_new(context->ssl);
+    struct bufferevent *stream =
+        ssl ? bufferevent_openssl_socket_new(base, -1, ssl, BUFFEREVENT_SSL_ACCEPTING,
+                                             BEV_OPT_CLOSE_ON_FREE)
+            : NULL;
+
+    /* Without a stream, libevent would serve the connection in the clear. */
+    if (!stream)
+        g_error("out of memory for TLS");
+    return stream;
+}
+
+void tls_stream_flush(struct bufferevent *stream)
+{
+    SSL *ssl = bufferevent_openssl_get_ssl(stream);
+    struct evbuffer *output = bufferevent_get_output(stream);
+    size_t sent;
+
+    for (size_t size; (size = evbuffer_get_length(output)) > 0 &&
+                      SSL_write_ex(ssl, evbuffer_pullup(output, -1), size, &sent);)
+        evbuffer_drain(output, sent);
+    ERR_clear_error();
+}
+
+void tls_stream_end(struct bufferevent *stream)
+{
+    SSL *ssl = bufferevent_openssl_get_ssl(stream);
+
+    if (SSL_is_init_finished(ssl))
+        SSL_shutdown(ssl);
+    ERR_clear_error();
 }

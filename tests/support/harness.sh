@@ -82,6 +82,14 @@ kill_server() {
     wait "$server" 2>/dev/null
 }
 
+# Sends SIGHUP, and prints what the server logs up to its verdict.
+reload() {
+    local next=$(($(wc -l <"$scratch/log") + 1))
+    kill -HUP "$server"
+    eventually says 'reloaded the|cannot reload' tail -n "+$next" "$scratch/log" &&
+        tail -n "+$next" "$scratch/log"
+}
+
 cli() {
     redis-cli -p "$port" "$@"
 }

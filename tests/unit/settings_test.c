@@ -147,7 +147,7 @@ static void check_shared(const char *const (*examples)[2], size_t count)
 static void the_settings_for_several_machines_are_read(void **state)
 {
     static const char *const examples[][2] = {
-        {"", "postgres=;postgres-require-sync=yes;"},
+        {"", "postgres=;postgres-file=;postgres-require-sync=yes;"},
         {"", "shard=0/1;announce=;discovery=cluster;sentinel-name=delayq;"},
         {"postgres-require-sync NO", "postgres-require-sync=no;"},
         {"failover-timeout 500ms", "failover-timeout=500ms;"},
