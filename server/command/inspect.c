@@ -284,12 +284,11 @@ static bool run_queues(struct call *call)
     return true;
 }
 
-/* On a full disk, a tree that is being cancelled may stay for long. */
 static bool has_no_sweep(struct call *call)
 {
     const struct core *core = call->core;
 
-    return !core->sweeps.head && !core->released.head && (!core->cancelled.head || core->disk_full);
+    return !core->sweeps.head && !core->released.head && tree_cancels_are_over(call);
 }
 
 static bool run_dbsize(struct call *call)

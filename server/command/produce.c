@@ -2,6 +2,7 @@
 #include "command/enqueue_args.h"
 #include "command/job_map_read.h"
 #include "command/times.h"
+#include "command/tree_edits.h"
 #include "core/change.h"
 #include "core/family_edits.h"
 #include "request/exec_forecast.h"
@@ -140,6 +141,7 @@ const struct command produce_commands[] = {
      .flags = COMMAND_WRITES | COMMAND_GROWS | COMMAND_FRESH,
      .categories = CATEGORY_PRODUCE,
      .check = enqueue_args_check,
+     .is_ready = tree_id_is_settled,
      .run = run_enqueue,
      .more_log_bytes = kin_log_bytes,
      .forecast = forecast_enqueue},
@@ -150,6 +152,7 @@ const struct command produce_commands[] = {
      .categories = CATEGORY_MANAGE,
      .is_secret = is_more_than_a_name,
      .check = job_load_check,
+     .is_ready = tree_id_is_settled,
      .run = run_enqueue,
      .more_log_bytes = kin_log_bytes,
      .forecast = forecast_enqueue},

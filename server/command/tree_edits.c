@@ -22,6 +22,11 @@ struct progress {
     bool had_children;
 };
 
+static bool may_lose_parent(const struct job *job)
+{
+    return job_parent(job) && job_queue(job_parent(job))->sweep;
+}
+
 bool tree_is_settled(struct call *call)
 {
     if (call->core->sweeps.length == 0 || call->session->progress)
@@ -29,7 +34,23 @@ bool tree_is_settled(struct call *call)
 
     const struct job *job = call_job_by_id(call);
 
-    return !job || !job_family(job);
+    return !job || (!job_family(job) && !may_lose_parent(job));
+}
+
+/* On a full disk, a tree that is being cancelled may stay for long. */
+bool tree_cancels_are_over(struct call *call)
+{
+    return !call->core->cancelled.head || call->core->disk_full;
+}
+
+bool tree_id_is_settled(struct call *call)
+{
+    if ((call->core->sweeps.length == 0 && tree_cancels_are_over(call)) || call->spec.id.size == 0)
+        return true;
+
+    const struct job *job = queue_find_job(call->queue, call->spec.id);
+
+    return !job || (!may_lose_parent(job) && (!job_is_cancelled(job) || call->core->disk_full));
 }
 
 /* A refusal changes nothing, so the whole tree is looked at first. The call may be unfinished. */

@@ -6,8 +6,14 @@
 
 #include "request/call.h"
 
-/* For `is_ready`: a sweep of any queue may still change what the job counts of its children. */
+/* The next three are for `is_ready`. A sweep of another queue may still change the job's kin. */
 bool tree_is_settled(struct call *call);
+
+/* The job whose id the call would take may be about to go, or to lose its parent. */
+bool tree_id_is_settled(struct call *call);
+
+/* A sweep logs nothing of the jobs that it removes, so it could not pass on a cancel. */
+bool tree_cancels_are_over(struct call *call);
 
 bool tree_cancel(struct call *call);
 bool tree_retry(struct call *call);

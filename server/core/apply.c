@@ -155,16 +155,29 @@ static bool may_adopt(const struct job *parent, const struct family *family)
            (!family || (!family->parent && !family->ended));
 }
 
+static void adopt(struct job *parent, struct family *family)
+{
+    /* Until now, one that waits for children has counted as failing. */
+    bool awaits = job_awaits_children(parent);
+
+    if (awaits)
+        state_heaps_remove(parent);
+    else
+        state_heaps_account(parent, -1);
+    job_add_more(parent)->family = family;
+    family->parent = parent;
+    if (awaits)
+        state_heaps_add(parent);
+    else
+        state_heaps_account(parent, 1);
+}
+
 void apply_family(struct job *parent, const struct family_tally *tally)
 {
     struct core *core = job_queue(parent)->core;
 
-    if (may_adopt(parent, job_family(parent) ? NULL : family_find(core, tally->number))) {
-        state_heaps_account(parent, -1);
-        job_add_more(parent)->family = family_open(core, tally->number);
-        job_family(parent)->parent = parent;
-        state_heaps_account(parent, 1);
-    }
+    if (may_adopt(parent, job_family(parent) ? NULL : family_find(core, tally->number)))
+        adopt(parent, family_open(core, tally->number));
     if (job_family(parent) && job_family(parent)->tally.number == tally->number)
         job_family(parent)->tally = *tally;
 }

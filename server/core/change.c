@@ -50,6 +50,26 @@ void change_family(struct job *parent, const struct family_tally *tally)
     apply_family(parent, tally);
 }
 
+void change_cancel_children(struct job *job)
+{
+    const struct family *family = job_family(job);
+
+    if (family_size(family) == 0 || family->tally.cancelled)
+        return;
+
+    struct family_tally tally = family->tally;
+
+    tally.cancelled = true;
+    change_family(job, &tally);
+}
+
+/* For a job that is about to lose its children, which a cancel from above could then not reach. */
+static void pass_on_cancel(struct job *job)
+{
+    if (job_family(job) && job_is_cancelled(job))
+        change_cancel_children(job);
+}
+
 static void add_pending(const struct family *family, int change)
 {
     if (!family || !family->parent || change == 0)
@@ -94,12 +114,15 @@ void change_status(struct job *job, const struct status *status, struct notes no
 
     if (status->state == JOB_DONE && is_pending(job))
         add_pending(job_siblings(job), -1);
+    if (status->state > JOB_DEAD)
+        pass_on_cancel(job);
     log_job(job_queue(job), RECORD_STATUS, &spec);
     apply_status(job, status, notes);
 }
 
 void change_remove(struct job *job)
 {
+    pass_on_cancel(job);
     log_name(job, RECORD_REMOVE);
     apply_remove(job);
 }

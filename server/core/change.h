@@ -21,6 +21,9 @@ void change_history(struct job *job, const struct history_change *change);
  */
 void change_family(struct job *parent, const struct family_tally *tally);
 
+/* Has the job's descendants removed once it has gone, which must be in this batch. */
+void change_cancel_children(struct job *job);
+
 /* Makes a child optional. */
 void change_skip(struct job *child);
 

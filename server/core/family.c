@@ -26,8 +26,7 @@ struct family *family_open(struct core *core, uint64_t number)
     if (family)
         return family;
     family = g_new(struct family, 1);
-    *family = (struct family){
-        .tally.number = number, .children = g_ptr_array_new(), .let_go_at = {-TIME_BOUND_US}};
+    *family = (struct family){.tally = NEW_TALLY(number), .children = g_ptr_array_new()};
     table_add(&core->families, &family->link);
     core->memory_bytes += FAMILY_MEMORY_BYTES;
     return family;
@@ -178,6 +177,7 @@ void family_check(struct family *family)
     queue_expect(queue, instant_of(queue->core->now.elapsed));
 }
 
+/* A salvaged log can make a job its own ancestor, so both walks are bounded. */
 int family_level(const struct job *job)
 {
     int level = 1;
@@ -185,4 +185,11 @@ int family_level(const struct job *job)
     while (level <= TREE_MAX_LEVELS && (job = job_parent(job)))
         level++;
     return level;
+}
+
+bool job_is_cancelled(const struct job *job)
+{
+    for (int level = 1; level <= TREE_MAX_LEVELS && job_parent(job); level++)
+        job = job_parent(job);
+    return job_siblings(job) && job_siblings(job)->tally.cancelled;
 }

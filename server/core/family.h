@@ -24,7 +24,10 @@ struct family_tally {
     int64_t pending; /* required children that are not done, whether or not they still exist */
     int64_t missing; /* children that JOBLOAD has still to bring */
     bool cancelled;  /* they are all to be removed */
+    struct elapsed let_go_at; /* when they last let their parent go; NEVER_US if they have not */
 };
+
+#define NEW_TALLY(family) ((struct family_tally){.number = (family), .let_go_at = {NEVER_US}})
 
 struct family {
     struct table_node link;
@@ -34,7 +37,6 @@ struct family {
     uint32_t counts[2][JOB_STATES]; /* of the required children, and of the optional ones */
     bool ended;                     /* its parent has gone, and its children are leaving it */
     bool failing;                   /* as of the last review */
-    struct elapsed let_go_at;       /* when it last stopped holding its parent; not stored */
     GList work_link; /* among its parent's queue's reviews or, once ended, the core's */
 };
 
@@ -71,6 +73,9 @@ int64_t family_failed(const struct family *family);
 
 /* 1 for a job without a parent. */
 int family_level(const struct job *job);
+
+/* Whether it is in a tree that is being cancelled, and has still to be removed. */
+bool job_is_cancelled(const struct job *job);
 
 /* Of a family that may be NULL. */
 static inline int64_t family_count(const struct family *family, enum job_state state)
@@ -109,11 +114,19 @@ static inline bool job_is_parent(const struct job *job)
     return family && (family_size(family) > 0 || family_holds_parent(family));
 }
 
+/* As of its last review. A salvaged log can leave a parent that waits and has no family. */
+static inline bool job_has_failed_child(const struct job *job)
+{
+    return job_family(job) ? job_family(job)->failing : job_awaits_children(job);
+}
+
 /* How long a ready job has waited: a parent, since its children let it go. */
 static inline int64_t job_waited_us(const struct job *job, struct instant ready, struct now now)
 {
     int64_t waited_us = -instant_remaining_us(ready, now);
+    const struct family *family = job_family(job);
 
-    return job_family(job) ? MIN(waited_us, now.elapsed.us - job_family(job)->let_go_at.us)
-                           : waited_us;
+    if (!family || family->tally.let_go_at.us == NEVER_US)
+        return waited_us;
+    return MIN(waited_us, now.elapsed.us - family->tally.let_go_at.us);
 }

@@ -7,7 +7,7 @@ static struct family_tally tally_of(const struct job *parent)
 {
     if (job_family(parent))
         return job_family(parent)->tally;
-    return (struct family_tally){.number = core_next_serial(job_queue(parent)->core)};
+    return NEW_TALLY(core_next_serial(job_queue(parent)->core));
 }
 
 uint64_t family_begin(struct job *parent)
@@ -33,8 +33,10 @@ void family_note_arrival(struct job *parent)
 {
     struct family_tally tally = tally_of(parent);
 
-    if (tally.missing-- > 0)
-        change_family(parent, &tally);
+    if (tally.missing == 0)
+        return;
+    tally.missing--;
+    change_family(parent, &tally);
 }
 
 /* A salvaged log can leave a parent that waits and has no family. This frees that too. */
@@ -58,13 +60,16 @@ int64_t family_skip_absent(struct job *parent)
 
 void family_cancel(struct job *job)
 {
-    if (family_size(job_family(job)) > 0) {
-        struct family_tally tally = job_family(job)->tally;
-
-        tally.cancelled = true;
-        change_family(job, &tally);
-    }
+    change_cancel_children(job);
     change_remove(job);
+}
+
+static void note_letting_go(struct job *parent)
+{
+    struct family_tally tally = tally_of(parent);
+
+    tally.let_go_at = job_queue(parent)->core->now.elapsed;
+    change_family(parent, &tally);
 }
 
 bool family_review_step(struct queue *queue)
@@ -84,7 +89,8 @@ bool family_review_step(struct queue *queue)
         status.marks.awaits_children = family_holds_parent(family);
         status.marks.awaited_children |=
             state_is_waiting(status.state) && (status.kept_open || status_was_delivered(&status));
-        family->let_go_at = queue->core->now.elapsed;
+        if (!status.marks.awaits_children)
+            note_letting_go(parent);
         change_status(parent, &status, NO_NOTES);
     } else if (family->failing != was_failing) {
         state_heaps_remove(parent);

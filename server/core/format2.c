@@ -39,6 +39,7 @@ const struct field family_fields[] = {
     {NULL, 105, MEMBER(family_tally, pending), FIELD_COUNTER, .most = COUNT_MAX},
     {NULL, 106, MEMBER(family_tally, missing), FIELD_COUNTER, .most = COUNT_MAX},
     {NULL, 107, MEMBER(family_tally, cancelled), .kind = FIELD_FLAG},
+    {NULL, 108, MEMBER(family_tally, let_go_at), FIELD_TIME, .flags = FIELD_MAY_SKIP},
     {0},
 };
 
@@ -192,7 +193,7 @@ static void decode_body(struct reading *reading, struct record *record, struct r
         decode_part(reading, history_fields, &space->history);
         in->bad |= !history_change_is_sound(record->history);
     } else if (record->type == RECORD_FAMILY) {
-        space->family = (struct family_tally){0};
+        space->family = NEW_TALLY(0);
         record->family = &space->family;
         decode_part(reading, family_fields, &space->family);
         in->bad |= space->family.number == 0;

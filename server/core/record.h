@@ -22,7 +22,7 @@ enum record_type {
 enum {
     SETTINGS_MAX_BYTES =
         2 * NAME_MAX_BYTES + 12 * QUEUE_SETTINGS, /* of a record, but for a list of waits */
-    FAMILY_MAX_BYTES = 2 * NAME_MAX_BYTES + 64
+    FAMILY_MAX_BYTES = 2 * NAME_MAX_BYTES + 80
 };
 
 struct record {

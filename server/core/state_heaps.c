@@ -230,7 +230,7 @@ static bool is_failing(const struct job *job)
     if (job->lacks_zone || job->extra->attempt > (job->state == JOB_LEASED ? 1 : 0))
         return true;
     if (!job_schedule(job))
-        return job_family(job) && job_family(job)->failing && state_is_waiting(job->state);
+        return state_is_waiting(job->state) && job_has_failed_child(job);
 
     int64_t failure_us = job_more(job)->tally.last_failure.us;
     int64_t success_us = job_more(job)->tally.last_success.us;

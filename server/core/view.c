@@ -28,7 +28,7 @@ static const char *why_held(const struct job *job)
 
     if (status_is_held_by_pause(&status))
         return "job-paused";
-    return job_family(job) && !job_family(job)->failing ? "children" : "child-failed";
+    return job_has_failed_child(job) ? "child-failed" : "children";
 }
 
 const char *view_why(const struct job *job)

@@ -173,9 +173,9 @@ size_t call_log_bytes(const struct call *call)
     if (command->args[1].type == ARG_RECEIPT && command->args[1].flags & ARG_REPEATED)
         records = call->args.listed->len;
 
-    /* Whatever ends a child's delivery may change what its parent stores. */
+    /* Whatever ends a child's delivery may change what its parent stores, and pass on a cancel. */
     if (call->core->families.count > 0 && !(command->flags & COMMAND_GROWS))
-        bytes += FAMILY_MAX_BYTES;
+        bytes += (size_t)FAMILY_MAX_BYTES * (call->core->cancelled.head ? 2 : 1);
 
     /* Each receipt makes a record of its own, with the queue's name and the result in it. */
     bytes += call->request.words[0].size;

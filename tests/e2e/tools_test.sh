@@ -145,3 +145,22 @@ zero_from "$(grep -abo the-last-payload "$last" | cut -d: -f1)"
 check "salvage mentions a tail that it cut" says 'lost: perhaps changes after .* tail was cut.* 1 jobs' "$tool" salvage ending torn
 zero_from $(((56 + 40 + $(od -An -tu4 -j60 -N4 "$last") + 7) / 8 * 8))
 check "and an end between two frames" says 'lost: perhaps changes after .* 1 jobs' "$tool" salvage ending abrupt
+
+start_server --dir tree --segment-size 64kb
+cli ENQUEUE albums x ID album PAUSED >/dev/null
+for id in first second third; do
+    cli ENQUEUE resize "the-$id-payload" ID "$id" PARENT albums album >/dev/null
+done
+cli RESUME albums ID album >/dev/null
+cli TAKE resize NOACK >/dev/null
+cli SHUTDOWN >/dev/null
+wait "$server"
+check "a log with a tree is sound" says 'is sound.* 4 jobs in 2 queues: 3 waiting.* 1 done' "$tool" check tree
+LC_ALL=C sed -i 's/the-second-payload/THE-SECOND-PAYLOAD/' tree/segment-*
+check "and can be salvaged without a child" says 'lost: batch.* 3 jobs' "$tool" salvage tree pruned
+start_server --dir pruned
+cli TAKE resize NOACK >/dev/null
+check "which then holds its parent" says 'why child-failed .*children 2 children-done 2 .*children-removed 1 ' cli FAILING albums
+check "until it is skipped" says '^1 $' cli SKIPFAILED albums album
+check "and no longer" says '^albums album ' cli TAKE albums
+kill_server
