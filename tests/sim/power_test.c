@@ -37,6 +37,7 @@ struct world {
     bool contradicted;
     int64_t cuts;
     int64_t passes;
+    int64_t cuts_with_trees;
 };
 
 static uint64_t pick(struct world *world, uint64_t limit)
@@ -178,6 +179,7 @@ static bool live(struct world *world, uint64_t actions)
 
 static void end_life(struct world *world, bool cut_power)
 {
+    world->cuts_with_trees += cut_power && store_core(world->machine.store)->families.count > 0;
     machine_stop(&world->machine, false);
     world->machine.settings.test_clock_us += SECONDS(pick(world, 5));
     if (!cut_power)
@@ -247,22 +249,25 @@ static void cut_power_often(bool grows_trees, int64_t usual_cuts)
 {
     int64_t cuts = 0;
     int64_t passes = 0;
+    int64_t cuts_with_trees = 0;
 
     for (int64_t seed = from_environment("SIM_SEED", 1);
          cuts < from_environment("SIM_CUTS", usual_cuts); seed++) {
         struct world world;
 
         world_init(&world, (uint64_t)seed);
-        world.model.grows_trees = grows_trees;
+        g_array_index(world.snapshots, struct snapshot, 0).model.grows_trees = grows_trees;
         if (!run_lives(&world))
             fail_test("SIM_SEED=%" PRId64 ": %s", seed, world.failure.text);
         cuts += world.cuts;
         passes += world.passes;
+        cuts_with_trees += world.cuts_with_trees;
         world_fini(&world);
     }
     printf("# note: %" PRId64 " power cuts, among %" PRId64 " passes of compaction\n", cuts,
            passes);
     assert_true(passes > cuts / 10);
+    assert_true(!grows_trees || cuts_with_trees > cuts / 3);
 }
 
 static void nothing_confirmed_is_lost_and_nothing_acknowledged_returns(void **state)

@@ -113,10 +113,15 @@ static void make_enqueue(struct act *act, struct tree_request *request)
     job->maxlate_ms = pick(act, 4) ? 0 : pick_ms(act, 6000);
     pick_relatives(act, request);
     (request->form == FORM_JOBLOAD ? write_jobload : write_enqueue)(act, request);
-    add(request, " backoff 0 attempts %s%s%s", job->has_one_attempt ? "1" : "unlimited",
-        job->in_group ? " group ann" : "", job->kept ? " keep 1000000000" : "");
+
+    const char *unit = request->form == FORM_JOBLOAD ? "" : "ms";
+
+    add(request, " backoff 0 attempts %s%s", job->has_one_attempt ? "1" : "unlimited",
+        job->in_group ? " group ann" : "");
+    if (job->kept)
+        add(request, " keep 1000000000%s", unit);
     if (job->maxlate_ms)
-        add(request, " maxlate %d", job->maxlate_ms);
+        add(request, " maxlate %d%s", job->maxlate_ms, unit);
 }
 
 /* The start of the error that it must get, or NULL. */
