@@ -54,7 +54,7 @@ exec 9<>stalled
 worker=$!
 "$delayq" add noisy --id k --keep 1h --attempts 1 -- \
     'yes é | head -c 300001 >&2; sh -c "trap \"sleep 0.3; touch tidy; exit\" TERM; sleep 600 & wait"; true' >/dev/null
-check "a stalled log does not hold up a timeout" says '^dead timed out: (é )+' cli BRESULT noisy k
+check "a stalled log does not hold up a timeout" says '^dead timed out: \.\.\. ?(é )+' cli BRESULT noisy k
 check "all of the group has its grace" test -e tidy
 kill -HUP "$worker"
 check "SIGHUP is exit 0" wait "$worker"

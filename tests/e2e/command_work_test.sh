@@ -75,6 +75,58 @@ check "each run has a line" says '^5 $' grep -cE '^delayq: queue .*: (done|faile
 check "in which an id stays text" grep -qE '^delayq: queue more, job \$\(touch made\)\\n\\x1b, attempt 1: failed after .*s: exit status 3$' runs
 check "a failure of --on-failure is told" grep -q 'job flag, attempt 1: --on-failure failed: exit status 9' runs
 check "--shell takes no command" exits 2 timeout 5 "$delayq" work lines --shell -- bash
+check "nor one that would read as a queue" exits 2 timeout 5 "$delayq" work lines --shell ./handler
+
+noise='for i in $(seq 200); do echo "warning: line $i is ünusual"; done'
+check "a command's output is its error if it wrote no other" says '^dead exit status 1: only out $' \
+    result_of "$delayq" work one -- sh -c 'echo only out; exit 1'
+check "and not otherwise" says '^dead exit status 1: err $' result_of "$delayq" work one -- sh -c 'echo out; echo err >&2; exit 1'
+check "its lines are passed on as they are" grep -qx err worker.log
+check "a long error goes back further than a history" says 'line 120 .* FATAL disk full $' \
+    result_of "$delayq" work one -- sh -c "{ $noise; echo FATAL disk full; } >&2; exit 1"
+check "which has its end" says '"text":"exit status 1: \.\.\.[^"]*FATAL disk full(\\n)*"' "$delayq" history one k -n1 --json
+check "as does its table" says ' exit status 1: .*FATAL disk full $' "$delayq" history one k -n1
+check "and that of ls" says ' exit status 1: .*FATAL disk full $' "$delayq" ls one
+check "output past the largest result has its end kept too" says ' FATAL $' \
+    result_of "$delayq" work one -- sh -c 'yes | head -c 9000000; echo FATAL; exit 1'
+
+"$delayq" work lines --shell -j 2 >output 2>errors &
+worker=$!
+check "a shell's error has both streams" says '^dead exit status 1: out err $' in_shell lines both <<<'echo out; echo err >&2; exit 1'
+in_shell lines loud <<<"$noise >&2; echo FATAL; exit 1" >/dev/null
+check "of which neither crowds the other out" says 'FATAL.*line 200 ' "$delayq" history lines loud --json
+check "a run ends with its shell" says '^done $' \
+    in_shell lines parent <<<'(until [ -e go ]; do sleep 0.02; done; echo late; echo later >&2; touch lived) &'
+touch go
+check "and what it left in the background goes on" eventually test -e lived
+check "with its output in the log" eventually grep -qxF '[parent] later' errors
+"$delayq" add lines 'printf "one "; touch half; until [ -e whole ]; do sleep 0.02; done; printf line' --id slow >/dev/null
+eventually test -e half
+in_shell lines quick <<<'echo between' >/dev/null
+touch whole
+check "lines of jobs that run at once are whole, and named" eventually says '^\[quick\] between \[slow\] one line $' tail -n2 output
+kill "$worker"
+wait "$worker"
+
+# lapse ID OPTION...: a job whose worker took it and was never heard of again.
+lapse() {
+    cli ENQUEUE "$1" true ID "$@" >/dev/null
+    cli BTAKE "$1" LEASE 100ms TIMEOUT 10s >/dev/null
+    eventually says 'outcome lapsed' cli HISTORY "$1" "$1"
+}
+lapse retried KEEP 1h
+lapse nightly EVERY 1d DELAY 0 ATTEMPTS 1
+"$delayq" work retried nightly --shell --on-failure 'echo "$DELAYQ_ID $DELAYQ_ATTEMPT $(cat)" >>lapses' 2>/dev/null &
+worker=$!
+cli BRESULT retried retried TIMEOUT 10s >/dev/null
+check "the next worker tells of a lapse" says '^retried 1 lease expired: .* never answered $' cat lapses
+for runs in 1 2; do
+    "$delayq" run nightly nightly >/dev/null
+    eventually says " runs $runs " cli JOB nightly nightly
+done
+check "of a schedule with one attempt too, and once" says '^1 $' grep -c '^nightly 1 lease expired' lapses
+kill "$worker"
+wait "$worker"
 
 answer() {
     cli "$1" errors "$(cli BTAKE errors TIMEOUT 10s | sed -n 4p)" "${@:2}" >/dev/null

@@ -29,6 +29,24 @@ char *format_text(delayq_bytes bytes, size_t most)
     return g_string_free(g_string_append(text, at < bytes.size ? "..." : ""), false);
 }
 
+char *format_ends(delayq_bytes bytes, size_t most)
+{
+    while (bytes.size > 0 && bytes.data[bytes.size - 1] == '\n')
+        bytes.size--;
+
+    g_autofree char *whole = format_text(bytes, SIZE_MAX);
+    glong length = g_utf8_strlen(whole, -1);
+
+    if ((size_t)length <= most)
+        return g_steal_pointer(&whole);
+
+    glong kept_first = (glong)most * 2 / 5;
+    g_autofree char *start = g_utf8_substring(whole, 0, kept_first);
+
+    return g_strconcat(start, "...",
+                       g_utf8_offset_to_pointer(whole, length - (glong)most + kept_first), NULL);
+}
+
 char *format_name(delayq_bytes name)
 {
     GString *text = g_string_new(name.size ? "" : "\"\"");
@@ -77,6 +95,11 @@ static char *date_by(struct tm *(*split)(const time_t *, struct tm *), int64_t t
         !strftime(date, sizeof date, in_full ? "%a %F %T %Z" : "%F %T", &parts))
         return g_strdup_printf("%" PRId64, time_ms);
     return g_strdup(date);
+}
+
+char *format_date(int64_t time_ms)
+{
+    return date_by(localtime_r, time_ms, true);
 }
 
 char *format_time_as(int64_t time_ms, bool in_full)

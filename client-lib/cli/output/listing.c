@@ -70,8 +70,10 @@ static char *cell_of(const delayq_reply *map, const char *column)
         return format_run_length(map);
     if (strcmp(column, "due") == 0 && delayq_reply_number(delayq_reply_field(map, "remaining")) > 0)
         column = "ready-at";
-    return format_field(map, column,
-                        strcmp(column, "text") == 0 ? TEXT_CHARACTERS : CELL_CHARACTERS);
+    if (g_strv_contains(WORDS("text", "error"), column) && delayq_reply_field(map, column))
+        return format_ends(delayq_reply_text(delayq_reply_field(map, column)),
+                           strcmp(column, "text") == 0 ? TEXT_CHARACTERS : CELL_CHARACTERS);
+    return format_field(map, column, CELL_CHARACTERS);
 }
 
 void listing_add(struct listing *listing, delayq_bytes name, const delayq_reply *map)

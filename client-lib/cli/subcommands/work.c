@@ -1,8 +1,10 @@
 /* work: runs a command for each job. */
 #include "base/hide_password.h"
 #include "input/times.h"
+#include "output/format.h"
 #include "subcommands/subcommand.h"
 #include "worker/log.h"
+#include "worker/stream.h"
 #include "worker/task.h"
 
 #include <errno.h>
@@ -74,7 +76,8 @@ static void prepare_process(sigset_t *signals)
 
     /* A job holds four pipes, and twelve descriptors while it is being started. */
     getrlimit(RLIMIT_NOFILE, &files);
-    files.rlim_cur = MAX(files.rlim_cur, MIN(files.rlim_max, 64 + 12 * (rlim_t)jobs));
+    files.rlim_cur =
+        MAX(files.rlim_cur, MIN(files.rlim_max, 64 + STREAMS_FOLLOWED_MOST + 12 * (rlim_t)jobs));
     setrlimit(RLIMIT_NOFILE, &files);
     log_start();
 }
@@ -103,12 +106,31 @@ static delayq_status start(const struct invocation *invocation, struct task *tas
                                  task, &options, executor);
 }
 
+/* Queues may have any name, so one that is also a program is only warned of. */
+static enum exit_code check_shell_queues(const struct invocation *invocation)
+{
+    for (int i = 1; invocation->before_dashes != 0 && i < invocation->count; i++) {
+        const char *word = invocation->operands[i];
+        g_autofree char *program = g_find_program_in_path(word);
+        g_autofree char *shown = format_name(delayq_str(word));
+
+        if (g_str_has_prefix(word, "./") || (program && strchr(word, '/')))
+            return complain(EXIT_USAGE,
+                            "--shell runs each payload, and so takes no COMMAND such as "
+                            "'%s'. If that is a queue, put -- before the queues",
+                            shown);
+        if (program)
+            complain(EXIT_OK, "warning: with --shell, '%s' is a queue, and is not run", shown);
+    }
+    return EXIT_OK;
+}
+
 static enum exit_code check_command(const struct invocation *invocation, char **command)
 {
     if (shell && invocation->before_dashes > 0 && invocation->before_dashes < invocation->count)
         return complain(EXIT_USAGE, "--shell runs each payload, and so takes no COMMAND");
     if (shell)
-        return EXIT_OK;
+        return check_shell_queues(invocation);
     if (!command[0] || (fair && invocation->before_dashes < 0))
         return complain(EXIT_USAGE, "usage: delayq work [OPTION...] %s, or QUEUE... --shell",
                         work_command.operands);
@@ -127,7 +149,8 @@ static enum exit_code check_command(const struct invocation *invocation, char **
 
 static enum exit_code run_work(const struct invocation *invocation)
 {
-    struct task task = {.command = shell ? NULL : invocation->operands + count_queues(invocation),
+    struct task task = {.client = invocation->client,
+                        .command = shell ? NULL : invocation->operands + count_queues(invocation),
                         .on_failure = on_failure};
     guint64 status_number = 0;
     delayq_executor_options options = DELAYQ_EXECUTOR_OPTIONS_INIT;
@@ -166,11 +189,12 @@ const struct subcommand work_command = {
         "The command gets the payload on standard input, and DELAYQ_QUEUE, DELAYQ_ID,\n"
         "DELAYQ_GROUP, DELAYQ_ATTEMPT and DELAYQ_DUE (Unix ms) in its environment. Exit 0\n"
         "acknowledges the job, with standard output as its result. Anything else fails the\n"
-        "attempt, with the end of standard error. On SIGTERM or SIGINT, what runs is finished.\n"
+        "attempt, with the end of what it wrote. On SIGTERM or SIGINT, what runs is finished.\n"
         "The pause of --pause-on lasts as the last line of output says (30 or 30s), or else 1m.\n"
         "A child also gets DELAYQ_PARENT_QUEUE and DELAYQ_PARENT_ID. A line that the command\n"
         "writes to descriptor 3 is the job's progress, and the next attempt's DELAYQ_PROGRESS.\n"
         "DELAYQ_URL reaches the command without its password; delayq itself still logs in.\n"
+        "--on-failure hears of a worker that died only when the job is next delivered.\n"
         "Each run gets a line on standard error. With --shell, give only queues.",
     .least = 1,
     .most = INT_MAX,

@@ -1,7 +1,7 @@
 #include "worker/child_process.h"
 
-#include "worker/log.h"
 #include "worker/progress_lines.h"
+#include "worker/stream.h"
 
 #include <errno.h>
 #include <glib-unix.h>
@@ -12,7 +12,6 @@
 #define GRACE_US (5 * G_USEC_PER_SEC) /* between SIGTERM and SIGKILL */
 
 enum {
-    ERROR_TAIL_BYTES = 4000, /* leaves room for the cause within the 4 KiB that the server keeps */
     LOOK_EVERY_MS = 50,
     PROGRESS_FILENO = 3,
     PIPES = 4
@@ -23,7 +22,7 @@ struct child {
     struct pollfd pipes[PIPES]; /* by the child's descriptor; -1 once closed */
     delayq_bytes input;         /* what is left of it */
     GString *output;
-    GString *errors;
+    struct stream *streams[STDERR_FILENO + 1]; /* by descriptor, for output and errors */
     struct progress_lines progress;
     const char *stopped; /* why, or NULL */
     int64_t kill_at_us;
@@ -77,13 +76,9 @@ static bool collect(struct child *child, int which)
         progress_lines_add(&child->progress, piece, (size_t)size);
         return true;
     }
-    log_write(which, piece, (size_t)size);
-    if (which == STDERR_FILENO) {
-        g_string_append_len(child->errors, piece, size);
-        g_string_erase(child->errors, 0, MAX((gssize)child->errors->len - ERROR_TAIL_BYTES, 0));
-    } else if (child->output->len <= RESULT_MAX_BYTES) {
+    stream_add(child->streams[which], piece, (size_t)size);
+    if (which == STDOUT_FILENO && child->output->len <= RESULT_MAX_BYTES)
         g_string_append_len(child->output, piece, size);
-    }
     return true;
 }
 
@@ -104,8 +99,7 @@ static void enforce(struct child *child, const delayq_run *run, int64_t deadline
             kill(-child->pid, SIGKILL);
     } else if (delayq_run_is_cancelled(run) || now_us >= deadline_us) {
         child->cancelled = now_us < deadline_us;
-        child->stopped =
-            child->cancelled ? "the job was cancelled, lost or handed back" : "timed out";
+        child->stopped = child->cancelled ? CANCELLED_CAUSE : "timed out";
         child->kill_at_us = now_us + GRACE_US;
         kill(-child->pid, SIGTERM);
         kill(-child->pid, SIGCONT);
@@ -126,24 +120,40 @@ static int supervise(struct child *child, delayq_run *run, int64_t deadline_us)
         enforce(child, run, deadline_us);
         progress_lines_save(&child->progress, run);
     }
-    for (int which = 0; which < PIPES; which++) {
-        for (int pieces = 0; which != STDIN_FILENO && pieces < 16 && collect(child, which);)
+    for (int which = STDOUT_FILENO; which < PIPES; which++) {
+        for (int pieces = 0; pieces < 16 && collect(child, which);)
             pieces++;
-        close_pipe(child, which);
     }
+    close_pipe(child, STDIN_FILENO);
+    close_pipe(child, PROGRESS_FILENO);
     progress_lines_finish(&child->progress, run);
     return child->status;
 }
 
+/* Returns the stream's tail. */
+static GString *finish_stream(struct child *child, int which)
+{
+    struct stream *stream = child->streams[which];
+    GString *tail = g_string_new_len(stream->tail->str, (gssize)stream->tail->len);
+
+    stream_end_line(stream);
+    if (child->pipes[which].fd >= 0)
+        stream_follow(stream, child->pipes[which].fd);
+    stream_free(stream);
+    return tail;
+}
+
 struct child_end child_end_of(char *failure)
 {
-    return (struct child_end){failure, false, g_string_new(""), g_string_new(""), 0};
+    return (struct child_end){failure,          false, g_string_new(""), g_string_new(""),
+                              g_string_new(""), 0};
 }
 
 void child_end_fini(struct child_end *end)
 {
     g_free(end->failure);
     g_string_free(end->output, true);
+    g_string_free(end->last_output, true);
     g_string_free(end->errors, true);
 }
 
@@ -187,16 +197,18 @@ struct child_end child_run(const struct child_plan *plan, delayq_run *run)
         g_unix_set_fd_nonblocking(child.pipes[which].fd, true, NULL);
     }
     child.output = g_string_new("");
-    child.errors = g_string_new("");
+    child.streams[STDOUT_FILENO] = stream_new(STDOUT_FILENO, plan->label);
+    child.streams[STDERR_FILENO] = stream_new(STDERR_FILENO, plan->label);
 
     int status =
         supervise(&child, run,
                   plan->timeout_ms ? g_get_monotonic_time() + plan->timeout_ms * 1000 : INT64_MAX);
 
-    /* The worker's own next line must start a line. */
-    if (child.errors->len > 0 && child.errors->str[child.errors->len - 1] != '\n')
-        log_write(STDERR_FILENO, "\n", 1);
-    return (struct child_end){failure_of(&child, status), child.cancelled, child.output,
-                              child.errors,
-                              !child.stopped && WIFEXITED(status) ? WEXITSTATUS(status) : 0};
+    return (struct child_end){.failure = failure_of(&child, status),
+                              .was_cancelled = child.cancelled,
+                              .output = child.output,
+                              .last_output = finish_stream(&child, STDOUT_FILENO),
+                              .errors = finish_stream(&child, STDERR_FILENO),
+                              .exit_status =
+                                  !child.stopped && WIFEXITED(status) ? WEXITSTATUS(status) : 0};
 }
