@@ -69,6 +69,12 @@ lines '{"queue":"q","settings":{}}'
 check "nothing is removed unasked" writes_nothing says 'q keeps 3 schedules that the file lacks' apply
 check "--prune removes schedules" says '^remove q a \(once the run that is under way has ended\) remove q due remove q far 0 added, 0 changed, 3 removed' apply --prune
 check "once" writes_nothing says '0 removed' apply --prune
+lines "$hourly"
+check "one that is still running can be put back" says '^add q a: payload one, cron .0 [^:]*now stays\) 1 added' apply
+check "once" writes_nothing says '0 added, 0 changed' apply
+lines '{"queue":"q","settings":{}}'
+check "and pruned again" says ' 1 removed' apply --prune
+check "which schedules tells" says ' running its last ' "$delayq" schedules q
 check "the run goes on" says '^1 $' cli EXTEND q "$receipt"
 cli ACK q "$receipt" >/dev/null
 check "and then its schedule is gone" says '^ $' cli SCHEDULES q
@@ -100,6 +106,16 @@ check "every bad line is named, and nothing changes" writes_nothing says \
 check "with status 1" exits 1 apply
 lines "$settings" "${hourly/one/$(printf %070000d 1)}" "${hourly/\"a/\"b}"
 check "so is one that is too large" writes_nothing says 'line 2: .*max-payload.* 1 problem;' apply
+lines '{"queue":"q","id":"1","corn":"@daily","payload":""}' \
+    '{"queue":"q","id":"2","cron":"@daily","maxwait":"1m","payload":""}' \
+    '{"queue":"q","id":"3","cron":"61 * * * *"}' \
+    '{"queue":"q","id":"4","cron":"@daily","catchup":"maybe"}'
+check "each fault is named for what it is" writes_nothing says \
+    'line 1: "corn" is no field.* line 2: "maxwait" is for.* line 3: "payload" is missing .*line 3: .*61.* line 4: "payload" is missing, and "catchup"' apply
+lines '{"queue":"q","id":"1","cron":"@daily","paused":true,"payload":"it'\''s"}'
+check "what is added is shown whole, with quotes escaped" says "^add q 1: payload 'it\\\\'s', cron @daily, tz UTC, paused 1 " apply --dry-run
+lines ''
+check "an empty file is an error" exits 1 apply --prune
 lines '{' '  "queue": "q"' '}'
 check "pretty-printed JSON makes one complaint" says 'line 1: .*jq -c.* 1 problem;' apply
 

@@ -1,5 +1,7 @@
 #include "apply/declarations.h"
 
+#include "output/format.h"
+
 #include <inttypes.h>
 
 enum {
@@ -180,6 +182,8 @@ static char *add_schedule(struct declared_queue *queue, int64_t number, json_t *
     if (!options_are_periodic(options))
         return g_strdup("it has no \"cron\" or \"every\"; apply takes settings and schedules, "
                         "and 'delayq import' other jobs");
+    if (json_object_get(options, "maxwait"))
+        return g_strdup("\"maxwait\" is for debouncing a one-shot job, and a schedule has none");
     if (!id.data)
         return g_strdup("a schedule needs an \"id\"");
     if (earlier)
@@ -189,6 +193,21 @@ static char *add_schedule(struct declared_queue *queue, int64_t number, json_t *
     struct declaration *declaration = declare(queue->schedules, number, options, "id");
 
     g_hash_table_insert(queue->by_id, declaration->name, declaration);
+    return NULL;
+}
+
+/* Before all else, since a misspelt field also reads as one that is missing. */
+static char *find_unknown_field(json_t *options, const struct fields *fields)
+{
+    for (void *at = json_object_iter(options); at; at = json_object_iter_next(options, at)) {
+        const char *name = json_object_iter_key(at);
+
+        if (fields_kind(fields, name) == FIELD_UNKNOWN && strcmp(name, "payload") != 0) {
+            g_autofree char *shown = format_text(delayq_str(name), 80);
+
+            return g_strdup_printf("\"%s\" is no field of a schedule", shown);
+        }
+    }
     return NULL;
 }
 
@@ -204,6 +223,7 @@ static char *read_schedule(struct declared_queue *queue, int64_t number, const G
     char *problem = read_words(given, command, exported ? 2 : 3, exported ? NULL : fields);
     g_autoptr(json_t) options = exported ? definition_in(given, fields) : json_incref(given);
 
+    problem = problem ? problem : find_unknown_field(options, fields);
     return problem ? problem : add_schedule(queue, number, options);
 }
 
@@ -278,13 +298,15 @@ static bool read_line(struct declarations *declarations, const struct text_file 
     bool goes_on = !line.is_unfinished && first != '[';
     g_autofree char *problem = NULL;
 
+    if (line.only_lacks_payload)
+        declarations_refuse(declarations, file->number, line.problem);
     if (first == '[')
         problem = g_strdup("this is a JSON array; give one object on each line, as "
                            "\"jq -c '.[]'\" does");
     else if (line.is_unfinished)
         problem = g_strdup("the JSON is cut short or goes on past the line's end; give one "
                            "object on each line, as \"jq -c .\" does");
-    else if (!line.problem)
+    else if (!line.problem || line.only_lacks_payload)
         problem = read_good_line(declarations, file->number, &line);
     else if (!read_bare_queue(declarations, file))
         problem = g_strdup(line.problem);

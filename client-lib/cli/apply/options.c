@@ -1,6 +1,7 @@
 #include "apply/options.h"
 
 #include "input/times.h"
+#include "input/zones.h"
 #include "output/format.h"
 
 #include <inttypes.h>
@@ -190,26 +191,18 @@ json_t *options_normalise(const json_t *options, const struct fields *fields)
 /* The server keeps a zone that stands in front of the expression as the job's. */
 static void normalise_cron(json_t *options)
 {
-    static GRegex *zone_in_front;
     static GRegex *spaces;
     const char *text = options_get(options, "cron").data;
+    g_autofree char *zone = zone_in_front(text, &text);
 
     if (!text)
         return;
-    if (!spaces) {
-        zone_in_front = g_regex_new("^\\s*(?:CRON_)?TZ\\s*=\\s*['\"]?([^\\s'\"]+)['\"]?",
-                                    G_REGEX_RAW | G_REGEX_CASELESS, 0, NULL);
+    if (!spaces)
         spaces = g_regex_new("\\s+", G_REGEX_RAW, 0, NULL);
-    }
-
-    g_auto(GStrv) parts = g_regex_split(zone_in_front, text, 0);
-    bool has_zone = g_strv_length(parts) == 3;
-
-    if (has_zone)
-        options_put(options, "tz", delayq_str(parts[1]));
+    if (zone)
+        options_put(options, "tz", delayq_str(zone));
     put_text(options, "cron",
-             g_strstrip(
-                 g_regex_replace_literal(spaces, has_zone ? parts[2] : text, -1, 0, " ", 0, NULL)));
+             g_strstrip(g_regex_replace_literal(spaces, text, -1, 0, " ", 0, NULL)));
 }
 
 json_t *options_normalise_job(const json_t *options, const struct fields *fields)

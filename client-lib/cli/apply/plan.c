@@ -352,7 +352,8 @@ static void resolve_times(json_t *wanted, const struct declaration *line, const 
     }
 }
 
-static void judge_new(struct step *step, const struct planner *planner, json_t *wanted)
+static void judge_new(struct step *step, const struct planner *planner,
+                      const struct declaration *line, json_t *wanted)
 {
     int64_t until_ms = INT64_MAX;
 
@@ -363,6 +364,8 @@ static void judge_new(struct step *step, const struct planner *planner, json_t *
     }
     step->action = ACTION_ADD;
     step->after = json_incref(wanted);
+    for (const char *const *name = WORDS("delay", "paused"); *name; name++)
+        json_object_set(wanted, *name, json_object_get(line->options, *name));
     if (json_object_get(wanted, "times") && !json_object_get(wanted, "keep"))
         step->note = "once it has ended and is gone, apply adds it again; \"keep\" prevents that";
 }
@@ -383,6 +386,16 @@ static const char *note_on(const struct step *step, const struct declaration *li
     return changes && field_is(map, "state", "leased") ? "the run that is under way goes on" : NULL;
 }
 
+/* Whether plan_removal's definition waits for the delivery to end. */
+static bool is_pruned(const json_t *map)
+{
+    int64_t until_ms;
+    int64_t long_ago_ms;
+
+    return options_read_time(options_get(map, REPLACEMENT_PREFIX "until").data, &until_ms) &&
+           options_read_time(LONG_AGO, &long_ago_ms) && until_ms == long_ago_ms;
+}
+
 static void judge_present(struct step *step, const struct planner *planner,
                           const struct declaration *line, json_t *wanted, const delayq_reply *job)
 {
@@ -396,10 +409,16 @@ static void judge_present(struct step *step, const struct planner *planner,
                             "a job that is not periodic has this id; cancel it, or take another");
         return;
     }
-    compare(step, wanted, present, wanted);
-    compare(step, present, present, wanted);
-    step->note = note_on(step, line, map);
-    if (step->action == ACTION_CHANGE)
+    if (is_pruned(map)) {
+        step->action = ACTION_ADD;
+        step->after = json_incref(wanted);
+        step->note = "it was to be removed after the run that is under way, and now stays";
+    } else {
+        compare(step, wanted, present, wanted);
+        compare(step, present, present, wanted);
+        step->note = note_on(step, line, map);
+    }
+    if (step->action != ACTION_NONE)
         add_words(step, WORDS("REPLACE"));
 }
 
@@ -420,7 +439,7 @@ static void plan_schedule(struct plan *plan, const struct planner *planner,
     add_bytes(step, options_get(line->options, "payload"));
     add_options(step, line->options, fields);
     if (delayq_batch_status(batch, at) == DELAYQ_NONE)
-        judge_new(step, planner, wanted);
+        judge_new(step, planner, line, wanted);
     else
         judge_present(step, planner, line, wanted, delayq_batch_reply(batch, at));
 }

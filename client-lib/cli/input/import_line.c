@@ -2,6 +2,7 @@
 
 #include "base/json.h"
 #include "input/times.h"
+#include "input/zones.h"
 #include "output/format.h"
 #include "output/schedule_hints.h"
 
@@ -369,6 +370,34 @@ static void read_job(struct import_line *line, json_t *object, const struct impo
         add_options(line, command, object, &context->job_options, !exported);
 }
 
+/* The zone in front of an expression is also that of the line's times. */
+static void imply_zone(json_t *object)
+{
+    g_autofree char *zone = zone_in_front(json_string_value(json_object_get(object, "cron")), NULL);
+
+    if (zone && !has_field(object, "tz"))
+        json_object_set_new(object, "tz", json_string(zone));
+}
+
+/* A line without a payload is read on, so that its other faults are found too. */
+static void read_whole_job(struct import_line *line, json_t *object,
+                           const struct import_context *context)
+{
+    bool lacks_payload = !has_field(object, "payload") && !json_object_get(object, "state") &&
+                         !json_object_get(object, "due");
+
+    if (lacks_payload)
+        json_object_set_new(object, "payload", json_string(""));
+    imply_zone(object);
+    read_job(line, object, context);
+
+    g_autofree char *other = lacks_payload ? line->problem : NULL;
+
+    line->only_lacks_payload = lacks_payload && !other;
+    if (lacks_payload)
+        line->problem = g_strjoin(", and ", "\"payload\" is missing", other, NULL);
+}
+
 static void warn_of_spaces(struct import_line *line, const json_t *object, const char *field)
 {
     const char *name = json_string_value(json_object_get(object, field));
@@ -420,7 +449,7 @@ struct import_line import_line_read(const char *text, size_t size,
     } else if (json_object_get(object, "settings")) {
         read_settings(&line, object, &context->queue_settings);
     } else if (object) {
-        read_job(&line, object, context);
+        read_whole_job(&line, object, context);
     }
     return line;
 }

@@ -11,6 +11,9 @@ struct import_line {
     bool is_unfinished; /* it ends before its JSON does */
     char *problem;      /* NULL for a good line */
     char *warning;      /* may be NULL */
+
+    /* The line is bad, but its command is whole, with an empty payload, and can be checked. */
+    bool only_lacks_payload;
 };
 
 /* What the lines of one import share. */

@@ -2,6 +2,7 @@
 
 #include "base/errors.h"
 #include "input/times.h"
+#include "input/zones.h"
 
 delayq_status server_options_fetch(struct server_options *options, delayq_client *client,
                                    const char *command)
@@ -40,6 +41,14 @@ const char *server_options_text(const struct server_options *options, const char
             return options->values[i].text;
     }
     return NULL;
+}
+
+void server_options_imply_zone(const struct server_options *options, const char *cron)
+{
+    for (size_t i = 0; i < options->fields.count; i++) {
+        if (strcmp(options->fields.items[i].name, "tz") == 0 && !options->values[i].text)
+            options->values[i].text = zone_in_front(cron, NULL);
+    }
 }
 
 static bool append_value(GPtrArray *words, const struct field *field, const char *text,

@@ -20,6 +20,9 @@ delayq_status server_options_fetch(struct server_options *options, delayq_client
                                    const char *command);
 void server_options_fini(struct server_options *options);
 
+/* Makes a zone in front of the expression, which may be NULL, the value of a --tz not given. */
+void server_options_imply_zone(const struct server_options *options, const char *cron);
+
 /* The value as it was typed, or NULL. */
 const char *server_options_text(const struct server_options *options, const char *name);
 

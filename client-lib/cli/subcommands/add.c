@@ -159,6 +159,7 @@ static enum exit_code run_add(const struct invocation *invocation)
     const char *cron = server_options_text(invocation->server_options, "cron");
     g_autofree char *warning = cron ? schedule_warning(cron) : NULL;
 
+    server_options_imply_zone(invocation->server_options, cron);
     if (!server_options_append(invocation->server_options, invocation->operands[0], options))
         return EXIT_REFUSED;
     if (warning)

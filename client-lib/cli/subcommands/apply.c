@@ -28,10 +28,12 @@ struct report {
 
 static void append_text(GString *line, const char *before, delayq_bytes text, size_t most)
 {
-    g_autofree char *shown = format_text(text, most);
-    const char *quote = !shown[0] || strpbrk(shown, " ,") ? "'" : "";
+    g_autofree char *plain = format_text(text, most);
+    g_autoptr(GString) shown = g_string_new(plain);
+    const char *quote = !plain[0] || strpbrk(plain, " ,'") ? "'" : "";
 
-    g_string_append_printf(line, "%s%s%s%s", before, quote, shown, quote);
+    g_string_replace(shown, "'", "\\'", 0);
+    g_string_append_printf(line, "%s%s%s%s", before, quote, shown->str, quote);
 }
 
 static void append_value(GString *line, const char *before, delayq_bytes value)
@@ -224,8 +226,10 @@ static enum exit_code apply(const struct invocation *invocation, struct declarat
         return complain(complain_of(invocation->client, status), "nothing was changed");
     if (declarations_complain(declarations))
         return EXIT_REFUSED;
+
+    /* It is what a command that failed leaves in a pipe, or in a file that it was to write. */
     if (plans->len == 0)
-        complain(EXIT_OK, "warning: the file is empty");
+        return complain(EXIT_REFUSED, "the file is empty; nothing was changed");
     return carry_out(invocation, plans);
 }
 
@@ -258,8 +262,8 @@ const struct subcommand apply_command = {
         "The file has lines as for import, and - is standard input:\n"
         "  {\"queue\":\"reports\",\"settings\":{\"concurrency\":2}}\n"
         "  {\"queue\":\"reports\",\"id\":\"daily\",\"cron\":\"0 8 * * *\",\"payload\":\"sales\"}\n"
-        "If any line is bad, nothing changes. A schedule keeps its pause and history, a run that\n"
-        "is under way goes on, and a setting that the file does not name stays as it is.",
+        "If any line is bad, or there is none, nothing changes. A schedule keeps its pause and\n"
+        "history, a run under way goes on, and a setting that the file does not name stays.",
     .least = 1,
     .most = 1,
     .has_json = true,
