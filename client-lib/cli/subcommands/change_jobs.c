@@ -1,4 +1,4 @@
-/* cancel, run, retry, skip-failed and purge: each changes jobs, and says how many. */
+/* cancel, retry, skip-failed and purge: each changes jobs, and says how many. */
 #include "base/json.h"
 #include "input/names.h"
 #include "output/format.h"
@@ -64,25 +64,6 @@ const struct subcommand cancel_command = {.name = "cancel",
                                           .has_json = true,
                                           .options = cancel_options,
                                           .run = run_cancel};
-
-static enum exit_code run_now(const struct invocation *invocation)
-{
-    int64_t count = 0;
-    enum exit_code code = call_for_each_id(invocation, delayq_run_now, "delayed job", &count);
-
-    return print_count(invocation, "triggered", count, code);
-}
-
-const struct subcommand run_command = {
-    .name = "run",
-    .operands = "QUEUE ID...",
-    .summary = "Make delayed jobs ready now, even paused ones",
-    .details = "A schedule gets an extra run, and its next stays where it is. A worker must still\n"
-               "take the job, and the pauses and limits of its queue and group hold.",
-    .least = 2,
-    .most = INT_MAX,
-    .has_json = true,
-    .run = run_now};
 
 static char *group;
 static gboolean retry_all;

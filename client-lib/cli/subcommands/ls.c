@@ -9,6 +9,7 @@ enum {
 static char *state;
 static char *group;
 static int limit = 100;
+static bool cut; /* a job past the limit has been seen */
 
 static const GOptionEntry ls_options[] = {
     TEXT_OPTION("state", &state, "Only delayed, ready, leased, dead, done or expired jobs",
@@ -21,11 +22,14 @@ static const GOptionEntry ls_options[] = {
 /* A job can change state between two requests, or come twice in a scan. */
 static void add_jobs(struct listing *listing, const delayq_reply *jobs, GHashTable *seen)
 {
-    for (size_t i = 0; i < delayq_reply_count(jobs) && listing->rows < limit; i++) {
+    for (size_t i = 0; i < delayq_reply_count(jobs) && !cut; i++) {
         const delayq_reply *job = delayq_reply_item(jobs, i);
         delayq_bytes id = delayq_reply_text(delayq_reply_field(job, "id"));
 
-        if (g_hash_table_add(seen, g_bytes_new(id.data, id.size)))
+        if (!g_hash_table_add(seen, g_bytes_new(id.data, id.size)))
+            continue;
+        cut = listing->rows == limit;
+        if (!cut)
             listing_add(listing, id, job);
     }
 }
@@ -37,8 +41,7 @@ static delayq_status list_state(struct listing *listing, const struct invocation
     size_t count = (size_t)MIN(limit, PAGE_JOBS);
     delayq_status status = DELAYQ_OK;
 
-    for (uint64_t cursor = 0, pages = 0; !status && listing->rows < limit && (cursor || pages == 0);
-         pages++) {
+    for (uint64_t cursor = 0, pages = 0; !status && !cut && (cursor || pages == 0); pages++) {
         g_autoptr(delayq_reply) jobs = NULL;
 
         status = group
@@ -100,7 +103,6 @@ static enum exit_code run_ls(const struct invocation *invocation)
     if (!status)
         status = list_state(&listing, invocation, state, seen);
 
-    bool cut = listing.rows == limit;
     enum exit_code code = listing_finish(&listing, invocation->client, status, "no jobs");
 
     if (cut && !code && fflush(stdout) == 0)
