@@ -203,8 +203,7 @@ static bool read_user(struct crontab_line *line, const char **text)
 {
     const char *user = line->user = take_word(text);
 
-    return (user[0] && user[0] != '-' &&
-            !user[strspn(user, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._-")]) ||
+    return (user[0] && user[0] != '-' && !user[strspn(user, USER_LETTERS)]) ||
            reject_word(line, user, "user name");
 }
 

@@ -3,6 +3,8 @@
 
 #include "base/prelude.h"
 
+#define USER_LETTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._-"
+
 enum crontab_kind {
     CRONTAB_BLANK, /* or a comment */
     CRONTAB_VARIABLE,

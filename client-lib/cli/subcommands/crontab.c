@@ -1,12 +1,15 @@
 /* crontab: turns a crontab into a file for apply. */
 #include "base/json.h"
+#include "input/program_name.h"
 #include "input/text_file.h"
 #include "input/times.h"
+#include "input/zones.h"
 #include "output/cron_script.h"
 #include "output/format.h"
 #include "subcommands/subcommand.h"
 
 #include <inttypes.h>
+#include <pwd.h>
 
 static gboolean user_column;
 static char *given_zone;
@@ -23,11 +26,11 @@ static const GOptionEntry crontab_options[] = {
 
 struct conversion {
     const char *queue;
-    const char *zone; /* NULL if the machine's has no name */
+    const char *zone;      /* NULL if the machine's has no name */
+    const char *cron_zone; /* NULL while no CRON_TZ is in force */
     const char *maxlate;
     char **variables;
-    GHashTable *commands; /* how many lines each has */
-    GHashTable *ids;      /* how often each has been made so far */
+    GHashTable *ids; /* how often each has been made so far */
     GString *output;
     int64_t line_number;
     bool failed;
@@ -44,28 +47,24 @@ static void refuse(struct conversion *conversion, const char *problem)
     complain(EXIT_REFUSED, "line %" PRId64 ": %s", conversion->line_number, problem);
 }
 
-/* NULL for a rule such as CET-1CEST, or a file outside the system's zones. */
-static char *machine_zone(void)
+/* NULL, after a complaint, if there is no such zone. */
+static const char *find_zone(const char *place, const char *name)
 {
-    g_autoptr(GTimeZone) local = g_time_zone_new_local();
-    const char *name = g_getenv("TZ") ? g_getenv("TZ") : g_time_zone_get_identifier(local);
-    g_autofree char *target = g_file_read_link(name + (name[0] == ':'), NULL);
-    const char *directory;
+    g_autofree char *shown = format_text(delayq_str(name), 80);
 
-    name = target && !strstr(name, "zoneinfo/") ? target : name + (name[0] == ':');
-    if ((directory = strstr(name, "zoneinfo/")))
-        name = directory + strlen("zoneinfo/");
-    if (name[0] == '/' || strchr(name, ','))
-        return NULL;
-    return g_strdup(name[0] && strcmp(name, "UTC0") != 0 ? name : "UTC");
+    if (!zone_find(name))
+        complain(EXIT_REFUSED, "%s: this machine's tzdata has no zone '%s'; %s", place, shown,
+                 strchr(name, '#') ? "a comment needs a line of its own"
+                                   : "use a name such as Europe/Berlin");
+    return zone_find(name);
 }
 
-/* Empty if none is in force. */
-static const char *cron_zone(const struct conversion *conversion)
+static void set_zone(struct conversion *conversion, const char *name)
 {
-    const char *zone = g_environ_getenv(conversion->variables, "CRON_TZ");
+    g_autofree char *place = g_strdup_printf("line %" PRId64, conversion->line_number);
 
-    return zone ? zone : "";
+    conversion->cron_zone = name[0] ? find_zone(place, name) : NULL;
+    conversion->failed |= name[0] && !conversion->cron_zone;
 }
 
 static void set_variable(struct conversion *conversion, const struct crontab_line *line)
@@ -75,59 +74,53 @@ static void set_variable(struct conversion *conversion, const struct crontab_lin
              " is not carried over: no mail is sent. See 'delayq history' and 'work --on-failure'");
     if (strcmp(line->name, "RANDOM_DELAY") == 0)
         warn(conversion, line->name, " is not carried over: \"spread\" does the like");
-    if (strcmp(line->name, "TZ") == 0 && !cron_zone(conversion)[0])
+    if (strcmp(line->name, "CRON_TZ") == 0)
+        set_zone(conversion, line->value);
+    if (strcmp(line->name, "TZ") == 0 && !conversion->cron_zone)
         warn(conversion, line->name, " is only for the commands; CRON_TZ sets the schedules' zone");
     conversion->variables = g_environ_setenv(conversion->variables, line->name, line->value, true);
 }
 
-/* Counts one more, and returns how many there are now. */
-static unsigned count_in(GHashTable *counts, const char *key)
-{
-    unsigned count = GPOINTER_TO_UINT(g_hash_table_lookup(counts, key)) + 1;
-
-    g_hash_table_insert(counts, g_strdup(key), GUINT_TO_POINTER(count));
-    return count;
-}
-
-/* The program's name, for people, and a digest of what is run and by whom. */
-static char *id_of_command(const struct crontab_line *job)
-{
-    const char *command = job->command;
-    g_autofree char *word = g_strndup(command, strcspn(command, " \t;|&<>"));
-    g_autofree char *program = g_path_get_basename(word);
-    g_autofree char *whole = g_strjoin("\n", job->user ? job->user : "", command, job->input, NULL);
-    g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, whole, -1);
-    const char *name = g_strcanon(program, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._-", '_');
-
-    name += strspn(name, "._-");
-    return g_strdup_printf("%.32s-%.10s", name[0] ? name : "job", digest);
-}
-
 /*
- * A job keeps its id, and so its history and pause, when its line moves or gets another time. Only
- * a command that stands on several lines is told apart by its times.
+ * The program's name, for people, and a digest of the line. No other line has a part in it, so a
+ * line that is left alone keeps its id. Only lines that are alike have to be numbered.
  */
 static char *make_id(struct conversion *conversion, const struct crontab_line *job)
 {
-    g_autofree char *plain = id_of_command(job);
+    g_autofree char *name = program_name(job->command);
+    g_autofree char *whole =
+        g_strjoin("\n", job->schedule, job->user ? job->user : "", job->command, job->input, NULL);
+    g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, whole, -1);
+    char *id = g_strdup_printf("%.32s-%.10s", name, digest);
+    unsigned count = GPOINTER_TO_UINT(g_hash_table_lookup(conversion->ids, id)) + 1;
+    char *numbered = count > 1 ? g_strdup_printf("%s-%u", id, count) : g_strdup(id);
 
-    if (GPOINTER_TO_UINT(g_hash_table_lookup(conversion->commands, plain)) == 1)
-        return g_steal_pointer(&plain);
-
-    g_autofree char *when = g_strjoin("\n", job->schedule, cron_zone(conversion), NULL);
-    g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, when, -1);
-    g_autofree char *id = g_strdup_printf("%s-%.6s", plain, digest);
-    unsigned count = count_in(conversion->ids, id);
-
-    return count > 1 ? g_strdup_printf("%s-%u", id, count) : g_steal_pointer(&id);
+    g_hash_table_insert(conversion->ids, id, GUINT_TO_POINTER(count));
+    if (count > 1)
+        warn(conversion, "it repeats an earlier line",
+             ", so their ids go by their order; end one with a # comment to tell them apart");
+    return numbered;
 }
 
-static json_t *begin_line(const struct conversion *conversion)
+static bool is_command(const char *word)
 {
-    json_t *object = json_object();
+    g_autofree char *program = g_find_program_in_path(word);
 
-    json_put_bytes(object, "queue", delayq_str(conversion->queue));
-    return object;
+    return program || g_strv_contains(WORDS("cd", ".", "source", "exec", "command", "time"), word);
+}
+
+/* The crontab may be another machine's, so a name that a path follows is suspect too. */
+static void check_user_column(const struct conversion *conversion, const struct crontab_line *job)
+{
+    size_t size = strspn(job->command, USER_LETTERS);
+    const char *rest = job->command + size + strspn(job->command + size, " \t");
+    g_autofree char *word = g_strndup(job->command, size);
+
+    if (job->user && !getpwnam(job->user) && is_command(job->user))
+        warn(conversion, job->user, " is read as the user; for a command, drop --user-column");
+    if (!job->user && rest > job->command + size && (rest[0] == '/' || getpwnam(word)) &&
+        !is_command(word))
+        warn(conversion, word, " is read as the command; for a user, give --user-column");
 }
 
 static void add_line(struct conversion *conversion, const json_t *object)
@@ -140,17 +133,20 @@ static void add_line(struct conversion *conversion, const json_t *object)
 
 static void add_job(struct conversion *conversion, const struct crontab_line *job)
 {
-    const char *zone = cron_zone(conversion)[0] ? cron_zone(conversion) : conversion->zone;
+    const char *zone = conversion->cron_zone ? conversion->cron_zone : conversion->zone;
     g_autofree char *id = make_id(conversion, job);
     g_autofree char *script = cron_script(job, conversion->variables);
-    g_autoptr(json_t) object = begin_line(conversion);
+    g_autoptr(json_t) object = json_object();
 
     if (!zone) {
         refuse(conversion, "this machine's zone has no name such as Europe/Berlin; give --tz");
         return;
     }
-    if (!job->user && g_str_has_prefix(job->command, "root") && g_ascii_isspace(job->command[4]))
-        warn(conversion, "root", " is read as the command; for a user, give --user-column");
+    check_user_column(conversion, job);
+    if (job->input)
+        warn(conversion, "%",
+             " ends the command, as in cron, and the rest is its input; write \\% for a plain one");
+    json_put_bytes(object, "queue", delayq_str(conversion->queue));
     json_put_bytes(object, "id", delayq_str(id));
     json_put_bytes(object, "cron", delayq_str(job->schedule));
     json_put_bytes(object, "tz", delayq_str(zone));
@@ -160,19 +156,13 @@ static void add_job(struct conversion *conversion, const struct crontab_line *jo
     add_line(conversion, object);
 }
 
-static struct crontab_line read_line(struct conversion *conversion, const struct text_file *file)
+static struct crontab_line read_line(const struct text_file *file)
 {
     if (strcspn(file->line, "\r") != file->size)
         return (struct crontab_line){
             CRONTAB_BAD,
             .problem = g_strdup("it has a zero byte or a CR; save it in UTF-8, with LF or CRLF")};
-
-    struct crontab_line line = crontab_line_read(file->line, user_column);
-    g_autofree char *id = line.kind == CRONTAB_JOB ? id_of_command(&line) : NULL;
-
-    if (id)
-        count_in(conversion->commands, id);
-    return line;
+    return crontab_line_read(file->line, user_column);
 }
 
 static void convert_line(struct conversion *conversion, struct crontab_line *line)
@@ -192,24 +182,15 @@ static void convert_line(struct conversion *conversion, struct crontab_line *lin
 /* Nothing is printed after a bad line, since apply --prune would remove that line's job. */
 static enum exit_code convert(struct conversion *conversion, struct text_file *file)
 {
-    g_autoptr(GArray) lines = g_array_new(false, false, sizeof(struct crontab_line));
-
     while (text_file_next(file)) {
-        struct crontab_line line = read_line(conversion, file);
+        struct crontab_line line = read_line(file);
 
-        g_array_append_val(lines, line);
+        convert_line(conversion, &line);
     }
-    for (size_t i = 0; i < lines->len; i++)
-        convert_line(conversion, &g_array_index(lines, struct crontab_line, i));
     if (text_file_close(file) || conversion->failed)
         return EXIT_REFUSED;
-    if (conversion->output->len == 0) {
-        g_autoptr(json_t) names_queue = begin_line(conversion);
-
-        complain(EXIT_OK, "warning: the crontab has no jobs");
-        json_object_set_new(names_queue, "settings", json_object());
-        add_line(conversion, names_queue);
-    }
+    if (conversion->output->len == 0)
+        return complain(EXIT_REFUSED, "the crontab has no jobs to convert");
     fputs(conversion->output->str, stdout);
     return EXIT_OK;
 }
@@ -221,19 +202,23 @@ static enum exit_code run_crontab(const struct invocation *invocation)
 
     if (!times_read_option("--maxlate", maxlate_text, &maxlate_ms))
         return EXIT_USAGE;
+    if (!invocation->operands[0][0])
+        return complain(EXIT_USAGE, "the queue's name is empty");
+
+    const char *zone = given_zone ? find_zone("--tz", given_zone) : zone_of_machine();
+
+    if (given_zone && !zone)
+        return EXIT_USAGE;
     if (text_file_open(&file, invocation->operands[1]))
         return EXIT_REFUSED;
 
-    g_autofree char *zone = machine_zone();
     g_autofree char *maxlate = format_duration(maxlate_ms, false);
-    g_autoptr(GHashTable) commands = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) ids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GString) output = g_string_new("");
     struct conversion conversion = {.queue = invocation->operands[0],
-                                    .zone = given_zone ? given_zone : zone,
+                                    .zone = zone,
                                     .maxlate = maxlate,
                                     .variables = g_strdupv((char *[]){NULL}),
-                                    .commands = commands,
                                     .ids = ids,
                                     .output = output};
     enum exit_code code = convert(&conversion, &file);

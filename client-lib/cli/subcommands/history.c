@@ -38,7 +38,7 @@ const struct subcommand history_command = {
     .name = "history",
     .operands = "QUEUE ID",
     .summary = "List a job's last runs, newest first",
-    .details = "TEXT is the start of the result or the error; --json has its first 1 KiB. A job\n"
+    .details = "TEXT is the result or the error, cut short; --json has its first 1 KiB. A job\n"
                "remembers 10 deliveries, unless it or its queue has another --history.",
     .least = 2,
     .most = 2,
