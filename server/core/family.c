@@ -50,7 +50,7 @@ GPtrArray *family_list(const struct core *core)
 
 static GQueue *work_list(struct core *core, const struct family *family)
 {
-    if (!family->ended)
+    if (family->parent)
         return &job_queue(family->parent)->reviews;
     return family->tally.cancelled ? &core->cancelled : &core->released;
 }
