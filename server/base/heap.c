@@ -87,36 +87,62 @@ void heap_remove(struct heap *heap, struct heap_node *node)
         resize(heap, heap->capacity / 2);
 }
 
-static int compare_entries(const void *a, const void *b, void *unused)
+static const struct heap_entry **frontier_of(const struct heap_walk *walk)
 {
-    (void)unused;
-    return comes_before(a, b) ? -1 : 1;
+    return (const struct heap_entry **)walk->frontier->pdata;
+}
+
+static void frontier_add(struct heap_walk *walk, const struct heap_entry *entry)
+{
+    size_t index = walk->frontier->len;
+
+    g_ptr_array_add(walk->frontier, NULL);
+    for (; index > 0 && comes_before(entry, frontier_of(walk)[(index - 1) / 2]);
+         index = (index - 1) / 2)
+        frontier_of(walk)[index] = frontier_of(walk)[(index - 1) / 2];
+    frontier_of(walk)[index] = entry;
+}
+
+static void frontier_remove_first(struct heap_walk *walk)
+{
+    const struct heap_entry *last =
+        g_ptr_array_steal_index(walk->frontier, walk->frontier->len - 1);
+    const struct heap_entry **entries = frontier_of(walk);
+    size_t count = walk->frontier->len;
+    size_t index = 0;
+
+    for (size_t child; (child = 2 * index + 1) < count; index = child) {
+        child += child + 1 < count && comes_before(entries[child + 1], entries[child]);
+        if (!comes_before(entries[child], last))
+            break;
+        entries[index] = entries[child];
+    }
+    if (count > 0)
+        entries[index] = last;
 }
 
 void heap_walk_init(struct heap_walk *walk, const struct heap *heap)
 {
-    *walk = (struct heap_walk){heap, g_sequence_new(NULL)};
+    *walk = (struct heap_walk){heap, g_ptr_array_new()};
     if (heap->count)
-        g_sequence_append(walk->frontier, heap->entries);
+        frontier_add(walk, heap->entries);
 }
 
 void heap_walk_fini(struct heap_walk *walk)
 {
-    g_sequence_free(walk->frontier);
+    g_ptr_array_unref(walk->frontier);
 }
 
 struct heap_node *heap_walk_node(const struct heap_walk *walk)
 {
-    if (g_sequence_is_empty(walk->frontier))
-        return NULL;
-    return ((struct heap_entry *)g_sequence_get(g_sequence_get_begin_iter(walk->frontier)))->node;
+    return walk->frontier->len > 0 ? frontier_of(walk)[0]->node : NULL;
 }
 
 void heap_walk_step(struct heap_walk *walk)
 {
-    size_t first = (size_t)(heap_walk_node(walk)->place - 1) * ARITY + 1;
+    size_t first = (size_t)(frontier_of(walk)[0] - walk->heap->entries) * ARITY + 1;
 
-    g_sequence_remove(g_sequence_get_begin_iter(walk->frontier));
+    frontier_remove_first(walk);
     for (size_t i = first; i < first + ARITY && i < walk->heap->count; i++)
-        g_sequence_insert_sorted(walk->frontier, &walk->heap->entries[i], compare_entries, NULL);
+        frontier_add(walk, &walk->heap->entries[i]);
 }

@@ -52,7 +52,7 @@ static inline int64_t heap_first_key(const struct heap *heap)
 /* Visits a heap in order without changing it. The nth step costs O(log n). */
 struct heap_walk {
     const struct heap *heap;
-    GSequence *frontier;
+    GPtrArray *frontier; /* a binary heap of the entries whose parents have been visited */
 };
 
 void heap_walk_init(struct heap_walk *walk, const struct heap *heap);
