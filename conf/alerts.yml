@@ -75,6 +75,13 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} refuses new jobs, as its disk is full"
 
+      - alert: DelayqPayloadDiskFailing
+        expr: delayq_payloads_refused > 0 or delayq_payloads_unreadable > 0
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.instance }} cannot write payloads to its disk, or read them back"
+
       - alert: DelayqSlowCommits
         expr: histogram_quantile(0.9, rate(delayq_commit_duration_seconds_bucket[5m])) > 0.5
         for: 5m

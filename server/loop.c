@@ -87,6 +87,17 @@ static void on_log_change(evutil_socket_t descriptor, short what, void *context)
     loop->failed = loop->failed || !store_poll(loop->store, loop->failure);
 }
 
+static void on_transfers(evutil_socket_t descriptor, short what, void *context)
+{
+    struct loop *loop = context;
+
+    (void)descriptor;
+    (void)what;
+    loop->failed = loop->failed || !spill_collect(store_spill(loop->store), store_core(loop->store),
+                                                  system_clock_uptime_us(), loop->failure);
+    connections_note_reads(&loop->connections);
+}
+
 static void on_signal(evutil_socket_t number, short what, void *context)
 {
     struct loop *loop = context;
@@ -278,6 +289,17 @@ static bool wind_down(struct loop *loop)
     return !loop->service->sessions.head || system_clock_uptime_us() >= loop->farewell_until_us;
 }
 
+/* Returns whether the next turn has more to submit. */
+static bool submit_transfers(struct loop *loop)
+{
+    int64_t now_us = loop->service->uptime_us;
+    int64_t again_us = spill_submit(store_spill(loop->store), store_core(loop->store), now_us);
+
+    if (again_us > now_us)
+        wake_by(loop, again_us);
+    return again_us <= now_us;
+}
+
 static void turn_until_stopped(struct loop *loop)
 {
     struct service *service = loop->service;
@@ -299,6 +321,7 @@ static void turn_until_stopped(struct loop *loop)
             busy = store_is_loading(loop->store) || !service->cluster.leads ? load(loop)
                                                                             : stand_aside(loop);
         }
+        busy |= submit_transfers(loop);
         if (!loop->failed)
             event_base_loop(loop->connections.base,
                             busy ? EVLOOP_ONCE | EVLOOP_NONBLOCK : EVLOOP_ONCE);
@@ -341,6 +364,7 @@ static bool set_up(struct loop *loop)
         return fail(loop->failure, "cannot set up the event loop: %s", strerror(errno));
     watch(loop, loop->timer, EV_READ | EV_ET, on_timer);
     watch(loop, store_descriptor(loop->store), EV_READ | EV_ET, on_log_change);
+    watch(loop, spill_descriptor(store_spill(loop->store)), EV_READ | EV_ET, on_transfers);
     watch(loop, loop->clock_watch, EV_READ, on_clock_step);
     watch(loop, SIGINT, EV_SIGNAL, on_signal);
     watch(loop, SIGTERM, EV_SIGNAL, on_signal);

@@ -7,8 +7,10 @@
 #include "loop.h"
 #include "net/system_clock.h"
 #include "request/login.h"
+#include "scratch/scratch_file.h"
 #include "tools/tools.h"
 
+#include <malloc.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/random.h>
@@ -37,18 +39,21 @@ static uint64_t fresh_seed(void)
     return seed;
 }
 
-static bool serve_log(struct configuration *configuration, struct log *log, const char *place,
-                      struct failure *failure)
+static bool serve_log(struct configuration *configuration, struct log *log, struct scratch *scratch,
+                      const char *place, struct failure *failure)
 {
     struct zones *zones = zones_new();
     struct store *store = store_new(core_new(zones, fresh_seed(), fresh_seed()), log);
     struct service service;
     struct failure later;
 
+    store_use_scratch(store, scratch, configuration->settings.segment_bytes);
     service_init(&service, &configuration->settings, store, &all_commands, fresh_seed());
     login_set_users(&service, g_steal_pointer(&configuration->users));
 
-    bool served = loop_run(&service, configuration, place, failure);
+    bool served =
+        (service.settings->payload_memory_bytes == 0 || scratch_file_open(scratch, failure)) &&
+        loop_run(&service, configuration, place, failure);
     bool closed = log->methods->close(log, served ? failure : &later);
 
     service_fini(&service);
@@ -71,22 +76,31 @@ static struct postgres_options postgres_options_of(const struct settings *settin
                                      .uptime_us = system_clock_uptime_us};
 }
 
-static bool serve_from_postgres(struct configuration *configuration, struct failure *failure)
+static bool has_files(const char *path)
+{
+    g_autoptr(GDir) directory = g_dir_open(path, 0, NULL);
+
+    return directory && g_dir_read_name(directory);
+}
+
+static bool serve_from_postgres(struct configuration *configuration, struct scratch *scratch,
+                                struct failure *failure)
 {
     const struct settings *settings = &configuration->settings;
     struct postgres_options options = postgres_options_of(settings);
     g_autofree char *place = NULL;
     struct log *log = postgres_log_new(&options, &place, failure);
 
-    if (log && g_file_test(settings->dir, G_FILE_TEST_IS_DIR))
+    if (log && has_files(settings->dir))
         report(REPORT_NOTICE,
                "with postgres set, any jobs in %s are not used; 'delayq export' and 'delayq "
                "import' move them",
                settings->dir);
-    return log && serve_log(configuration, log, place, failure);
+    return log && serve_log(configuration, log, scratch, place, failure);
 }
 
-static bool serve_from_files(struct configuration *configuration, struct failure *failure)
+static bool serve_from_files(struct configuration *configuration, struct scratch *scratch,
+                             struct failure *failure)
 {
     const struct settings *settings = &configuration->settings;
     struct file_log_options options = {.sync = (enum log_sync)settings->appendfsync,
@@ -98,9 +112,21 @@ static bool serve_from_files(struct configuration *configuration, struct failure
         return false;
 
     struct log *log = file_log_new(disk, &options, failure);
-    bool good = log && serve_log(configuration, log, disk->path, failure);
+    bool good = log && serve_log(configuration, log, scratch, disk->path, failure);
 
     disk->methods->free(disk);
+    return good;
+}
+
+static bool serve(struct configuration *configuration, struct failure *failure)
+{
+    const struct settings *settings = &configuration->settings;
+    struct scratch *scratch =
+        scratch_file_new(settings->payload_dir[0] ? settings->payload_dir : settings->dir, failure);
+    bool good = scratch && (settings->postgres[0] ? serve_from_postgres : serve_from_files)(
+                               configuration, scratch, failure);
+
+    g_clear_pointer(&scratch, scratch_file_free);
     return good;
 }
 
@@ -127,8 +153,7 @@ static bool configure_and_serve(int count, char **arguments, struct failure *fai
 
     report_set_level((enum report_level)settings->loglevel);
 
-    bool good = configured && (settings->postgres[0] ? serve_from_postgres
-                                                     : serve_from_files)(&configuration, failure);
+    bool good = configured && serve(&configuration, failure);
 
     if (good)
         report(REPORT_NOTICE, "stopped, with all that it confirmed %s",
@@ -253,6 +278,9 @@ int main(int count, char **arguments)
         puts("delayq-server " DELAYQ_VERSION);
         return EXIT_SUCCESS;
     }
+
+    /* glibc would save up small blocks that are freed, and sort millions of them in one call. */
+    mallopt(M_MXFAST, 0);
 
     /* A limit on the size of files then shows as an error, like a full disk. */
     signal(SIGXFSZ, SIG_IGN);

@@ -40,7 +40,8 @@ test-programs: all $(TESTS) $(RUNNER) $(BENCH) $(PILOT) $(STAND_IN_SERVER)
 
 test: test-programs
 	$(if $(TESTS_LEFT_OUT),@echo 'Not run with POSTGRES=$(POSTGRES) TLS=$(TLS): $(filter %_test.c %_test.sh,$(TESTS_LEFT_OUT))')
-	@BUILD=$(BUILD) scripts/tally $(TESTS) $(SHELL_TESTS) '$(call CASES)' '$(call CASES,--resp3)' '$(call CASES,--crash)'
+	@BUILD=$(BUILD) scripts/tally $(TESTS) $(SHELL_TESTS) '$(call CASES)' '$(call CASES,--resp3)' '$(call CASES,--crash)' \
+		'$(call CASES,--payload-memory 1)'
 
 # For scripts/fuzz, which builds with clang and SANITIZE.
 FUZZERS := $(call programs_of,tests/fuzz/*_fuzz.c)

@@ -1,8 +1,10 @@
 /* What workers say, BTAKE to EXTEND, and BRESULT for those who wait on them. */
 #include "command/job_map.h"
+#include "core/payloads.h"
 #include "core/take.h"
 #include "request/exec_forecast.h"
 #include "request/limits.h"
+#include "request/payload_reply.h"
 
 enum {
     TAKE_QUEUE,
@@ -53,7 +55,13 @@ static void write_delivery(void *context, const struct delivery *delivery)
     reply_list(reply, 6);
     reply_bytes(reply, delivery->queue);
     reply_bytes(reply, delivery->id);
-    reply_bytes(reply, delivery->payload);
+
+    struct payload *cold = payload_reply(reply, delivery->job, SIZE_MAX);
+
+    if (cold)
+        payload_hurry(cold);
+    if (cold && !delivery->receipt)
+        payload_owe(cold);
     reply_bytes(reply,
                 delivery->receipt ? token_for_receipt(delivery->receipt, &token) : bytes_of(""));
     reply_integer(reply, delivery->attempt);
@@ -71,22 +79,31 @@ static bool take_and_reply(struct session *session, const struct take *take)
     return count > 0;
 }
 
+static bool has_cold_payloads(const struct core *core)
+{
+    return core->payloads && core->payloads->cold > 0;
+}
+
 static void end_wait(struct waiter *waiter)
 {
     waiter_leave(waiter);
+    session_unpin(session_of(waiter));
     session_wake(session_of(waiter));
 }
 
-static void serve(struct waiter *waiter)
+static bool serve(struct waiter *waiter)
 {
     struct session *session = session_of(waiter);
 
     if (!session->methods->is_present(session)) {
         session_close(session);
-        return;
+        return true;
     }
+    if (has_cold_payloads(waiter->core) && !take_has_payloads(&waiter->take, &session->pins))
+        return false;
     take_and_reply(session, &waiter->take);
     end_wait(waiter);
+    return true;
 }
 
 static void write_end(struct reply *reply, const struct job *job)
@@ -143,7 +160,8 @@ static bool foresee_take(struct forecast *forecast, struct call *call)
     return true;
 }
 
-static bool run_take(struct call *call)
+/* It is good until the next call. */
+static struct take take_of(const struct call *call)
 {
     const struct args *args = &call->args;
     struct session *session = call->session;
@@ -162,6 +180,25 @@ static bool run_take(struct call *call)
     take.queues[0] = call->queue;
     for (size_t i = 1; i < take.queue_count; i++)
         take.queues[i] = queue_find(call->core, call_queue_name(call, i));
+    return take;
+}
+
+static bool take_is_ready(struct call *call)
+{
+    if (!has_cold_payloads(call->core))
+        return true;
+
+    struct take take = take_of(call);
+
+    return take_has_payloads(&take, &call->session->pins);
+}
+
+static bool run_take(struct call *call)
+{
+    const struct args *args = &call->args;
+    struct session *session = call->session;
+    struct take take = take_of(call);
+
     session->wants_list = args_has(args, TAKE_COUNT);
     if (take_and_reply(session, &take))
         return true;
@@ -347,6 +384,7 @@ const struct command consume_commands[] = {
      .flags = COMMAND_WRITES | COMMAND_DELIVERS | COMMAND_BLOCKS,
      .categories = CATEGORY_CONSUME,
      .check = check_take,
+     .is_ready = take_is_ready,
      .run = run_take,
      .forecast = foresee_take},
     {.name = "ACK",
@@ -363,6 +401,7 @@ const struct command consume_commands[] = {
      .flags = COMMAND_WRITES | COMMAND_DELIVERS,
      .categories = CATEGORY_CONSUME,
      .check = check_take,
+     .is_ready = take_is_ready,
      .run = run_take,
      .forecast = foresee_take},
     {.name = "NACK",

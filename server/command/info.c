@@ -4,6 +4,7 @@
 #include "cluster/node.h"
 #include "cluster/sentinel_commands.h"
 #include "command/job_map.h"
+#include "core/payload_transfers.h"
 
 #include <inttypes.h>
 
@@ -54,12 +55,27 @@ static void write_clients(struct buffer *text, const struct service *service)
 static void write_memory(struct buffer *text, const struct service *service)
 {
     put_size(text, "used_memory",
-             (int64_t)sizeof(struct core) + store_core(service->store)->memory_bytes);
+             (int64_t)sizeof(struct core) + store_memory_bytes(service->store));
     put_size(text, "used_memory_rss", process_usage().resident_bytes);
     put_size(text, "maxmemory", service->settings->maxmemory_bytes);
     put_text(text, "maxmemory_policy", "noeviction");
     put_size(text, "used_memory_history", store_core(service->store)->history_bytes);
     put_size(text, "history_memory", service->settings->history_memory_bytes);
+}
+
+static void write_payloads(struct buffer *text, const struct service *service)
+{
+    const struct payloads *payloads = &store_spill(service->store)->payloads;
+
+    put_size(text, "payload_memory", payloads->limit);
+    put_size(text, "used_memory_payloads", payloads_memory_bytes(payloads));
+    put_number(text, "payloads_cold", payloads->cold);
+    put_size(text, "payloads_cold_bytes", payloads->cold_bytes);
+    put_size(text, "payloads_disk_bytes", payloads->regions.used_bytes);
+    put_number(text, "payloads_reads", payloads->reads);
+    put_number(text, "payloads_disk_errors", payloads->failures);
+    put_number(text, "payloads_unreadable", payloads->unreadable);
+    put_number(text, "payloads_refused", payloads_are_refused(payloads));
 }
 
 static void write_persistence(struct buffer *text, const struct service *service)
@@ -165,11 +181,17 @@ static const struct {
     const char *name;
     void (*write)(struct buffer *text, const struct service *service);
 } sections[] = {
-    {"Server", write_server},   {"Clients", write_clients},
-    {"Memory", write_memory},   {"Persistence", write_persistence},
-    {"Stats", write_stats},     {"Replication", write_replication},
-    {"CPU", write_cpu},         {"Jobs", write_jobs},
-    {"Cluster", write_cluster}, {"Keyspace", write_keyspace},
+    {"Server", write_server},
+    {"Clients", write_clients},
+    {"Memory", write_memory},
+    {"Payloads", write_payloads},
+    {"Persistence", write_persistence},
+    {"Stats", write_stats},
+    {"Replication", write_replication},
+    {"CPU", write_cpu},
+    {"Jobs", write_jobs},
+    {"Cluster", write_cluster},
+    {"Keyspace", write_keyspace},
 };
 
 static bool is_asked_for(const struct request *request, const char *section)

@@ -88,7 +88,7 @@ static void put_replacement(struct map *map, const struct job *replacement, bool
     struct job_spec spec = job_spec(replacement);
 
     map->prefix = REPLACEMENT_PREFIX;
-    map_put_excerpt(map, "payload", payload ? spec.payload : NO_BYTES);
+    map_put_payload(map, payload ? replacement : NULL);
     map_put_instant(map, "due", true, spec.status.due);
     if (state_has_ended(spec.status.state))
         map_put_text(map, "state", state_name(spec.status.state));
@@ -110,7 +110,7 @@ void job_map_write(struct reply *reply, const struct job *job, struct map_style 
     map_put_bytes(&map, "queue", job_queue(job)->name);
     map_put_bytes(&map, "id", spec.id);
     map_put_text(&map, "state", state_name(status->state));
-    map_put_excerpt(&map, "payload", style.payload ? spec.payload : NO_BYTES);
+    map_put_payload(&map, style.payload ? job : NULL);
     map_put_wall(&map, "due", true, status_shown_due(status, map.now));
     map_put_number(&map, "remaining", has_ready_time(job),
                    ceil_ms(instant_remaining_us(job_timer(job), map.now)));

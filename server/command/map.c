@@ -3,6 +3,7 @@
 #include "base/duration.h"
 #include "core/options.h"
 #include "core/rate.h"
+#include "request/payload_reply.h"
 
 #include <inttypes.h>
 
@@ -65,14 +66,30 @@ void map_put_instant(struct map *map, const char *name, bool applies, struct ins
     map_put_number(map, name, applies, applies ? instant_ms(instant, map->now) : 0);
 }
 
+static void put_size_if_cut(struct map *map, const char *name, size_t size)
+{
+    if (size > map->excerpt_bytes) {
+        g_autofree char *field = g_strconcat(name, "-bytes", NULL);
+
+        map_put_number(map, field, true, (int64_t)size);
+    }
+}
+
 void map_put_excerpt(struct map *map, const char *name, struct bytes bytes)
 {
     map_put_bytes(map, name, (struct bytes){bytes.data, MIN(bytes.size, map->excerpt_bytes)});
-    if (bytes.size > map->excerpt_bytes) {
-        g_autofree char *field = g_strconcat(name, "-bytes", NULL);
+    put_size_if_cut(map, name, bytes.size);
+}
 
-        map_put_number(map, field, true, (int64_t)bytes.size);
+void map_put_payload(struct map *map, const struct job *job)
+{
+    put_name(map, "payload");
+    if (!job) {
+        reply_null(map->reply);
+        return;
     }
+    payload_reply(map->reply, job, map->excerpt_bytes);
+    put_size_if_cut(map, "payload", job->payload_bytes);
 }
 
 static void put_value(struct map *map, const struct field *field, int64_t value)

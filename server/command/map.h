@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/field.h"
+#include "core/job.h"
 #include "resp/reply.h"
 
 struct map {
@@ -28,6 +29,9 @@ void map_put_seconds(struct map *map, const char *name, int64_t ms);
 
 /* A longer text is cut, and then NAME-bytes gives its length. */
 void map_put_excerpt(struct map *map, const char *name, struct bytes bytes);
+
+/* Likewise. Null if the job is NULL. */
+void map_put_payload(struct map *map, const struct job *job);
 
 /* Null if `base` is NULL. */
 void map_put_field(struct map *map, const struct field *field, const void *base);

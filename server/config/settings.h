@@ -78,6 +78,8 @@ struct settings {
 
     int64_t maxmemory_bytes; /* 0: no limit */
     int64_t history_memory_bytes;
+    int64_t payload_memory_bytes;
+    char *payload_dir;
     int64_t max_payload_bytes;
     int64_t max_queues;
 

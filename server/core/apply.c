@@ -95,18 +95,35 @@ struct job *apply_job(struct queue *queue, struct job *old, const struct job_spe
     return job;
 }
 
-/* Makes the job anew, since its group is part of its allocation. Its record stays where it is. */
+/* Its record stays where it is. */
+static void remake(struct job *old, const struct job_spec *spec)
+{
+    if (spec->group.size > 0)
+        turns_begin(job_queue(old));
+
+    struct job *job = job_new_from(old, spec);
+
+    if (job->has_kinship)
+        job_kinship(job)->family = job_siblings(old);
+    job->record_batch = old->record_batch;
+    succeed(job_queue(old), old, job);
+}
+
+void apply_remake(struct job *job)
+{
+    struct job_spec spec = job_spec(job);
+
+    remake(job, &spec);
+}
+
+/* The group is part of a job's allocation. */
 static void move_to_group(struct job *job)
 {
     struct job_spec spec = job_spec(job);
 
     spec.group = spec.notes.moves_to;
     spec.notes.moves_to = NO_BYTES;
-
-    struct job *moved = make_job(job_queue(job), &spec);
-
-    moved->record_batch = job->record_batch;
-    succeed(job_queue(job), job, moved);
+    remake(job, &spec);
 }
 
 void apply_status(struct job *job, const struct status *status, struct notes notes)

@@ -25,3 +25,7 @@ void apply_sweep_step(struct queue *queue);
 
 /* Lets one child of a released family go on alone. There must be such a family. */
 void apply_release_step(struct core *core);
+
+/* Makes a job that has no replacement anew, as it was, so that its payload goes where a new one
+ * would. */
+void apply_remake(struct job *job);

@@ -52,6 +52,7 @@ void core_free(struct core *core)
     heap_fini(&core->deadlines[WALL]);
     heap_fini(&core->servable);
     heap_fini(&core->timeouts);
+    heap_fini(&core->looks);
     buffer_fini(&core->records);
     g_free(core);
 }

@@ -29,6 +29,7 @@ struct core {
     struct now now;
     struct elapsed stepped_at; /* when the wall clock was last set */
     struct zones *zones;       /* borrowed */
+    struct payloads *payloads; /* borrowed; NULL if none can live apart */
     struct random random;
     uint64_t hash_key;
     uint64_t last_serial;
@@ -60,6 +61,8 @@ struct core {
     GQueue sweeps;                 /* queues that have one under way */
     GQueue released;               /* families whose children are to go on alone */
     GQueue cancelled;              /* and those whose children are to be removed */
+    GQueue fetching;               /* queues whose first waiter waits for a payload to be read */
+    struct heap looks;             /* queues, by when to read ahead for their delayed jobs */
     size_t release_steps;          /* that are left for this turn */
 
     struct heap servable; /* queues that may have a job for a waiter, by its arrival */
@@ -71,8 +74,9 @@ struct core {
     int64_t jobs_lacking_zone;
     int64_t totals[TOTALS];
     int64_t memory_bytes;
-    int64_t history_bytes; /* which memory_bytes leaves out */
-    int64_t live_bytes;    /* at least what it would take to log every job and queue again */
+    int64_t inline_payload_bytes; /* of that, in payloads that payload-memory would set apart */
+    int64_t history_bytes;        /* which memory_bytes leaves out, as it does payloads apart */
+    int64_t live_bytes;           /* at least what it would take to log every job and queue again */
 };
 
 /* The hash key must not be guessable from the seed, which shows in receipts. */

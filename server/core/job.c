@@ -1,6 +1,7 @@
 #include "core/job.h"
 
 #include "core/family.h"
+#include "core/payloads.h"
 
 #include <xxhash.h>
 
@@ -70,12 +71,25 @@ static void profile_release(struct profile *profile)
     g_free(profile);
 }
 
-struct job *job_new(struct queue *queue, const struct job_spec *spec)
+static size_t own_payload_bytes(bool is_apart, size_t size)
+{
+    return is_apart ? sizeof(struct payload_handle) : size;
+}
+
+static void count_inline_payload(const struct job *job, int sign)
+{
+    if (job->payload_bytes >= PAYLOAD_APART_BYTES)
+        job_queue(job)->core->inline_payload_bytes += sign * (int64_t)job->payload_bytes;
+}
+
+/* A payload that is apart is left to the caller. */
+static struct job *make(struct queue *queue, const struct job_spec *spec, bool is_apart)
 {
     size_t before_id = (spec->group.size > 0 ? sizeof(struct membership) : 0) +
                        (spec->parentage.family ? sizeof(struct kinship) : 0);
-    struct job *job = g_malloc(MAX(
-        offsetof(struct job, data) + before_id + spec->id.size + spec->payload.size, sizeof *job));
+    struct job *job = g_malloc(MAX(offsetof(struct job, data) + before_id + spec->id.size +
+                                       own_payload_bytes(is_apart, spec->payload.size),
+                                   sizeof *job));
 
     job->place = (struct heap_node){.serial = spec->serial};
     job->profile = profile_acquire(queue, &spec->options);
@@ -87,7 +101,8 @@ struct job *job_new(struct queue *queue, const struct job_spec *spec)
     job->created_low = (uint32_t)spec->created_ms;
     job->created_high = (int16_t)floor_div(spec->created_ms, (int64_t)1 << 32);
     job->id_bytes = (uint8_t)spec->id.size;
-    job->payload_bytes = (uint32_t)spec->payload.size;
+    job->payload_bytes = spec->payload.size & INT32_MAX;
+    job->payload_is_apart = is_apart;
     job->has_group = spec->group.size > 0;
     job->has_kinship = spec->parentage.family != 0;
     if (job->has_kinship)
@@ -96,10 +111,34 @@ struct job *job_new(struct queue *queue, const struct job_spec *spec)
         job_membership(job)->group = group_acquire(queue->groups, queue->core, spec->group);
     if (spec->id.size > 0)
         memcpy(job->data + before_id, spec->id.data, spec->id.size);
-    memcpy(job->data + before_id + spec->id.size, spec->payload.data, spec->payload.size);
+    if (!is_apart) {
+        memcpy(job->data + before_id + spec->id.size, spec->payload.data, spec->payload.size);
+        count_inline_payload(job, 1);
+    }
     if (spec->schedule || spec->options.values[OPTION_MAXLATE] != UNSET)
         job_add_more(job)->schedule = schedule_retain(spec->schedule);
     job_set_status(job, &spec->status, spec->notes);
+    return job;
+}
+
+struct job *job_new(struct queue *queue, const struct job_spec *spec)
+{
+    struct job *job =
+        make(queue, spec, payloads_keep_apart(queue->core->payloads, spec->payload.size));
+
+    if (job->payload_is_apart)
+        payload_add(job, spec->payload);
+    return job;
+}
+
+struct job *job_new_from(struct job *old, const struct job_spec *spec)
+{
+    if (!old->payload_is_apart)
+        return job_new(job_queue(old), spec);
+
+    struct job *job = make(job_queue(old), spec, true);
+
+    payload_hand_over(old, job);
     return job;
 }
 
@@ -107,6 +146,10 @@ void job_free(struct job *job)
 {
     struct queue *queue = job_queue(job);
 
+    if (job->payload_is_apart)
+        payload_remove(job);
+    else
+        count_inline_payload(job, -1);
     if (job->has_group)
         group_release(queue->groups, queue->core, job_group(job));
     profile_release(job_profile(job));
@@ -189,7 +232,8 @@ static size_t extra_memory_bytes(const struct job *job)
 int64_t job_memory_bytes(const struct job *job)
 {
     return (int64_t)(JOB_OVERHEAD_BYTES + offsetof(struct job, data) + job->id_bytes +
-                     job->payload_bytes + (job->has_group ? MEMBER_BYTES : 0) +
+                     own_payload_bytes(job->payload_is_apart, job->payload_bytes) +
+                     (job->has_group ? MEMBER_BYTES : 0) +
                      (job_siblings(job) ? CHILD_MEMORY_BYTES : 0) +
                      (job->has_extra ? extra_memory_bytes(job) : 0));
 }

@@ -1,11 +1,13 @@
 /*
- * A job in memory. It is one allocation: a small header, the id and the payload. Its options are
- * shared with its like, and all that most jobs never have lives apart, in its extra.
+ * A job in memory. It is one allocation: a small header, the id and the payload, or a handle
+ * for that. Its options are shared with its like, and all that most jobs never have lives apart, in
+ * its extra.
  */
 #pragma once
 
 #include "core/group.h"
 #include "core/history.h"
+#include "core/payload.h"
 #include "core/schedule.h"
 #include "core/token.h"
 
@@ -82,7 +84,8 @@ struct __attribute__((packed, aligned(4))) kinship {
 
 struct job {
     struct heap_node place; /* holds the serial */
-    uint32_t payload_bytes;
+    uint32_t payload_bytes : 31;
+    uint32_t payload_is_apart : 1;
     struct table_node link;
     union {
         struct profile *profile;
@@ -107,8 +110,12 @@ struct job {
  * queue has `groups`.
  */
 struct job *job_new(struct queue *queue, const struct job_spec *spec);
+
+/* Likewise, with the payload of `old`, which can only be freed afterwards. */
+struct job *job_new_from(struct job *old, const struct job_spec *spec);
 void job_free(struct job *job);
 
+/* Its payload is as job_payload's. */
 struct job_spec job_spec(const struct job *job);
 
 /* `token` is room for an id that is not stored. */
@@ -238,9 +245,36 @@ static inline struct bytes job_stored_id(const struct job *job)
         (const char *)job_kinship(job) + job->has_kinship * sizeof(struct kinship), job->id_bytes};
 }
 
+/* The payload must be apart. */
+static inline struct payload_handle *job_handle(const struct job *job)
+{
+    return (struct payload_handle *)(job_stored_id(job).data + job->id_bytes);
+}
+
+/* NULL unless the payload is apart, and in memory or on its way there. */
+static inline struct payload *job_held_payload(const struct job *job)
+{
+    return job->payload_is_apart && job_handle(job)->is_held ? job_handle(job)->held : NULL;
+}
+
+/* While it is cold, it has a size but no data. */
 static inline struct bytes job_payload(const struct job *job)
 {
-    return (struct bytes){job_stored_id(job).data + job->id_bytes, job->payload_bytes};
+    if (!job->payload_is_apart)
+        return (struct bytes){job_stored_id(job).data + job->id_bytes, job->payload_bytes};
+    return (struct bytes){job_held_payload(job) ? job_held_payload(job)->bytes : NULL,
+                          job->payload_bytes};
+}
+
+static inline bool job_payload_is_unreadable(const struct job *job)
+{
+    return job_held_payload(job) && job_held_payload(job)->is_unreadable;
+}
+
+/* Whether something that it needs is missing, so that it cannot be delivered even when ready. */
+static inline bool job_is_incomplete(const struct job *job)
+{
+    return job->lacks_zone || job_payload_is_unreadable(job);
 }
 
 /* Whether it is delayed until something other than time lets it go. */

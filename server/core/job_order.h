@@ -6,7 +6,7 @@
 /* A ready job's key among those whose timers are on one clock. The serial settles a tie. */
 static inline int64_t job_ready_key(const struct job *job, int64_t timer_us)
 {
-    if (job->lacks_zone)
+    if (job->lacks_zone || (job_held_payload(job) && job_held_payload(job)->goes_last))
         return INT64_MAX - 1;
 
     /* Within a millisecond, which is all that clients see, the job enqueued first comes first. */

@@ -74,6 +74,21 @@ static void leave_idle_list(struct queue *queue)
     queue->idle_link.data = NULL;
 }
 
+struct queue *queue_at_or_after(const struct core *core, struct bytes name)
+{
+    GTreeNode *node = g_tree_lower_bound(core->queue_names, &name);
+
+    return node ? g_tree_node_value(node) : NULL;
+}
+
+static void free_payloads(struct queue *queue)
+{
+    heap_remove(&queue->core->looks, &queue->payloads->look_node);
+    if (queue_is_fetching(queue))
+        g_queue_unlink(&queue->core->fetching, &queue->payloads->fetching_link);
+    g_free(queue->payloads);
+}
+
 void queue_free(struct queue *queue)
 {
     struct core *core = queue->core;
@@ -93,6 +108,8 @@ void queue_free(struct queue *queue)
     }
     if (queue->groups)
         groups_free(queue->groups, core);
+    if (queue->payloads)
+        free_payloads(queue);
     settings_keep(&queue->settings, &no_settings);
     g_free(queue->sweep);
     if (queue->behind_link.data)

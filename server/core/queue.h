@@ -32,14 +32,26 @@ struct rescan {
     uint32_t cursor;   /* how many are still to be looked at */
 };
 
+/* What a queue has once one of its jobs has a payload apart. */
+struct queue_payloads {
+    struct queue *queue;
+    int64_t cold;
+    struct heap_node look_node; /* when to look for jobs that are about to fall due */
+    GList fetching_link;        /* its data is NULL unless a waiter waits for a read */
+    struct elapsed refilled_at; /* these three are for reading ahead of takes */
+    uint32_t window;
+    uint32_t takes_left;
+};
+
 struct queue {
     struct table_node link;
     struct core *core;
     struct bytes name;
     const struct queue_settings *settings;
-    struct groups *groups; /* NULL unless it uses them */
-    uint32_t record_batch; /* as a job's, for the record of its settings */
-    bool kept;             /* false if it exists only for its waiters, or has been deleted */
+    struct groups *groups;           /* NULL unless it uses them */
+    struct queue_payloads *payloads; /* NULL until it has a payload apart */
+    uint32_t record_batch;           /* as a job's, for the record of its settings */
+    bool kept; /* false if it exists only for its waiters, or has been deleted */
 
     struct table jobs;
     size_t serial_like_ids;  /* jobs whose given id could also be one that the server makes */
@@ -75,6 +87,9 @@ struct queue {
 table_hash_fn queue_hash;
 
 struct queue *queue_find(const struct core *core, struct bytes name);
+
+/* The first in the order of names, from this one on. NULL if there is none. */
+struct queue *queue_at_or_after(const struct core *core, struct bytes name);
 
 /* Finds the queue or makes it. A new one goes away again unless it gets a job, setting or waiter.
  */
@@ -204,4 +219,22 @@ static inline bool queue_is_current(const struct queue *queue)
 
     return queue->deadline_us[ELAPSED] > now.elapsed.us && queue->deadline_us[WALL] > now.wall.us &&
            queue->rescans[WALL].latest_us <= now.wall.us && !queue->behind_link.data;
+}
+
+static inline bool queue_has_cold_payloads(const struct queue *queue)
+{
+    return queue && queue->payloads && queue->payloads->cold > 0;
+}
+
+static inline bool queue_is_fetching(const struct queue *queue)
+{
+    return queue->payloads && queue->payloads->fetching_link.data;
+}
+
+static inline struct queue_payloads *queue_use_payloads(struct queue *queue)
+{
+    if (!queue->payloads)
+        queue->payloads =
+            g_memdup2(&(struct queue_payloads){.queue = queue}, sizeof *queue->payloads);
+    return queue->payloads;
 }

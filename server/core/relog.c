@@ -1,12 +1,24 @@
 #include "core/relog.h"
 
 #include "core/change.h"
+#include "core/payloads.h"
+
+#define COLD_BYTES MIB
 
 enum {
     SLICE_STEPS = 512 /* each may miss the cache, and a delivery takes several turns */
 };
 
+/* It is found again by name, since another struct may have taken over the job and its record. */
+struct cold_job {
+    struct payload *pins[2]; /* its own and its replacement's, or NULL */
+    size_t queue_bytes;
+    size_t id_bytes;
+    char names[];
+};
+
 struct slice {
+    struct relog *relog;
     struct core *core;
     struct queue *queue;
     uint64_t before;
@@ -20,8 +32,18 @@ void relog_begin(struct relog *relog, uint64_t before)
     *relog = (struct relog){.before = before};
 }
 
+static void cold_job_free(void *data)
+{
+    struct cold_job *cold = data;
+
+    for (size_t i = 0; i < G_N_ELEMENTS(cold->pins); i++)
+        g_clear_pointer(&cold->pins[i], payload_unpin);
+    g_free(cold);
+}
+
 void relog_fini(struct relog *relog)
 {
+    g_queue_clear_full(&relog->cold, cold_job_free);
     buffer_fini(&relog->queue);
 }
 
@@ -36,12 +58,96 @@ static bool must_move(struct slice *slice, uint32_t record_batch, size_t bytes)
     return !slice->stuck_bytes;
 }
 
+static struct payload *pin_if_apart(const struct job *job)
+{
+    return job && job->payload_is_apart ? payload_pin(job) : NULL;
+}
+
+static void put_off(struct relog *relog, const struct job *job)
+{
+    struct token token;
+    struct bytes queue = job_queue(job)->name;
+    struct bytes id = job_id(job, &token);
+    struct cold_job *cold = g_malloc(sizeof *cold + queue.size + id.size);
+
+    *cold = (struct cold_job){
+        {pin_if_apart(job), pin_if_apart(job_replacement(job))}, queue.size, id.size};
+    memcpy(cold->names, queue.data, queue.size);
+    memcpy(cold->names + queue.size, id.data, id.size);
+    g_queue_push_tail(&relog->cold, cold);
+    relog->cold_bytes += (size_t)job_live_bytes(job) + PAYLOAD_OVERHEAD_BYTES;
+}
+
+static void relog_job(struct slice *slice, struct job *job)
+{
+    if (!must_move(slice, job->record_batch, (size_t)job_live_bytes(job)))
+        return;
+    if (job_payload(job).data && (!job_replacement(job) || job_payload(job_replacement(job)).data))
+        change_relog_job(job);
+    else
+        put_off(slice->relog, job);
+}
+
 static void visit_job(struct table_node *node, void *slice)
 {
-    struct job *job = CONTAINER_OF(node, struct job, link);
+    relog_job(slice, CONTAINER_OF(node, struct job, link));
+}
 
-    if (must_move(slice, job->record_batch, (size_t)job_live_bytes(job)))
-        change_relog_job(job);
+/* The payload that the job still waits for, or NULL. */
+static const struct payload *awaited_by(const struct cold_job *cold)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(cold->pins); i++) {
+        if (cold->pins[i] && cold->pins[i]->job && !cold->pins[i]->bytes)
+            return cold->pins[i];
+    }
+    return NULL;
+}
+
+/* Cold jobs are logged many at a time, or the batches' own bytes could use up the reserve. */
+static bool turns_to_cold(const struct relog *relog)
+{
+    return relog->cold.head && (relog->has_ended || relog->cold_bytes >= COLD_BYTES);
+}
+
+static const struct payload *awaited(const struct relog *relog)
+{
+    if (!turns_to_cold(relog))
+        return NULL;
+
+    const struct payload *last = awaited_by(relog->cold.tail->data);
+
+    return last && !relog->is_logging_cold ? last : awaited_by(relog->cold.head->data);
+}
+
+bool relog_is_waiting(const struct relog *relog)
+{
+    return awaited(relog);
+}
+
+bool relog_is_blocked(const struct relog *relog)
+{
+    return awaited(relog) && awaited(relog)->is_unreadable;
+}
+
+/* False if it must wait for a sweep or for room. */
+static bool log_cold_job(struct slice *slice)
+{
+    struct relog *relog = slice->relog;
+    struct cold_job *cold = relog->cold.head->data;
+    struct queue *queue = queue_find(slice->core, (struct bytes){cold->names, cold->queue_bytes});
+    struct job *job =
+        queue_find_job(queue, (struct bytes){cold->names + cold->queue_bytes, cold->id_bytes});
+
+    if (job && queue->sweep)
+        return false;
+    if (job)
+        relog_job(slice, job);
+    if (slice->stuck_bytes)
+        return false;
+    cold_job_free(g_queue_pop_head(&relog->cold));
+    relog->is_logging_cold = relog->cold.head;
+    relog->cold_bytes = relog->cold.head ? relog->cold_bytes : 0;
+    return true;
 }
 
 static void relog_group(struct slice *slice, struct group *group)
@@ -77,8 +183,7 @@ static uint64_t visit_some(const struct relog *relog, struct slice *slice)
 static struct queue *current_queue(struct relog *relog, struct core *core)
 {
     struct bytes name = buffer_bytes(&relog->queue);
-    GTreeNode *node = g_tree_lower_bound(core->queue_names, &name);
-    struct queue *queue = node ? g_tree_node_value(node) : NULL;
+    struct queue *queue = queue_at_or_after(core, name);
 
     if (queue && !bytes_equal(queue->name, name)) {
         relog->queue.size = 0;
@@ -89,31 +194,48 @@ static struct queue *current_queue(struct relog *relog, struct core *core)
     return queue;
 }
 
+/* False if it must wait for a sweep or for room. */
+static bool walk_on(struct slice *slice)
+{
+    struct relog *relog = slice->relog;
+
+    if (!slice->queue)
+        slice->queue = current_queue(relog, slice->core);
+    relog->has_ended = !slice->queue;
+    if (relog->has_ended)
+        return true;
+
+    /* A job that a logged sweep has still to reach would come back, or stay dead. */
+    if (slice->queue->sweep)
+        return false;
+
+    uint64_t next = visit_some(relog, slice);
+
+    if (slice->stuck_bytes)
+        return false;
+    relog->cursor = next;
+    if (next != 0)
+        return true;
+    relog->in_groups = !relog->in_groups && slice->queue->groups;
+    if (!relog->in_groups) {
+        buffer_append(&relog->queue, "", 1); /* the least name after this one */
+        slice->queue = NULL;
+    }
+    return true;
+}
+
 enum relog_result relog_step(struct relog *relog, struct core *core, size_t enough, size_t limit)
 {
-    struct slice slice = {.core = core, .before = relog->before, .limit = limit};
+    struct slice slice = {.relog = relog, .core = core, .before = relog->before, .limit = limit};
 
     for (size_t steps = 0; steps < SLICE_STEPS && core->records.size < enough; steps++) {
-        if (!slice.queue && !(slice.queue = current_queue(relog, core)))
-            return RELOG_DONE;
-
-        /* A job that a logged sweep has still to reach would come back, or stay dead. */
-        if (slice.queue->sweep)
-            return RELOG_MORE;
-
-        uint64_t next = visit_some(relog, &slice);
-
-        relog->stuck_bytes = slice.stuck_bytes;
-        if (slice.stuck_bytes)
-            return RELOG_STUCK;
-        relog->cursor = next;
-        if (next != 0)
-            continue;
-        relog->in_groups = !relog->in_groups && slice.queue->groups;
-        if (!relog->in_groups) {
-            buffer_append(&relog->queue, "", 1); /* the least name after this one */
-            slice.queue = NULL;
-        }
+        if (relog->has_ended && !relog->cold.head)
+            break;
+        if (relog_is_waiting(relog) || !(turns_to_cold(relog) ? log_cold_job : walk_on)(&slice))
+            break;
     }
-    return RELOG_MORE;
+    relog->stuck_bytes = slice.stuck_bytes;
+    if (slice.stuck_bytes)
+        return RELOG_STUCK;
+    return relog->has_ended && !relog->cold.head ? RELOG_DONE : RELOG_MORE;
 }

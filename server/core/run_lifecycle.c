@@ -184,10 +184,9 @@ void run_deliver(struct job *job, const struct lease_request *request, deliver_f
     status.marks.first_enqueued.us = NEVER_US;
     if (is_planned_run && schedule_has_slots(schedule))
         status.tally.slot = schedule_next_slot(schedule, &status, core->now);
-    deliver(context,
-            &(struct delivery){queue->name, job_id(job, &token), job_payload(job),
-                               status.lease.receipt, status.attempt, floor_ms(status.shown_due.us),
-                               job_waited_us(job, status.timer, core->now)});
+    deliver(context, &(struct delivery){queue->name, job_id(job, &token), job, status.lease.receipt,
+                                        status.attempt, floor_ms(status.shown_due.us),
+                                        job_waited_us(job, status.timer, core->now)});
     queue_add_total(queue, TOTAL_DELIVERED, 1);
     if (request->noack)
         acknowledge(job, &status, NO_BYTES, request->worker);

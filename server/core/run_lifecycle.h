@@ -12,8 +12,8 @@
 struct delivery {
     struct bytes queue;
     struct bytes id;
-    struct bytes payload;
-    uint64_t receipt; /* 0 with NOACK */
+    const struct job *job; /* for its payload */
+    uint64_t receipt;      /* 0 with NOACK */
     uint32_t attempt;
     int64_t due_ms;
     int64_t late_us; /* since the job was ready */

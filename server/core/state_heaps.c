@@ -2,6 +2,7 @@
 
 #include "core/family.h"
 #include "core/job_order.h"
+#include "core/read_ahead.h"
 #include "core/turns.h"
 #include "core/waiter.h"
 
@@ -186,6 +187,8 @@ static void enter(struct job *job)
         turns_enter(job);
     expect_timer(queue, job);
     state_heaps_account(job, 1);
+    if (job->payload_is_apart)
+        read_ahead_note_job(job);
     if (job_siblings(job)) {
         job_siblings(job)->counts[job_kinship(job)->optional][job->state]++;
         family_check(job_siblings(job));

@@ -1,6 +1,9 @@
 #include "core/take.h"
 
+#include "core/payloads.h"
+#include "core/read_ahead.h"
 #include "core/state_heaps.h"
+#include "core/upcoming.h"
 
 enum {
     DELIVERY_BYTES = 128 /* the most that one adds to a list besides its texts */
@@ -35,7 +38,7 @@ struct job *take_next_job(const struct queue *queue)
 
     struct job *job = state_heaps_first(queue, JOB_READY);
 
-    return job && !job->lacks_zone ? job : NULL;
+    return job && !job_is_incomplete(job) ? job : NULL;
 }
 
 bool take_is_possible(const struct queue *queue)
@@ -45,7 +48,7 @@ bool take_is_possible(const struct queue *queue)
         return false;
     if (queue->groups)
         return queue->groups->turns.count > 0;
-    return queue->core->jobs_lacking_zone == 0 || take_next_job(queue);
+    return (queue->core->jobs_lacking_zone == 0 && !queue->payloads) || take_next_job(queue);
 }
 
 static struct queue *choose_queue(const struct take *take)
@@ -59,6 +62,50 @@ static struct queue *choose_queue(const struct take *take)
             best = queue;
     }
     return best;
+}
+
+/* NULL if none of them is cold. */
+static GPtrArray *pin_next_payloads(const struct take *take)
+{
+    const struct queue *queue = choose_queue(take);
+
+    if (!queue_has_cold_payloads(queue))
+        return NULL;
+
+    g_autoptr(GPtrArray) jobs = g_ptr_array_new();
+    GPtrArray *pins = NULL;
+
+    upcoming_ready(queue, (struct reach){take->count, LIST_MAX_BYTES}, jobs);
+    for (size_t i = 0; i < jobs->len; i++) {
+        const struct job *job = jobs->pdata[i];
+
+        if (job_payload(job).data || job_payload_is_unreadable(job))
+            continue;
+        if (!pins)
+            pins = payload_pins_new();
+        g_ptr_array_add(pins, payload_pin(job));
+        if (i == 0)
+            payload_hurry(pins->pdata[0]);
+    }
+    return pins;
+}
+
+bool take_has_payloads(const struct take *take, GPtrArray **pins)
+{
+    bool has_failed = false;
+
+    for (size_t i = *pins ? (*pins)->len : 0; i > 0; i--) {
+        const struct payload *payload = (*pins)->pdata[i - 1];
+
+        if (!payload_has_come(payload))
+            return false;
+        has_failed |= !payload->bytes;
+    }
+    if (*pins && !has_failed)
+        return true;
+    g_clear_pointer(pins, g_ptr_array_unref);
+    *pins = pin_next_payloads(take);
+    return !*pins;
 }
 
 static void note_delivery(struct queue *queue)
@@ -92,6 +139,8 @@ size_t take_jobs(const struct take *take, deliver_fn *deliver, void *context)
         if (queue->groups)
             turns_note_delivery(job);
         run_deliver(job, &take->lease, deliver, context);
+        if (queue_has_cold_payloads(queue))
+            read_ahead_note_take(queue, take_next_job(queue));
         taken++;
         if (alone)
             break;

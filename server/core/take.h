@@ -19,5 +19,12 @@ struct job *take_next_job(const struct queue *queue);
 /* Whether the queue is current and has a job to give. */
 bool take_is_possible(const struct queue *queue);
 
+/*
+ * Whether the take may go ahead, or should first wait for the cold payloads of the jobs that it
+ * would get. `pins`, NULL at first, keeps those, and is the caller's to free after the take. It
+ * waits only once, so another take can still leave it with a cold job.
+ */
+bool take_has_payloads(const struct take *take, GPtrArray **pins);
+
 /* Returns how many it delivered. */
 size_t take_jobs(const struct take *take, deliver_fn *deliver, void *context);

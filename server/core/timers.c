@@ -5,6 +5,7 @@
 #include "core/group_review.h"
 #include "core/job_pause.h"
 #include "core/periodic_index.h"
+#include "core/read_ahead.h"
 #include "core/state_heaps.h"
 #include "core/take.h"
 #include "core/waiter.h"
@@ -286,8 +287,8 @@ static void serve_step(struct core *core)
         heap_remove(&core->servable, &queue->servable_node);
     else if (heap_first_key(&core->servable) != waiters_first_arrival(queue))
         heap_set(&core->servable, &queue->servable_node, waiters_first_arrival(queue));
-    else
-        waiter->methods->serve(waiter);
+    else if (!waiter->methods->serve(waiter))
+        waiters_begin_fetching(queue);
 }
 
 static void serve_slice(struct core *core)
@@ -345,6 +346,7 @@ void timers_catch_up_core(struct core *core)
          steps++)
         apply_sweep_step(core->sweeps.head->data);
     serve_slice(core);
+    read_ahead_slice(core);
     for (steps = 0; steps < CORE_SLICE_STEPS && waiters_time_out_step(core);)
         steps++;
     for (steps = 0; steps < QUEUE_SLICE_STEPS && forget_at_us(core) <= core->now.elapsed.us;
@@ -359,7 +361,7 @@ bool timers_catch_up_queue(struct queue *queue)
         slice(queue);
     if (queue->servable_node.place)
         serve_slice(queue->core);
-    if (!queue_is_current(queue) || queue->servable_node.place)
+    if (!queue_is_current(queue) || queue->servable_node.place || queue_is_fetching(queue))
         return false;
     queue->current_at = queue->core->now.elapsed;
     return true;
@@ -445,6 +447,7 @@ int64_t timers_wait_us(const struct core *core)
     int64_t elapsed_us = MIN(heap_first_key(&core->timeouts), forget_at_us(core));
     int64_t wall_us = NEVER_US;
 
+    elapsed_us = MIN(elapsed_us, heap_first_key(&core->looks));
     if (core->sweeps.head || core->released.head)
         return 0;
     if (core_has_room(core)) {

@@ -174,7 +174,7 @@ void turns_review(struct queue *queue, struct group *group)
     const struct job *job = turns_first_ready(queue, group);
 
     review_counts(groups, group, job);
-    if (!job || job->lacks_zone || turns_hold(queue, group, job) != HOLD_NONE) {
+    if (!job || job_is_incomplete(job) || turns_hold(queue, group, job) != HOLD_NONE) {
         heap_remove(&groups->turns, &group->turn);
         return;
     }

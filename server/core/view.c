@@ -48,6 +48,8 @@ const char *view_why(const struct job *job)
         return why_held(job);
     if (job->lacks_zone)
         return "zone-missing";
+    if (job_payload_is_unreadable(job))
+        return "payload-unreadable";
     if (job->state == JOB_DELAYED)
         return job_status(job).backoff ? "backoff" : "not-due";
     return holds[hold_of(job)];

@@ -85,6 +85,21 @@ void waiters_notify(struct queue *queue)
         heap_set(&queue->core->servable, &queue->servable_node, waiters_first_arrival(queue));
 }
 
+void waiters_begin_fetching(struct queue *queue)
+{
+    heap_remove(&queue->core->servable, &queue->servable_node);
+    if (queue_is_fetching(queue))
+        return;
+    queue_use_payloads(queue)->fetching_link.data = queue;
+    g_queue_push_tail_link(&queue->core->fetching, &queue->payloads->fetching_link);
+}
+
+void waiters_end_fetching(struct core *core)
+{
+    while (core->fetching.head)
+        waiters_notify(g_steal_pointer(&g_queue_pop_head_link(&core->fetching)->data));
+}
+
 bool waiters_time_out_step(struct core *core)
 {
     if (heap_first_key(&core->timeouts) > core->now.elapsed.us)

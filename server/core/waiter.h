@@ -12,8 +12,8 @@ struct waiter;
 
 /* Each is called with the waiter still waiting, and must end the wait with waiter_leave. */
 struct waiter_methods {
-    /* take_jobs would now give it something. */
-    void (*serve)(struct waiter *waiter);
+    /* take_jobs would now give it something. False if it goes on waiting, for a payload. */
+    bool (*serve)(struct waiter *waiter);
 
     /* The job that it watches has ended or, if `job` is NULL, has been removed. */
     void (*tell)(struct waiter *waiter, const struct job *job);
@@ -44,6 +44,10 @@ void waiter_leave(struct waiter *waiter);
 
 /* Call when the queue may have a job to give. */
 void waiters_notify(struct queue *queue);
+
+/* The queue's first waiter waits for a read, and nobody is served until some transfer has ended. */
+void waiters_begin_fetching(struct queue *queue);
+void waiters_end_fetching(struct core *core);
 
 /* The queue must have a waiter. */
 int64_t waiters_first_arrival(const struct queue *queue);

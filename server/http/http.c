@@ -9,6 +9,7 @@
 #include "http/metrics.h"
 #include "http/overview.h"
 #include "http/routes.h"
+#include "request/payload_reply.h"
 
 #include <event2/buffer.h>
 
@@ -222,6 +223,12 @@ bool http_work(struct http *http)
     return false;
 }
 
+static bool is_answerable(const struct exchange *exchange)
+{
+    return exchange->done && exchange->horizon <= store_committed(exchange->service->store) &&
+           !exchange->session->reply.gaps.head;
+}
+
 void http_settle(struct http *http)
 {
     chart_samples_note(&http->samples, http->service);
@@ -229,10 +236,13 @@ void http_settle(struct http *http)
         struct exchange *exchange = link->data;
 
         next = link->next;
-        if (!exchange->done || exchange->horizon > store_committed(http->service->store))
+        if (!payload_reply_fill(&exchange->session->reply))
+            send_line(exchange->request, HTTP_INTERNAL, "A payload cannot be read from the disk.");
+        else if (is_answerable(exchange))
+            send_body(exchange->request, HTTP_OK, exchange->kind->content_type,
+                      buffer_bytes(exchange->body));
+        else
             continue;
-        send_body(exchange->request, HTTP_OK, exchange->kind->content_type,
-                  buffer_bytes(exchange->body));
         exchange_free(exchange);
         g_queue_delete_link(&http->exchanges, link);
     }

@@ -4,6 +4,7 @@
 #include "cluster/node.h"
 #include "command/job_map.h"
 #include "core/oldest_ready.h"
+#include "core/payload_transfers.h"
 #include "http/health.h"
 #include "http/metrics_text.h"
 #include "http/schedule_metrics.h"
@@ -227,6 +228,30 @@ static void put_log(struct buffer *text, const struct store *store)
                       (double)store_stats(store).compactions);
 }
 
+static void put_payloads(struct buffer *text, const struct payloads *payloads)
+{
+    metrics_put_value(text, "delayq_payload_memory_used_bytes",
+                      "Memory for the payloads that may leave it.",
+                      (double)payloads_memory_bytes(payloads));
+    metrics_put_value(text, "delayq_payload_memory_max_bytes", "payload-memory, or 0.",
+                      (double)payloads->limit);
+    metrics_put_value(text, "delayq_payloads_cold", "Payloads that are on disk only.",
+                      (double)payloads->cold);
+    metrics_put_value(text, "delayq_payloads_cold_bytes", "Their size.",
+                      (double)payloads->cold_bytes);
+    metrics_put_value(text, "delayq_payloads_disk_bytes", "What the scratch file occupies.",
+                      (double)payloads->regions.used_bytes);
+    metrics_put_value(text, "delayq_payloads_reads_total", "Payloads read from the scratch file.",
+                      (double)payloads->reads);
+    metrics_put_value(text, "delayq_payloads_disk_errors_total",
+                      "Reads and writes of it that failed.", (double)payloads->failures);
+    metrics_put_value(text, "delayq_payloads_unreadable", "Jobs whose payload cannot be read.",
+                      (double)payloads->unreadable);
+    metrics_put_value(text, "delayq_payloads_refused",
+                      "1 while new jobs are refused, as payloads cannot be written.",
+                      payloads_are_refused(payloads));
+}
+
 static void put_role(struct buffer *text, const struct service *service)
 {
     metrics_put_value(text, "delayq_loading", "1 while it loads its jobs.",
@@ -253,7 +278,7 @@ static void put_process(struct buffer *text, const struct service *service)
     metrics_put_family(text, "delayq_build_info", "The version.", "gauge");
     buffer_printf(text, "delayq_build_info{version=\"" DELAYQ_VERSION "\"} 1\n");
     metrics_put_value(text, "delayq_memory_used_bytes", "Memory for jobs and queues.",
-                      (double)store_core(service->store)->memory_bytes);
+                      (double)store_memory_bytes(service->store));
     metrics_put_value(text, "delayq_memory_max_bytes", "maxmemory, or 0.",
                       (double)service->settings->maxmemory_bytes);
     metrics_put_value(text, "delayq_history_memory_used_bytes", "Memory for jobs' histories.",
@@ -297,6 +322,7 @@ static enum progress step(struct exchange *exchange)
     schedule_metrics_write(self->schedules, &self->text);
     put_jobs(&self->text, exchange->service);
     put_log(&self->text, store);
+    put_payloads(&self->text, &store_spill(store)->payloads);
     put_role(&self->text, exchange->service);
     put_process(&self->text, exchange->service);
     return PROGRESS_DONE;

@@ -5,6 +5,7 @@
 #include "net/held_replies.h"
 #include "net/system_clock.h"
 #include "request/dispatch.h"
+#include "request/payload_reply.h"
 
 #include <errno.h>
 #include <event2/event_struct.h>
@@ -64,6 +65,7 @@ struct connection {
     GList deferred_link;
     GList unsettled_link;
     GList held_link;
+    GList unfilled_link;
 };
 
 static void enlist(GQueue *list, GList *link, struct connection *connection)
@@ -300,6 +302,7 @@ static void connection_free(struct connection *connection)
     delist(&all->deferred, &connection->deferred_link);
     delist(&all->unsettled, &connection->unsettled_link);
     delist(&all->held, &connection->held_link);
+    delist(&all->unfilled, &connection->unfilled_link);
     all->unsent_bytes -= connection->counted_bytes;
     session_fini(&connection->session);
     g_clear_pointer(&connection->tls, tls_free);
@@ -315,13 +318,21 @@ static void connection_free(struct connection *connection)
     g_free(connection);
 }
 
+static size_t sendable_end(const struct connection *connection)
+{
+    const struct reply *reply = &connection->session.reply;
+
+    return reply->gaps.head ? MIN(connection->held.released, reply_whole_bytes(reply))
+                            : connection->held.released;
+}
+
 static void transmit(struct connection *connection)
 {
     struct buffer *output = &connection->session.reply.buffer;
 
-    while (connection->sent < connection->held.released) {
+    while (connection->sent < sendable_end(connection)) {
         const char *data = output->data + connection->sent;
-        size_t size = connection->held.released - connection->sent;
+        size_t size = sendable_end(connection) - connection->sent;
         ssize_t written = connection->tls
                               ? tls_write(connection->tls, data, size)
                               : send(connection->session.descriptor, data, size, MSG_NOSIGNAL);
@@ -335,7 +346,7 @@ static void transmit(struct connection *connection)
         connection->all->service->counters.output_bytes += written;
     }
 
-    size_t dropped = buffer_drop_if_most(output, connection->sent);
+    size_t dropped = reply_drop_if_most(&connection->session.reply, connection->sent);
 
     held_replies_shift(&connection->held, dropped);
     connection->sent -= dropped;
@@ -345,7 +356,7 @@ static void transmit(struct connection *connection)
 
 static bool wants_output(const struct connection *connection)
 {
-    return connection->sent < connection->held.released ||
+    return connection->sent < sendable_end(connection) ||
            (connection->tls && tls_read_needs_write(connection->tls));
 }
 
@@ -385,10 +396,24 @@ static void watch_for_stall(struct connection *connection)
     connection->progressed = false;
 }
 
+static void fill_gaps(struct connection *connection)
+{
+    if (!payload_reply_fill(&connection->session.reply)) {
+        report(REPORT_WARNING, "closing %s, whose reply has a payload that cannot be read",
+               connection->session.address);
+        break_off(connection);
+    } else if (connection->session.reply.gaps.head) {
+        enlist(&connection->all->unfilled, &connection->unfilled_link, connection);
+    }
+}
+
 static void settle(struct connection *connection, uint64_t horizon)
 {
     struct connections *all = connection->all;
     struct session *session = &connection->session;
+
+    if (session->reply.gaps.head)
+        fill_gaps(connection);
 
     /* As in Redis, a client that hangs up while it is blocked has left. */
     if (connection->ended && !session->closing && (!connection->pause || session->waiter.core))
@@ -435,6 +460,12 @@ void connections_settle(struct connections *all)
     }
     while (all->unsettled.head)
         settle(all->unsettled.head->data, node_horizon(all->service));
+}
+
+void connections_note_reads(struct connections *all)
+{
+    while (all->unfilled.head)
+        unsettle(take_first(&all->unfilled));
 }
 
 void connections_stop(struct connections *all)

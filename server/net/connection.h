@@ -20,6 +20,7 @@ struct connections {
     GQueue unsettled;   /* have changed in this turn */
     GQueue held;        /* have replies that wait for a commit */
     uint64_t committed; /* when those were last looked at */
+    GQueue unfilled;    /* have replies that wait for a payload */
     size_t unsent_bytes;
     char scratch[64 * KIB];
 };
@@ -33,6 +34,9 @@ void connections_resume(struct connections *all);
 
 /* Sends what may be sent, and closes what is finished. */
 void connections_settle(struct connections *all);
+
+/* Call when reads of payloads have ended. */
+void connections_note_reads(struct connections *all);
 
 /* Reads no more from any. Each closes once its replies are out. */
 void connections_stop(struct connections *all);

@@ -1,5 +1,6 @@
 #include "request/call.h"
 
+#include "core/payload_transfers.h"
 #include "core/record.h"
 #include "core/timers.h"
 #include "request/call_log.h"
@@ -48,6 +49,13 @@ bool refuse_as_no_job(struct call *call, struct bytes id)
 
 bool refuse_as_disk_full(struct call *call)
 {
+    const struct payloads *payloads = call->core->payloads;
+
+    if (payloads && payloads_are_refused(payloads))
+        return refuse(call,
+                      "FULL payload-memory is used up, and payloads cannot be written to disk: %s; "
+                      "take, answer or remove jobs, or mend the disk",
+                      g_strerror(payloads->write_error));
     return refuse(
         call, "FULL there is no room on the disk; take, answer or remove jobs, or free some space");
 }
@@ -158,7 +166,9 @@ bool call_catch_up(struct call *call)
 
         current &= !queue || timers_catch_up_queue(queue);
     }
-    call->service->catching_up |= !current;
+
+    /* If it waits for a read, the end of that brings the next turn. */
+    call->service->catching_up |= !current && !call->core->fetching.head;
     return current;
 }
 

@@ -139,6 +139,8 @@ enum execution dispatch_request(struct session *session, const struct request *r
 {
     enum execution execution = dispatch(session, request);
 
+    if (execution == EXECUTED)
+        session_unpin(session);
     if (execution == EXECUTED && session->progress) {
         g_clear_pointer(&session->progress, g_free);
         session->is_audited = false;

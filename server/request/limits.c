@@ -2,6 +2,7 @@
 
 #include "core/family.h"
 #include "core/job_fields.h"
+#include "core/payloads.h"
 
 #include <inttypes.h>
 
@@ -18,7 +19,7 @@ struct usage limits_usage(const struct call *call, struct bytes group)
                           .queue_exists = queue,
                           .group_exists = group.size == 0,
                           .holds_place = queue_holds_a_place(queue),
-                          .memory_bytes = call->core->memory_bytes};
+                          .memory_bytes = store_memory_bytes(call->service->store)};
     const struct group *found = queue ? group_find(queue->groups, group) : NULL;
 
     if (found) {
@@ -45,12 +46,30 @@ static bool has_place(struct call *call, const struct usage *usage)
                   most);
 }
 
+/* Whether a good part of `bytes`, and enough, is payloads that a lower payload-memory would move.
+ */
+static bool would_spilling_help(const struct call *call, int64_t bytes, int64_t most)
+{
+    const struct core *core = call->core;
+    int64_t movable = payloads_counted_bytes(core->payloads) + core->inline_payload_bytes;
+
+    if (call->command->flags & COMMAND_GROWS && call->service->settings->payload_memory_bytes == 0)
+        movable += (int64_t)call->spec.payload.size;
+    return movable >= bytes / 4 && bytes - movable < most;
+}
+
 static bool has_memory(struct call *call, int64_t bytes)
 {
-    int64_t most = call->service->settings->maxmemory_bytes;
+    const struct settings *settings = call->service->settings;
+    int64_t most = settings->maxmemory_bytes;
 
-    return !most || bytes <= most ||
-           refuse(call, "OOM command not allowed when used memory > 'maxmemory'.");
+    if (!most || bytes <= most)
+        return true;
+    return refuse(call, "OOM command not allowed when used memory > 'maxmemory'.%s",
+                  !would_spilling_help(call, bytes, most) ? ""
+                  : settings->payload_memory_bytes > 0
+                      ? " A lower 'payload-memory' would keep more payloads on disk."
+                      : " Setting 'payload-memory' would keep payloads on disk.");
 }
 
 static int64_t new_queue_bytes(const struct call *call, const struct usage *usage)
@@ -94,8 +113,18 @@ bool limits_accept_settings(struct call *call, struct bytes group,
 
 bool limits_accept_queues(struct call *call, size_t count)
 {
-    return has_memory(call, call->core->memory_bytes +
+    return has_memory(call, store_memory_bytes(call->service->store) +
                                 (int64_t)count * queue_memory_bytes(call_queue_name(call, 0)));
+}
+
+/* One that lives apart adds to the count only until payload-memory is used up. */
+static size_t counted_payload_bytes(const struct payloads *payloads, size_t size)
+{
+    if (!payloads_keep_apart(payloads, size))
+        return size;
+    return sizeof(struct payload_handle) +
+           MIN(size + PAYLOAD_OVERHEAD_BYTES,
+               (size_t)(payloads->limit - payloads_counted_bytes(payloads)));
 }
 
 int64_t limits_job_bytes(const struct call *call)
@@ -105,14 +134,23 @@ int64_t limits_job_bytes(const struct call *call)
                        (call_loads_parent(call) ? (size_t)FAMILY_MEMORY_BYTES : 0);
 
     return (int64_t)(JOB_BYTES + kin_bytes + (spec->group.size > 0 ? (size_t)MEMBER_BYTES : 0) +
-                     spec->id.size + spec->payload.size + spec->notes.error.size +
-                     spec->notes.result.size + spec->notes.progress.size +
+                     spec->id.size +
+                     counted_payload_bytes(call->core->payloads, spec->payload.size) +
+                     spec->notes.error.size + spec->notes.result.size + spec->notes.progress.size +
                      spec->options.backoff_steps.size);
 }
 
 int64_t limits_freed_bytes(const struct job *job)
 {
-    return job && job->state != JOB_LEASED ? job_memory_bytes(job) : 0;
+    if (!job || job->state == JOB_LEASED)
+        return 0;
+
+    const struct payload *payload = job_held_payload(job);
+    bool is_counted =
+        payload && payload->bytes && payloads_memory_bytes(payload->all) < payload->all->limit;
+
+    return job_memory_bytes(job) +
+           (is_counted ? (int64_t)payload->size + PAYLOAD_OVERHEAD_BYTES : 0);
 }
 
 /* Where a plan puts one more waiting job, now or once a run has ended. */

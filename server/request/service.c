@@ -27,6 +27,7 @@ void service_init(struct service *service, struct settings *settings, struct sto
         service->run_id[i] = "0123456789abcdef"[random_below(&random, 16)];
     if (service_has_test_clock(service))
         store_use_test_clock(store);
+    spill_set_limit(store_spill(store), store_core(store), settings->payload_memory_bytes);
     service->peers = store_get_cluster_status(store, &service->cluster);
 }
 
@@ -116,6 +117,8 @@ void service_apply_settings(struct service *service)
 {
     report_set_level((enum report_level)service->settings->loglevel);
     slowlog_trim(&service->slowlog, (size_t)service->settings->slowlog_max_len);
+    spill_set_limit(store_spill(service->store), store_core(service->store),
+                    service->settings->payload_memory_bytes);
     store_set_sync(service->store, (enum log_sync)service->settings->appendfsync);
     store_limit_history(service->store, service->settings->history_memory_bytes);
 }

@@ -1,6 +1,7 @@
 #include "request/session.h"
 
 #include "request/lookup.h"
+#include "request/payload_reply.h"
 
 #include <inttypes.h>
 
@@ -40,6 +41,7 @@ void session_init(struct session *session, struct service *service,
 static void stop_waiting(struct session *session)
 {
     waiter_leave(&session->waiter);
+    session_unpin(session);
     session->awaits_stop = false;
     if (session->service->advancer == session)
         session->service->advancer = NULL;
@@ -59,7 +61,7 @@ void session_fini(struct session *session)
     g_free(session->local_address);
     g_free(session->library);
     g_free(session->library_version);
-    buffer_fini(&session->reply.buffer);
+    payload_reply_fini(&session->reply);
 }
 
 struct parser_limits session_limits(const struct session *session)

@@ -34,6 +34,7 @@ struct session {
     struct reply reply;
     struct waiter waiter;
     struct transaction transaction;
+    GPtrArray *pins;   /* the payloads that its take waits for, or NULL */
     void *progress;    /* of a request that is unfinished; one allocation, or NULL */
     bool is_audited;   /* that request is in the log already */
     struct user *user; /* `default` until it logs in */
@@ -73,6 +74,12 @@ struct parser_limits session_limits(const struct session *session);
 
 /* Answers a request with an error, which also spoils an open transaction. */
 void session_refuse(struct session *session, const char *error);
+
+/* Lets go of the payloads that a take has waited for. */
+static inline void session_unpin(struct session *session)
+{
+    g_clear_pointer(&session->pins, g_ptr_array_unref);
+}
 
 /* Ends any wait, without a reply, and has the session closed. */
 void session_close(struct session *session);

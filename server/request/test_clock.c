@@ -11,7 +11,7 @@ enum {
 /* On a disk that is full for good, what is due cannot be logged, and the clock does not wait. */
 static bool is_settled(struct store *store)
 {
-    return timers_wait_us(store_core(store)) > 0 &&
+    return timers_wait_us(store_core(store)) > 0 && !store_core(store)->fetching.head &&
            (core_has_room(store_core(store)) || store_admit(store, WRITE_WORK, 0) == ADMIT_FULL);
 }
 

@@ -1,7 +1,5 @@
 #include "resp/reply.h"
 
-#include <glib.h>
-
 enum {
     HEADER_MAX_BYTES = sizeof ":-9223372036854775808\r\n"
 };
@@ -45,6 +43,11 @@ static inline void put_header(struct reply *reply, char type, int64_t number)
     }
 }
 
+static struct reply_gap *gap_in(const GList *link)
+{
+    return link->data;
+}
+
 static void insert_header(struct reply *reply, size_t mark, char type, size_t count)
 {
     char header[HEADER_MAX_BYTES];
@@ -55,6 +58,8 @@ static void insert_header(struct reply *reply, size_t mark, char type, size_t co
     memmove(buffer->data + mark + size, buffer->data + mark, buffer->size - mark);
     memcpy(buffer->data + mark, header, size);
     buffer->size += size;
+    for (GList *link = reply->gaps.tail; link && gap_in(link)->at > mark; link = link->prev)
+        gap_in(link)->at += size;
 }
 
 void reply_status(struct reply *reply, const char *text)
@@ -92,6 +97,30 @@ void reply_bytes(struct reply *reply, struct bytes bytes)
     put_header(reply, '$', (int64_t)bytes.size);
     buffer_append(&reply->buffer, bytes.data, bytes.size);
     put(reply, "\r\n");
+}
+
+void reply_gap(struct reply *reply, size_t size, void *source)
+{
+    put_header(reply, '$', (int64_t)size);
+    g_queue_push_tail(&reply->gaps, g_memdup2(&(struct reply_gap){reply->buffer.size, size, source},
+                                              sizeof(struct reply_gap)));
+    buffer_reserve(&reply->buffer, size + 2);
+    reply->buffer.size += size;
+    put(reply, "\r\n");
+}
+
+size_t reply_whole_bytes(const struct reply *reply)
+{
+    return reply->gaps.head ? gap_in(reply->gaps.head)->at : reply->buffer.size;
+}
+
+size_t reply_drop_if_most(struct reply *reply, size_t size)
+{
+    size_t dropped = buffer_drop_if_most(&reply->buffer, size);
+
+    for (GList *link = reply->gaps.head; link && dropped > 0; link = link->next)
+        gap_in(link)->at -= dropped;
+    return dropped;
 }
 
 void reply_text(struct reply *reply, const char *text)

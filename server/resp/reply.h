@@ -3,8 +3,18 @@
 
 #include "base/buffer.h"
 
+#include <glib.h>
+
+/* Room for the bytes of a bulk string that are not to hand yet. */
+struct reply_gap {
+    size_t at;
+    size_t size;
+    void *source;
+};
+
 struct reply {
     struct buffer buffer;
+    GQueue gaps; /* in order. Whoever makes one must fill or free it */
     bool resp3;
 };
 
@@ -23,6 +33,15 @@ void reply_double(struct reply *reply, double number);
 /* A bulk string, or null if the bytes are absent or the text is NULL. */
 void reply_bytes(struct reply *reply, struct bytes bytes);
 void reply_text(struct reply *reply, const char *text);
+
+/* A bulk string of that size, as a gap. */
+void reply_gap(struct reply *reply, size_t size, void *source);
+
+/* How much of the buffer lies before the first gap. */
+size_t reply_whole_bytes(const struct reply *reply);
+
+/* As buffer_drop_if_most, for bytes before the first gap. */
+size_t reply_drop_if_most(struct reply *reply, size_t size);
 
 /* Lines for a person to read, as from INFO: a verbatim string in RESP3. */
 void reply_verbatim(struct reply *reply, struct bytes text);

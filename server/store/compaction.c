@@ -41,7 +41,7 @@ static bool is_in_round(const struct compaction *compaction, const struct space 
 bool compaction_can_gain(const struct compaction *compaction, const struct space *space)
 {
     if (compaction->phase != COMPACTION_IDLE)
-        return !(compaction->stuck && space->log.full);
+        return !(compaction->stuck && space->log.full) && !relog_is_blocked(&compaction->relog);
     return space->log.used_bytes > space->log.segment_bytes &&
            (is_in_round(compaction, space) ||
             compaction->garbage_bytes >= space_unit_bytes(space) / 2);
@@ -88,6 +88,7 @@ bool compaction_is_eager(const struct compaction *compaction, const struct core 
                          const struct space *space)
 {
     return compaction->phase == COMPACTION_COPYING && !compaction->stuck &&
+           !relog_is_waiting(&compaction->relog) &&
            compaction->copied_bytes < share_bytes(core, space);
 }
 

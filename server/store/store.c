@@ -1,5 +1,6 @@
 #include "store/store.h"
 
+#include "core/payload_transfers.h"
 #include "core/replay.h"
 #include "core/timers.h"
 #include "store/compaction.h"
@@ -20,6 +21,7 @@ struct store {
     struct log *log; /* borrowed */
     struct space space;
     struct compaction compaction;
+    struct spill *spill; /* stays when the core is replaced */
     struct clock_mapping mapping;
     struct stamp stamp; /* of the last batch read, if core->batch is above 0 */
     struct buffer sealed;
@@ -38,8 +40,20 @@ struct store *store_new(struct core *core, struct log *log)
 {
     struct store *store = g_new(struct store, 1);
 
-    *store = (struct store){.core = core, .log = log, .loading = true};
+    *store =
+        (struct store){.core = core, .log = log, .spill = g_new0(struct spill, 1), .loading = true};
     return store;
+}
+
+void store_use_scratch(struct store *store, struct scratch *scratch, int64_t segment_bytes)
+{
+    spill_init(store->spill, scratch, segment_bytes);
+    store->core->payloads = &store->spill->payloads;
+}
+
+struct spill *store_spill(const struct store *store)
+{
+    return store->spill;
 }
 
 static void release(struct store *store)
@@ -53,6 +67,8 @@ static void release(struct store *store)
 void store_free(struct store *store)
 {
     release(store);
+    spill_fini(store->spill);
+    g_free(store->spill);
     g_free(store);
 }
 
@@ -61,11 +77,13 @@ static void start_over(struct store *store)
     struct core *old = store->core;
     struct store fresh = {.core = core_new(old->zones, random_next(&old->random), old->hash_key),
                           .log = store->log,
+                          .spill = store->spill,
                           .mapping = store->mapping,
                           .commit_times = store->commit_times,
                           .loading = true,
                           .simulated = store->simulated};
 
+    fresh.core->payloads = old->payloads;
     release(store);
     *store = fresh;
 }
@@ -105,6 +123,8 @@ enum log_read store_load_step(struct store *store, struct failure *failure)
     struct log *log = store->log;
     struct log_batch batch;
 
+    if (payloads_are_behind(&store->spill->payloads))
+        return LOG_WAIT;
     for (size_t bytes = 0; bytes < LOAD_SLICE_BYTES; bytes += batch.body.size) {
         enum log_read result = log->methods->read(log, &batch, failure);
 
@@ -223,6 +243,10 @@ enum admission store_admit(struct store *store, enum write_kind kind, size_t byt
     int64_t room = kind == WRITE_GROWTH ? space_free_bytes(space) - space_growth_floor_bytes(space)
                                         : (int64_t)core->room_limit;
 
+    if (kind == WRITE_GROWTH && payloads_are_refused(&store->spill->payloads))
+        return ADMIT_FULL;
+    if (kind == WRITE_GROWTH && payloads_are_behind(&store->spill->payloads))
+        return ADMIT_LATER;
     if ((int64_t)core->records.size + needed < room)
         return core_has_room(core) ? ADMIT_NOW : ADMIT_LATER;
     if (!space->log.full) {
@@ -273,9 +297,16 @@ static void seal(struct store *store)
     set_limits(store);
 }
 
+/* A job that was taken with NOACK leaves the log only once its payload is sure to reach the worker.
+ */
+static bool owes_payload(const struct store *store)
+{
+    return store->spill->payloads.owed > 0 || store->spill->payloads.has_lost_owed;
+}
+
 void store_flush(struct store *store)
 {
-    if (store->space.in_flight_bytes == 0 && has_open_batch(store))
+    if (store->space.in_flight_bytes == 0 && has_open_batch(store) && !owes_payload(store))
         seal(store);
     ask_for_room(store);
 }
@@ -307,6 +338,14 @@ uint64_t store_committed(const struct store *store)
 struct core *store_core(const struct store *store)
 {
     return store->core;
+}
+
+int64_t store_memory_bytes(const struct store *store)
+{
+    const struct payloads *payloads = &store->spill->payloads;
+
+    return store->core->memory_bytes +
+           (store->spill->is_in_use ? payloads_counted_bytes(payloads) : 0);
 }
 
 bool store_met_newer_format(const struct store *store)

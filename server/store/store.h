@@ -10,6 +10,7 @@
 #include "core/core.h"
 #include "log/log.h"
 #include "store/clock_mapping.h"
+#include "store/spill.h"
 
 struct store;
 
@@ -34,6 +35,12 @@ enum admission {
 /* Takes over a new core. */
 struct store *store_new(struct core *core, struct log *log);
 
+/* Lets payloads leave memory, once there is a limit. Call before loading. The file is borrowed. */
+void store_use_scratch(struct store *store, struct scratch *scratch, int64_t segment_bytes);
+
+/* The owner has its transfers submitted at the end of each turn, and collected when they end. */
+struct spill *store_spill(const struct store *store);
+
 /* Close the log first: it may be writing the store's memory. */
 void store_free(struct store *store);
 
@@ -44,7 +51,8 @@ bool store_replay(struct store *store, const struct log_batch *batch, struct fai
 bool store_met_newer_format(const struct store *store);
 
 /*
- * Replays a slice of the log. LOG_BATCH means that there is more. After LOG_RESET the store is
+ * Replays a slice of the log. LOG_BATCH means that there is more, and LOG_WAIT that it waits for
+ * the log or for the scratch file. After LOG_RESET the store is
  * loading again with a new core, so the old one must have no waiter left.
  */
 enum log_read store_load_step(struct store *store, struct failure *failure);
@@ -88,6 +96,9 @@ uint64_t store_committed(const struct store *store);
 
 /* Another after LOG_RESET, so look it up in each turn. */
 struct core *store_core(const struct store *store);
+
+/* What maxmemory counts. */
+int64_t store_memory_bytes(const struct store *store);
 
 bool store_is_loading(const struct store *store);
 const struct log_status *store_log_status(const struct store *store);

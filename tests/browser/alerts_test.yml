@@ -37,6 +37,9 @@ tests:
       - { series: 'delayq_schedule_overdue_seconds{queue="reports",id="then-paused"}', values: 60+60x8 0x11 }
       - { series: 'delayq_log_disk_full{instance="a"}', values: 1 0 1 0 1 0 1 0 1 0 1 }
       - { series: 'delayq_log_disk_full{instance="b"}', values: 0x20 }
+      - { series: 'delayq_payloads_refused{instance="a"}', values: 0x20 }
+      - { series: 'delayq_payloads_unreadable{instance="a"}', values: 3x20 }
+      - { series: 'delayq_payloads_refused{instance="b"}', values: 0x20 }
       - { series: 'delayq_memory_used_bytes{instance="a"}', values: 95x20 }
       - { series: 'delayq_memory_max_bytes{instance="a"}', values: 100x20 }
       - { series: 'delayq_memory_used_bytes{instance="b"}', values: 95x20 }
@@ -110,6 +113,11 @@ tests:
         exp_alerts:
           - exp_labels: { severity: critical, instance: a }
             exp_annotations: { summary: "a refuses new jobs, as its disk is full" }
+      - eval_time: 10m
+        alertname: DelayqPayloadDiskFailing
+        exp_alerts:
+          - exp_labels: { severity: critical, instance: a }
+            exp_annotations: { summary: "a cannot write payloads to its disk, or read them back" }
       - eval_time: 10m
         alertname: DelayqSlowCommits
         exp_alerts:

@@ -1,6 +1,7 @@
 // Leaders and standbys, and each trap of keeping a log in PostgreSQL.
 import assert from "node:assert/strict";
 import { connect } from "node:net";
+import { tmpdir } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 import { after, afterEach, test } from "node:test";
 import { Database, Node, dial, mapOf, run, until } from "./rig.js";
@@ -32,6 +33,19 @@ async function refusal(...flags) {
   assert.equal(await node.exit, 1);
   return node.log;
 }
+
+test("a standby keeps its payloads on disk, and gives them after a takeover", async () => {
+  const [first, second] = await pair(...QUICK, "--payload-memory", "10kb", "--payload-dir", tmpdir());
+  const payloads = Array.from({ length: 1000 }, (_, i) => `${i}`.padEnd(1000, "."));
+  const producer = await dial(first.port);
+  await Promise.all(payloads.map((payload) => producer.call("ENQUEUE", "q", payload)));
+  producer.disconnect();
+  await until("the standby's payloads are cold", async () => Number((await second.info()).payloads_cold) >= 990);
+
+  await first.kill();
+  await second.leads();
+  assert.deepEqual((await second.call("TAKE", "q", "COUNT", 1000)).map((job) => job[2]), payloads);
+});
 
 test("receipts, leases, schedules and their phase carry over to a standby", async () => {
   const [first, second] = await pair(...QUICK);

@@ -9,6 +9,7 @@ static gboolean resp3;
 static gboolean crash;
 static char *only;
 static char *postgres;
+static char *payload_memory = "0";
 static int played;
 static int failed;
 
@@ -29,7 +30,7 @@ static bool is_live(char **lines)
 
 static void play_case(const char *path, char **file, size_t first)
 {
-    struct stage *stage = stage_new(resp3, postgres);
+    struct stage *stage = stage_new(resp3, postgres, payload_memory);
     struct failure failure;
     size_t at = first;
     bool good = stage_restart(stage, 0, &failure);
@@ -97,6 +98,8 @@ int main(int count, char **arguments)
          "TEXT"},
         {"postgres", 0, 0, G_OPTION_ARG_STRING, &postgres,
          "Keep the log in this database, whose delayq tables are dropped", "CONNINFO"},
+        {"payload-memory", 0, 0, G_OPTION_ARG_STRING, &payload_memory,
+         "Start the server with this; with 1, nearly every payload is cold", "SIZE"},
         {0},
     };
     g_autoptr(GOptionContext) context = g_option_context_new("FILE...");

@@ -19,12 +19,13 @@ struct stage {
     struct server *server;
     bool resp3;
     const char *postgres;
+    const char *payload_memory;
     int64_t now_ms;
     GHashTable *names;
     struct line lines[LINES]; /* a socket of 0 is not connected */
 };
 
-struct stage *stage_new(bool resp3, const char *postgres)
+struct stage *stage_new(bool resp3, const char *postgres, const char *payload_memory)
 {
     struct stage *stage = g_new(struct stage, 1);
 
@@ -32,6 +33,7 @@ struct stage *stage_new(bool resp3, const char *postgres)
         .server = server_new(),
         .resp3 = resp3,
         .postgres = postgres,
+        .payload_memory = payload_memory,
         .now_ms = CASE_START_MS,
         .names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, answer_unref)};
     return stage;
@@ -76,6 +78,7 @@ bool stage_restart(struct stage *stage, long long downtime_ms, struct failure *f
         wait_for_exit(spawn(FLAGS("psql", "-Xc", sql, stage->postgres), stage->server->log)))
         return fail(failure, "psql failed");
     if (server_start(stage->server, FLAGS("--test-clock", now, "--segment-size", "64kb",
+                                          "--payload-memory", stage->payload_memory,
                                           stage->postgres ? "--postgres" : NULL, stage->postgres)))
         return true;
 

@@ -6,7 +6,7 @@
 struct stage;
 
 /* `postgres` is a connection string, or NULL for a log in files. */
-struct stage *stage_new(bool resp3, const char *postgres);
+struct stage *stage_new(bool resp3, const char *postgres, const char *payload_memory);
 void stage_free(struct stage *stage);
 
 /* Kills the server, if it runs, and starts it that much later. */

@@ -38,6 +38,8 @@ struct world {
     int64_t cuts;
     int64_t passes;
     int64_t cuts_with_trees;
+    int64_t reads; /* of cold payloads */
+    bool limits_payloads;
 };
 
 static uint64_t pick(struct world *world, uint64_t limit)
@@ -141,6 +143,8 @@ static bool serve(struct world *world, uint64_t actions)
             return check_seals(world) && good;
         if (choice >= 10 && choice < 14)
             machine_turn(machine);
+        if (choice >= 10 && choice % 2)
+            machine_transfer(machine);
         if (choice >= 14)
             machine_step(machine, choice < 17   ? FILE_LOG_COMMIT
                                   : choice < 19 ? FILE_LOG_CHORE
@@ -149,6 +153,7 @@ static bool serve(struct world *world, uint64_t actions)
         note_commits(world);
     }
     world->passes += (int64_t)store_stats(machine->store).compactions;
+    world->reads += store_spill(machine->store)->payloads.reads;
     return check_seals(world);
 }
 
@@ -225,6 +230,9 @@ static bool run_lives(struct world *world)
     disk->capacity_bytes = pick(world, 5) ? 0 : 14 * (uint64_t)machine->settings.segment_bytes;
     for (int life = 0; life < LIVES; life++) {
         machine->settings.appendfsync = pick(world, 4) ? LOG_SYNC_ALWAYS : (int)pick(world, 3);
+        if (world->limits_payloads)
+            machine->settings.payload_memory_bytes =
+                pick(world, 4) ? 1 : 1 + (int)pick(world, 4000);
         disk->fault = pick(world, 4) ? FAULT_CRASH : (enum fault)pick(world, FAULT_CRASH);
         disk->fault_at = disk->calls + 1 + pick(world, life == 0 && pick(world, 2) ? 16 : 300);
         if (!live(world, pick(world, 6) ? pick(world, 500) : 0))
@@ -245,8 +253,9 @@ static int64_t from_environment(const char *name, int64_t otherwise)
     return g_getenv(name) ? g_ascii_strtoll(g_getenv(name), NULL, 10) : otherwise;
 }
 
-static void cut_power_often(bool grows_trees, int64_t usual_cuts)
+static void cut_power_often(bool grows_trees, bool limits_payloads, int64_t usual_cuts)
 {
+    int64_t reads = 0;
     int64_t cuts = 0;
     int64_t passes = 0;
     int64_t cuts_with_trees = 0;
@@ -257,29 +266,39 @@ static void cut_power_often(bool grows_trees, int64_t usual_cuts)
 
         world_init(&world, (uint64_t)seed);
         g_array_index(world.snapshots, struct snapshot, 0).model.grows_trees = grows_trees;
+        world.limits_payloads = limits_payloads;
         if (!run_lives(&world))
             fail_test("SIM_SEED=%" PRId64 ": %s", seed, world.failure.text);
         cuts += world.cuts;
         passes += world.passes;
         cuts_with_trees += world.cuts_with_trees;
+        reads += world.reads;
         world_fini(&world);
     }
     printf("# note: %" PRId64 " power cuts, among %" PRId64 " passes of compaction\n", cuts,
            passes);
     assert_true(passes > cuts / 10);
     assert_true(!grows_trees || cuts_with_trees > cuts / 3);
+    assert_true(limits_payloads ? reads > cuts : reads == 0);
 }
 
 static void nothing_confirmed_is_lost_and_nothing_acknowledged_returns(void **state)
 {
     (void)state;
-    cut_power_often(false, QUICK_CUTS);
+    cut_power_often(false, false, QUICK_CUTS);
 }
 
 static void no_parent_runs_early_or_twice_or_waits_in_silence(void **state)
 {
     (void)state;
-    cut_power_often(true, QUICK_CUTS_OF_TREES);
+    cut_power_often(true, false, QUICK_CUTS_OF_TREES);
+}
+
+static void cold_payloads_change_none_of_that(void **state)
+{
+    (void)state;
+    cut_power_often(false, true, QUICK_CUTS / 2);
+    cut_power_often(true, true, QUICK_CUTS_OF_TREES / 4);
 }
 
 static bool survives(uint64_t seed, enum sync_kind lying_sync)
@@ -361,6 +380,7 @@ int main(int count, char **arguments)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(nothing_confirmed_is_lost_and_nothing_acknowledged_returns),
         cmocka_unit_test(no_parent_runs_early_or_twice_or_waits_in_silence),
+        cmocka_unit_test(cold_payloads_change_none_of_that),
         cmocka_unit_test(leaving_out_any_one_sync_is_found),
         cmocka_unit_test(any_one_call_may_fail),
     };

@@ -8,6 +8,7 @@
 #include "core/job_fields.h"
 #include "request/background.h"
 #include "request/dispatch.h"
+#include "request/payload_reply.h"
 
 #include <xxhash.h>
 
@@ -65,13 +66,16 @@ bool machine_load(struct machine *machine)
     machine->log = file_log_new(&machine->disk->disk, &options, &machine->failure);
     machine->store =
         store_new(core_new(zones, random_next(&machine->random), options.seed), machine->log);
+    fake_scratch_init(&machine->scratch);
+    store_use_scratch(machine->store, &machine->scratch.scratch, machine->settings.segment_bytes);
     service_init(&machine->service, &machine->settings, machine->store, &all_commands, 0);
     for (size_t i = 0; i < G_N_ELEMENTS(machine->sessions); i++)
         session_init(&machine->sessions[i], &machine->service, &session_methods, "client",
                      "server");
-    do
+    do {
         result = store_load_step(machine->store, &machine->failure);
-    while (result == LOG_BATCH);
+        machine_transfer(machine);
+    } while (result == LOG_BATCH || result == LOG_WAIT);
     machine->failed = result != LOG_END;
     return !machine->failed;
 }
@@ -110,6 +114,38 @@ void machine_stop(struct machine *machine, bool cleanly)
     g_array_set_size(machine->wakeups, 0);
     service_fini(&machine->service);
     g_clear_pointer(&machine->store, store_free);
+    fake_scratch_fini(&machine->scratch);
+}
+
+bool machine_transfer(struct machine *machine)
+{
+    struct spill *spill = store_spill(machine->store);
+    struct core *core = store_core(machine->store);
+    int64_t now_us = machine->service.test_uptime_us;
+    bool has_more = spill_submit(spill, core, now_us) <= now_us;
+
+    if (!fake_scratch_step(&machine->scratch, &machine->random))
+        return has_more;
+    machine->failed |= !spill_collect(spill, core, now_us, &machine->failure);
+    return true;
+}
+
+/* So that a test can read them. A reply that cannot be filled is dropped, and its session closed.
+ */
+static void fill_replies(struct machine *machine)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(machine->sessions); i++) {
+        struct reply *reply = &machine->sessions[i].reply;
+
+        while (reply->gaps.head) {
+            machine->gaps++;
+            machine_transfer(machine);
+            if (!payload_reply_fill(reply)) {
+                payload_reply_fini(reply);
+                session_close(&machine->sessions[i]);
+            }
+        }
+    }
 }
 
 void machine_turn(struct machine *machine)
@@ -119,6 +155,7 @@ void machine_turn(struct machine *machine)
     if (machine->failed)
         return;
     background_work(&machine->service);
+    fill_replies(machine);
     store_flush(machine->store);
     if (machine->on_seal && store_core(machine->store)->batch != open)
         machine->on_seal(machine->context, open);
@@ -144,6 +181,7 @@ static bool make_progress(struct machine *machine)
 
     worked |= machine_step(machine, FILE_LOG_SYNC);
     worked |= machine_step(machine, FILE_LOG_CHORE);
+    worked |= machine_transfer(machine);
     return worked || was_full != store_log_status(store)->full ||
            background_wait_us(&machine->service) == 0 ||
            store_horizon(store) > store_committed(store);
@@ -187,6 +225,7 @@ const char *machine_say(struct machine *machine, size_t index, struct bytes line
     bool ran = request.count == 0 || execute(machine, session, &request);
 
     machine->speaker = NULL;
+    fill_replies(machine);
     buffer_fini(&text);
     *buffer_reserve(&session->reply.buffer, 1) = '\0';
     return ran ? session->reply.buffer.data : NULL;
@@ -200,7 +239,8 @@ bool machine_counts_only_queues(const struct machine *machine)
     for (GTreeNode *node = g_tree_node_first(core->queue_names); node;
          node = g_tree_node_next(node))
         memory_bytes -= queue_memory_bytes(((struct queue *)g_tree_node_value(node))->name);
-    return memory_bytes == 0 && core->live_bytes == 0 && core->history_bytes == 0;
+    return memory_bytes == 0 && core->live_bytes == 0 && core->history_bytes == 0 &&
+           core->inline_payload_bytes == 0 && core->payloads->cold == 0;
 }
 
 static uint64_t mix_bytes(uint64_t sum, struct bytes bytes)
@@ -250,7 +290,7 @@ static uint64_t job_fingerprint(const struct job *job)
     struct job_spec spec = job_spec(job);
     uint64_t sum = mix_bytes(MIX(0, (int64_t)spec.serial, spec.created_ms), job_queue(job)->name);
 
-    sum = mix_bytes(mix_bytes(sum, spec.id), spec.payload);
+    sum = mix_bytes(mix_bytes(sum, spec.id), fake_scratch_payload(job));
     sum = mix_fields(mix_fields(sum, notes_fields, &spec.notes), option_fields, &spec.options);
     sum = mix_status(mix_fields(sum, spec_fields, &spec), spec.status);
     sum = mix_fields(sum, marks_fields, &spec.status.marks);

@@ -7,6 +7,7 @@
 #include "log/file_log.h"
 #include "request/session.h"
 #include "support/fake_disk.h"
+#include "support/fake_scratch.h"
 
 #define MACHINE_START_US SECONDS(1798761600)
 
@@ -23,6 +24,7 @@ struct wakeup {
 
 struct machine {
     struct fake_disk *disk;
+    struct fake_scratch scratch; /* a new one for each life */
     struct settings settings;
     struct random random;
     struct log *log;
@@ -33,6 +35,7 @@ struct machine {
     GArray *wakeups;         /* oldest first, for the test to remove */
     struct failure failure;  /* why it did not start, or why the log failed */
     bool failed;
+    int64_t gaps; /* how often a reply has had to wait for a payload */
 
     /* Called, if set, as each batch leaves for the log. */
     void (*on_seal)(void *context, uint64_t batch);
@@ -54,6 +57,9 @@ void machine_stop(struct machine *machine, bool cleanly);
 /* One turn of the loop, and one step of the log's threads. */
 void machine_turn(struct machine *machine);
 bool machine_step(struct machine *machine, enum file_log_step step);
+
+/* One step of the scratch file's threads. Returns whether more may come of it. */
+bool machine_transfer(struct machine *machine);
 
 /* Turns and steps until there is nothing to do. False if that takes too long or the log fails. */
 bool machine_settle(struct machine *machine);

@@ -164,6 +164,21 @@ int server_stop(struct server *server, int signal)
     return wait_for_exit(pid);
 }
 
+int server_open_scratch(const struct server *server, int flags)
+{
+    g_autofree char *directory = g_strdup_printf("/proc/%d/fd", server->pid);
+    g_autoptr(GDir) descriptors = g_dir_open(directory, 0, NULL);
+
+    for (const char *name; (name = g_dir_read_name(descriptors));) {
+        g_autofree char *path = g_build_filename(directory, name, NULL);
+        g_autofree char *target = g_file_read_link(path, NULL);
+
+        if (target && strstr(target, "/payloads-"))
+            return open(path, flags | O_CLOEXEC);
+    }
+    g_error("the server has no scratch file");
+}
+
 char *server_output(const struct server *server)
 {
     char *text;

@@ -43,6 +43,9 @@ bool server_start(struct server *server, const char *const *flags);
 /* Sends the signal, or none for 0, and waits for the exit status. */
 int server_stop(struct server *server, int signal);
 
+/* Opens the scratch file that it keeps payloads in, which has no name. It must have one. */
+int server_open_scratch(const struct server *server, int flags);
+
 /* What it has said since it was last started. */
 char *server_output(const struct server *server);
 

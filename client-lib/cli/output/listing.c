@@ -54,6 +54,10 @@ static char *cell_of(const delayq_reply *map, const char *column)
     if (strcmp(column, "error") == 0 &&
         g_strcmp0(delayq_reply_text(delayq_reply_field(map, "why")).data, "zone-missing") == 0)
         return g_strdup("the server lacks its time zone");
+    if (strcmp(column, "error") == 0 &&
+        g_strcmp0(delayq_reply_text(delayq_reply_field(map, "why")).data, "payload-unreadable") ==
+            0)
+        return g_strdup("the server cannot read its payload");
     if (strcmp(column, "error") == 0 && job_has_recovered(map))
         return g_strdup("-");
     if (strcmp(column, "paused") == 0 && delayq_reply_field(map, "paused-until")) {

@@ -15,6 +15,7 @@
 static char *group;
 static gboolean old_format;
 static int64_t jobs_in_trees;
+static int64_t unreadable_jobs;
 
 static const GOptionEntry export_options[] = {
     GROUP_OPTION(&group),
@@ -42,8 +43,19 @@ static void drop_needless_fields(json_t *line)
     json_object_del(line, "sequence");
 }
 
+static bool lacks_a_payload(const delayq_reply *job)
+{
+    return !delayq_reply_field(job, "payload") ||
+           (delayq_reply_field(job, "next-due") && !delayq_reply_field(job, "next-payload"));
+}
+
 static void spool_job(struct job_spool *spool, const delayq_reply *job, bool is_ordered)
 {
+    if (lacks_a_payload(job)) {
+        unreadable_jobs++;
+        return;
+    }
+
     json_t *line = json_put_map(json_object(), job, false);
 
     drop_needless_fields(line);
@@ -148,6 +160,12 @@ static enum exit_code export_queues(const struct invocation *invocation,
     job_spool_fini(&spool);
     if (code)
         return code;
+    if (unreadable_jobs > 0)
+        return complain(EXIT_REFUSED,
+                        "left out %" PRId64 " of %" PRId64
+                        " jobs, whose payloads the server cannot "
+                        "read from its disk; restart it, and export again",
+                        unreadable_jobs, unreadable_jobs + count);
     if (old_format && jobs_in_trees > 0)
         complain(EXIT_OK,
                  "warning: release 1.0 has no parents and children, and will refuse the lines of "

@@ -132,7 +132,7 @@ static int64_t payload_bytes(const struct model_queue *queue)
 static bool may_lack_memory(struct act *act, const struct model_request *request)
 {
     int64_t most = act->machine->settings.maxmemory_bytes;
-    int64_t used = store_core(act->machine->store)->memory_bytes;
+    int64_t used = store_memory_bytes(act->machine->store);
 
     return most &&
            (act->in_exec || used + request->definition.payload_bytes + MOST_OVERHEAD_BYTES > most);
@@ -142,7 +142,7 @@ static bool fits_in_memory(struct act *act, const struct model_request *request)
 {
     int64_t most = act->machine->settings.maxmemory_bytes;
 
-    return !most ||
+    return !most || act->machine->settings.payload_memory_bytes > 0 ||
            MAX(payload_bytes(queue_of(act, request)), request->definition.payload_bytes) <= most;
 }
 

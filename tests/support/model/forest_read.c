@@ -1,4 +1,5 @@
 #include "core/family.h"
+#include "support/fake_scratch.h"
 #include "support/model/forest.h"
 
 static int number_in(struct bytes text)
@@ -13,7 +14,7 @@ static struct tree_definition definition_of(const struct job *job)
     struct job_spec spec = job_spec(job);
     const int64_t *options = spec.options.values;
 
-    return (struct tree_definition){.payload = number_in(spec.payload),
+    return (struct tree_definition){.payload = number_in(fake_scratch_payload(job)),
                                     .in_group = spec.group.size > 0,
                                     .optional = spec.parentage.optional,
                                     .has_one_attempt = options[OPTION_ATTEMPTS] == 1,

@@ -13,7 +13,7 @@ static enum model_state state_of(const struct job *job)
 
 static bool has_payload(const struct job *job, const struct model_definition *definition)
 {
-    return job && g_ascii_strtoll(job_payload(job).data, NULL, 10) == definition->payload;
+    return job && g_ascii_strtoll(fake_scratch_payload(job).data, NULL, 10) == definition->payload;
 }
 
 /* What was due by the last batch, and shown to nobody, may or may not be in it. */
