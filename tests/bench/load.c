@@ -83,21 +83,26 @@ static void begin_jobs(struct run *run, struct client *client)
         return;
     for (int i = 0; i < client->expected; i++, run->begun++)
         client->jobs[i] = (struct job){
-            .queue = (int)random_below(&run->random, (uint64_t)MAX(load->queues, 1)),
+            .queue =
+                load->first_queue + (int)random_below(&run->random, (uint64_t)MAX(load->queues, 1)),
             .delay_s = load->workload == ENQUEUE_ONLY
                            ? 3600 + (int64_t)random_below(&run->random, 3600)
                            : 0,
             .group = load->groups ? 1 + (int)(run->begun * GROUP_STRIDE % load->groups) : 0,
             .is_child = load->children,
+            .is_large = load->large_payloads,
+            .priority = load->priorities
+                            ? 1 + (int)random_below(&run->random, (uint64_t)load->priorities)
+                            : 0,
             .stamp = run->begun};
-    send_round(client, ENQUEUE);
+    send_round(client, load->workload == DRAIN ? TAKE : ENQUEUE);
 }
 
 static void end_round(struct run *run, struct client *client)
 {
     enum workload workload = run->load.workload;
 
-    if (workload == FULL_CYCLE && client->operation != ACK) {
+    if ((workload == FULL_CYCLE || workload == DRAIN) && client->operation != ACK) {
         send_round(client, client->operation == ENQUEUE ? TAKE : ACK);
         return;
     }

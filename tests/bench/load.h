@@ -8,6 +8,7 @@ enum workload {
     ENQUEUE_READY,
     FULL_CYCLE, /* each connection enqueues a pipeline of jobs, takes as many, and acknowledges them
                  */
+    DRAIN,      /* as that, on jobs that are there already */
     HAND_OVER   /* the first connection enqueues, and all the others wait for jobs */
 };
 
@@ -20,6 +21,9 @@ struct load {
     double seconds;
     int groups;    /* each gets a job in turn, in a scattered order; 0 is none */
     bool children; /* all of one parent */
+    bool large_payloads;
+    int priorities;  /* chosen at random; 0 is none */
+    int first_queue; /* of `queues` */
 };
 
 struct throughput {

@@ -4,6 +4,7 @@
 #include "bench/groups.h"
 #include "bench/lateness.h"
 #include "bench/pair.h"
+#include "bench/payloads.h"
 #include "bench/release.h"
 #include "bench/rounds.h"
 #include "support/library.h"
@@ -304,7 +305,8 @@ int main(int count, char **arguments)
                  {"isolation", measure_isolation},     {"scale", measure_scale},
                  {"executor", measure_executor},       {"dashboard", measure_dashboard},
                  {"cluster", measure_cluster},         {"release", release_compare},
-                 {"groups", groups_measure},           {"children", children_measure}};
+                 {"groups", groups_measure},           {"children", children_measure},
+                 {"payloads", payloads_measure}};
     struct rlimit files;
     int measured = 0;
 

@@ -53,7 +53,7 @@ static void put_command(struct buffer *out, const char *const *words)
 }
 
 struct text {
-    char bytes[PAYLOAD_BYTES + 1];
+    char bytes[LARGE_PAYLOAD_BYTES + 1];
 };
 
 static const char *number_text(struct text *text, int64_t number, const char *unit)
@@ -66,6 +66,10 @@ static const char *payload_of(struct text *text, const struct job *job)
 {
     memset(text->bytes, '0', STAMP_DIGITS);
     number_text(text, job->stamp, filler);
+    if (job->is_large) {
+        memset(text->bytes + PAYLOAD_BYTES, '.', LARGE_PAYLOAD_BYTES - PAYLOAD_BYTES);
+        text->bytes[LARGE_PAYLOAD_BYTES] = '\0';
+    }
     return text->bytes;
 }
 
@@ -98,11 +102,12 @@ static bool starts_with(struct bytes text, const char *start)
 
 static bool read_job(struct bytes token, struct bytes payload, struct job *job)
 {
-    if (token.size >= sizeof job->token || payload.size != PAYLOAD_BYTES)
+    if (token.size >= sizeof job->token ||
+        payload.size != (job->is_large ? LARGE_PAYLOAD_BYTES : PAYLOAD_BYTES))
         return false;
     *(char *)mempcpy(job->token, token.data, token.size) = '\0';
     return bytes_to_integer((struct bytes){payload.data, STAMP_DIGITS}, &job->stamp) &&
-           bytes_equal(bytes_after(payload, STAMP_DIGITS), bytes_of(filler));
+           starts_with(bytes_after(payload, STAMP_DIGITS), filler);
 }
 
 static void spawn_delayq(struct server *server, bool synced)
@@ -132,6 +137,9 @@ static void write_delayq(struct buffer *out, enum operation operation, const str
         put_command(out,
                     FLAGS("ENQUEUE", queue, payload_of(&texts[1], job), "DELAY",
                           number_text(&texts[2], job->delay_s, "s"), "PARENT", "batch", "all"));
+    else if (operation == ENQUEUE && job->priority)
+        put_command(out, FLAGS("ENQUEUE", queue, payload_of(&texts[1], job), "PRIORITY",
+                               number_text(&texts[2], job->priority, "")));
     else if (operation == ENQUEUE)
         put_command(out,
                     FLAGS("ENQUEUE", queue, payload_of(&texts[1], job), "DELAY",

@@ -6,6 +6,7 @@
 
 enum {
     PAYLOAD_BYTES = 100,
+    LARGE_PAYLOAD_BYTES = 1024,
     STAMP_DIGITS = 20 /* a payload starts with a number */
 };
 
@@ -21,6 +22,8 @@ struct job {
     int queue;     /* only delayq has more than one here */
     int group;     /* 0 for none; only delayq has them */
     bool is_child; /* of the job "all" in the queue "batch"; likewise */
+    bool is_large; /* not for beanstalkd */
+    int priority;  /* only for delayq */
     int64_t delay_s;
     int64_t stamp;
     char token[24]; /* with which to acknowledge it; empty if a take found nothing */
