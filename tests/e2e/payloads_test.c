@@ -39,7 +39,7 @@ static void assert_export_fails(const struct server *server, const char *message
     g_autofree char *program = built_path("delayq");
     g_autofree char *url = g_strdup_printf("redis://127.0.0.1:%d", server->port);
 
-    assert_int_equal(wait_for_exit(spawn(FLAGS(program, "export", "--url", url), server->log)), 2);
+    assert_int_equal(wait_for_exit(spawn(FLAGS(program, "export", "--url", url), server->log)), 1);
 
     g_autofree char *output = server_output(server);
 
