@@ -357,6 +357,26 @@ static void a_tree_that_fills_the_disk_can_be_cancelled(void **state)
     }
 }
 
+static void a_tree_that_fills_the_disk_can_be_worked_off(void **state)
+{
+    struct machine *machine = *state;
+
+    machine->disk->capacity_bytes = 40 * SEGMENT_BYTES;
+    fill_with_tree(machine, 100000);
+    for (int64_t left = core_job_count(core_of(machine)); left > 0; left--) {
+        const char *delivery = ask(machine, "TAKE q0 OR q1 OR top");
+        g_auto(GStrv) lines = g_strsplit(delivery, "\r\n", 4);
+
+        if (delivery[0] == '-')
+            fail_test("with %" PRId64 " jobs left: %s", left, delivery);
+
+        g_autofree char *receipt = receipt_in(delivery);
+
+        assert_string_equal(ask(machine, "ACK %s %s", lines[2], receipt), ":1\r\n");
+    }
+    assert_nothing_is_left(machine);
+}
+
 /* The sweep has replied, and takes several turns to reach the parent. */
 static void a_child_has_no_parent_once_that_is_purged(void **state)
 {
@@ -421,6 +441,7 @@ int main(void)
         machine_test(a_skip_that_was_cut_short_can_be_sent_again),
         machine_test(a_tree_has_at_most_100_levels),
         machine_test(a_tree_that_fills_the_disk_can_be_cancelled),
+        machine_test(a_tree_that_fills_the_disk_can_be_worked_off),
         machine_test(a_child_has_no_parent_once_that_is_purged),
         machine_test(a_worker_that_waits_gets_the_parent_only_after_its_last_child),
         machine_test(a_restart_does_not_count_the_wait_for_children_as_lag),
