@@ -107,6 +107,8 @@ static bool read_secret(const char *name, const char *path, char **secret, struc
 
     if (!text)
         return false;
+    if (!g_utf8_validate(text, -1, NULL))
+        return fail(failure, "the %s %s is not in UTF-8", what, path);
     if (!g_strstrip(text)[0])
         return fail(failure, "the %s %s is empty", what, path);
     if (strpbrk(text, "\r\n"))

@@ -45,6 +45,10 @@ printf ' \r\n' >secret
 check "an empty secret is refused" refused 'secret is empty' --requirepass-file secret
 printf '# ours\nhush\n' >secret
 check "so are two lines" refused 'several lines' --requirepass-file secret
+printf 's\xe9cret\n' >secret
+check "and Latin-1" refused 'not in UTF-8' --requirepass-file secret
+printf 'user\xc2\xa0a on\n' >users
+check "a no-break space is named" refused 'users:1: .*no-break space' --aclfile users
 
 printf 'requirepass-file secret\naclfile users\nmaxmemory 1mb\nmax-queues 5\n' >conf
 printf '\xef\xbb\xbf#one "two" \r\n\r\n' >secret
