@@ -7,12 +7,18 @@ SYSCONFDIR ?= $(if $(filter /usr,$(PREFIX)),/etc,$(PREFIX)/etc)
 UNITDIR ?= $(PREFIX)/lib/systemd/system
 DOCDIR ?= $(PREFIX)/share/doc/delayq
 MANDIR ?= $(PREFIX)/share/man
+# The unit runs the server in this group, which may read the configuration.
+CONFIG_GROUP ?= delayq-config
 
 DOCUMENTS := $(wildcard docs/*.md docs/*.png docs/*.svg) conf/alerts.yml
 CONFIGURATION := $(DESTDIR)$(SYSCONFDIR)/delayq/delayq.conf
 FILL_IN = sed -e 's|@PREFIX@|$(PREFIX)|; s|@BINDIR@|$(BINDIR)|; s|@SYSCONFDIR@|$(SYSCONFDIR)|' \
+	-e 's|@CONFIG_GROUP@|$(CONFIG_GROUP)|' \
 	-e 's|@LIBDIR@|$(patsubst $(PREFIX)/%,$${prefix}/%,$(LIBDIR))|; s|@VERSION@|$(VERSION)|; s|@LIBS@|$(CLIENT_LIBS)|'
-REFRESH_LIBRARIES = if [ -z "$(DESTDIR)" ] && [ "$$(id -u)" = 0 ]; then PATH="$$PATH:/sbin" ldconfig; fi
+on_this_system = if [ -z "$(DESTDIR)" ] && [ "$$(id -u)" = 0 ]; then PATH="$$PATH:/usr/sbin:/sbin"; $(1); fi
+REFRESH_LIBRARIES = $(call on_this_system,ldconfig)
+SHARE_CONFIGURATION = groupadd --system --force $(CONFIG_GROUP) && \
+	chgrp $(CONFIG_GROUP) "$(CONFIGURATION)" && chmod g+r "$(CONFIGURATION)"
 
 .PHONY: install uninstall deb
 
@@ -29,6 +35,7 @@ install: $(SERVER) $(CLI) $(STATIC_LIBRARY) $(SHARED_LIBRARY)
 	$(FILL_IN) conf/delayq.service.in | install -D -m 644 /dev/stdin "$(DESTDIR)$(UNITDIR)/delayq.service"
 	$(FILL_IN) conf/delayq-worker@.service.in | install -D -m 644 /dev/stdin "$(DESTDIR)$(UNITDIR)/delayq-worker@.service"
 	[ -e "$(CONFIGURATION)" ] || install -D -m 600 conf/delayq.conf "$(CONFIGURATION)"
+	$(call on_this_system,$(SHARE_CONFIGURATION))
 	$(REFRESH_LIBRARIES)
 
 # The configuration and the data stay.
@@ -44,5 +51,5 @@ uninstall:
 
 deb: $(SERVER) $(CLI) $(STATIC_LIBRARY) $(SHARED_LIBRARY)
 	rm -rf $(BUILD)/deb
-	$(MAKE) install DESTDIR=$(BUILD)/deb PREFIX=/usr UNITDIR=/lib/systemd/system
+	$(MAKE) install DESTDIR=$(BUILD)/deb PREFIX=/usr CONFIG_GROUP=delayq-config UNITDIR=/lib/systemd/system
 	scripts/make-deb $(BUILD)/deb $(VERSION) $(BUILD)

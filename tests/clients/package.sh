@@ -45,7 +45,7 @@ try_installation() {
     check "$name: the man pages are there" ls "$prefix"/share/man/man{1/delayq.1,1/delayq-server.1,3/libdelayq.3}*
 }
 
-check "make install" make_in_clone install PREFIX="$scratch/prefix"
+check "make install" make_in_clone install PREFIX="$scratch/prefix" CONFIG_GROUP="$(id -gn)"
 try_installation "make install" "$scratch/prefix"
 check "the UUID example prints after 6 s" says '^[0-9a-f-]{14}4[0-9a-f-]{21} $' timeout 8 ./uuid
 check "and then every 60" says 'every 60000 ' cli JOB uuids print-uuid
@@ -53,7 +53,9 @@ check "the shared library exports only delayq_" exports_only_its_own --dynamic "
 check "so does the static one" exports_only_its_own "$scratch/prefix/lib/libdelayq.a"
 check "systemd accepts the unit" systemd-analyze verify --man=no "$scratch/prefix/lib/systemd/system/delayq.service"
 check "which never gives up restarting" grep -qx StartLimitIntervalSec=0 "$scratch/prefix/lib/systemd/system/delayq.service"
-check "and the one for workers" systemd-analyze verify --man=no "$scratch/prefix/lib/systemd/system/delayq-worker@.service"
+check "its reload checks the installed configuration" says 'is good' \
+    sh -c "$(sed -n '/--check-config/s/^ExecReload=//p' "$scratch/prefix/lib/systemd/system/delayq.service")"
+check "systemd accepts the unit for workers" systemd-analyze verify --man=no "$scratch/prefix/lib/systemd/system/delayq-worker@.service"
 check "make uninstall" make_in_clone uninstall PREFIX="$scratch/prefix"
 check "leaves only the configuration" says '^[^ ]*/etc/delayq/delayq.conf $' find "$scratch/prefix" ! -type d
 kill_server
