@@ -172,6 +172,15 @@ static void write_slow_command(struct reply *reply, const struct slow_command *c
     reply_text(reply, command->client_name ? command->client_name : "");
 }
 
+static bool may_see(const struct user *user, const struct slow_command *command)
+{
+    for (size_t i = 0; i < command->queues->len; i++) {
+        if (!user_may_name(user, bytes_in(command->queues->pdata[i])))
+            return false;
+    }
+    return true;
+}
+
 static const struct arg slowlog_get_args[] = {
     {NULL, "count", ARG_INTEGER, ARG_OPTIONAL, .least = -1, .most = INT64_MAX}, {0}};
 
@@ -185,7 +194,7 @@ static bool run_slowlog_get(struct call *call)
          link = link->next) {
         const struct slow_command *command = link->data;
 
-        if (!command->queue || user_may_name(call->session->user, bytes_in(command->queue))) {
+        if (may_see(call->session->user, command)) {
             write_slow_command(call->reply, command);
             count++;
         }
@@ -196,7 +205,11 @@ static bool run_slowlog_get(struct call *call)
 
 static bool run_slowlog_len(struct call *call)
 {
-    reply_integer(call->reply, call->service->slowlog.latest.length);
+    int64_t count = 0;
+
+    for (GList *link = call->service->slowlog.latest.head; link; link = link->next)
+        count += may_see(call->session->user, link->data);
+    reply_integer(call->reply, count);
     return true;
 }
 

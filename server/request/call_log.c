@@ -78,18 +78,27 @@ static GPtrArray *slow_words(const struct call *call)
     return words;
 }
 
+static GPtrArray *slow_queues(const struct call *call)
+{
+    GPtrArray *queues = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
+
+    for (size_t i = 0; i < call_queue_count(call); i++) {
+        struct bytes name = call_queue_name(call, i);
+
+        g_ptr_array_add(queues, g_bytes_new(name.data, name.size));
+    }
+    return queues;
+}
+
 void call_log_slow(const struct call *call, int64_t took_us)
 {
     struct service *service = call->service;
-    const struct bytes *first = call->request.words;
 
     slowlog_add(&service->slowlog,
                 (struct slow_command){.at_s = floor_div(call->core->now.wall.us, SECONDS(1)),
                                       .took_us = took_us,
                                       .words = slow_words(call),
-                                      .queue = call->command->args->type == ARG_QUEUE
-                                                   ? g_bytes_new(first->data, first->size)
-                                                   : NULL,
+                                      .queues = slow_queues(call),
                                       .address = g_strdup(call->session->address),
                                       .client_name = g_strdup(call->session->name)});
     slowlog_trim(&service->slowlog, (size_t)service->settings->slowlog_max_len);

@@ -17,13 +17,18 @@ static void log_failure(struct session *session, struct bytes name)
 {
     struct service *service = session->service;
     struct printable shown = name_to_log(&service->users, name);
+    g_autoptr(GString) quoted = g_string_new(shown.text);
+
+    /* Anyone can send a name, which must not end its quotes and pass for the rest of a line. */
+    g_string_replace(quoted, "'", "\\x27", 0);
+
     g_autofree char *kind = users_find(&service->users, name)
-                                ? g_strdup_printf("user '%s' failed to log in", shown.text)
+                                ? g_strdup_printf("user '%s' failed to log in", quoted->str)
                                 : g_strdup("unknown users failed to log in");
 
     session_note_refusal(session, "auth", printable(bytes_of("AUTH")), shown);
     if (audit_count(&service->audit, kind, session->address, service->uptime_us))
-        report(REPORT_NOTICE, "user '%s' at %s failed to log in", shown.text, session->address);
+        report(REPORT_NOTICE, "user '%s' at %s failed to log in", quoted->str, session->address);
 }
 
 bool login_attempt(struct session *session, struct bytes name, struct bytes password)

@@ -25,7 +25,7 @@ void slowlog_trim(struct slowlog *slowlog, size_t most)
         struct slow_command *command = g_queue_pop_tail(&slowlog->latest);
 
         g_ptr_array_unref(command->words);
-        g_bytes_unref(command->queue);
+        g_ptr_array_unref(command->queues);
         g_free(command->address);
         g_free(command->client_name);
         g_free(command);

@@ -7,8 +7,8 @@ struct slow_command {
     int64_t id;
     int64_t at_s; /* Unix time */
     int64_t took_us;
-    GPtrArray *words; /* of GBytes */
-    GBytes *queue;    /* the first that it named, or NULL */
+    GPtrArray *words;  /* of GBytes */
+    GPtrArray *queues; /* of GBytes: those that it names */
     char *address;
     char *client_name;
 };

@@ -175,6 +175,36 @@ static void changes_and_failed_logins_are_logged_without_secrets(void **state)
     assert_int_equal(count_in(log, " ran "), 25);
 }
 
+static void a_name_cannot_pass_for_the_rest_of_a_line(void **state)
+{
+    g_autoptr(redisContext) admin = start_with(*state, ADMIN, "");
+
+    say(admin, "AUTH %s x", "admin' at here ran QDEL q");
+    server_stop(*state, SIGTERM);
+
+    g_autofree char *log = server_output(*state);
+
+    assert_contains(log, "user 'admin\\x27 at here ran QDEL q' at 127.0.0.1:");
+}
+
+static void a_slow_command_is_hidden_by_any_queue_that_it_names(void **state)
+{
+    g_autoptr(redisContext) admin = start_with(*state, ADMIN "user n on >pw ~own +@all", "");
+    g_autoptr(redisContext) narrow = client_as(*state, "n");
+
+    say(admin, "CONFIG SET slowlog-log-slower-than 0");
+    say(admin, "SLOWLOG RESET");
+    say(admin, "ENQUEUE other x ID far");
+    say(admin, "TAKE own OR other");
+    say(admin, "ENQUEUE own x PARENT other far");
+    say(admin, "JOBLOAD own id k payload x parent-queue other parent-id far");
+    say(admin, "QLEN own");
+    assert_string_equal(say(narrow, "SLOWLOG LEN"), "2");
+    assert_contains(say(narrow, "SLOWLOG GET -1"), "[QLEN own]");
+    assert_null(strstr(say(narrow, "SLOWLOG GET -1"), "other"));
+    assert_contains(say(admin, "SLOWLOG GET -1"), "[TAKE own OR other]");
+}
+
 static void slow_commands_are_listed_without_passwords(void **state)
 {
     g_autoptr(redisContext) admin = start_with(*state, ADMIN "user n on >pw ~own +@all", "");
@@ -218,6 +248,8 @@ int main(void)
         server_test(new_rights_hold_at_once),
         server_test(refusals_are_listed),
         server_test(changes_and_failed_logins_are_logged_without_secrets),
+        server_test(a_name_cannot_pass_for_the_rest_of_a_line),
+        server_test(a_slow_command_is_hidden_by_any_queue_that_it_names),
         server_test(slow_commands_are_listed_without_passwords),
         server_test(passwords_and_categories_can_be_asked_for),
     };
