@@ -65,6 +65,16 @@ void line_await(struct line *line, enum operation operation, struct job *job)
     buffer_drop(&line->in, size);
 }
 
+static void line_log_in(struct line *line, const char *login)
+{
+    buffer_printf(&line->out, "AUTH %s\r\n", login);
+    line_flush(line);
+    while (line->in.size < strlen("+OK\r\n"))
+        line_receive(line);
+    g_assert(bytes_equal(buffer_bytes(&line->in), bytes_of("+OK\r\n")));
+    line->in.size = 0;
+}
+
 static void send_round(struct client *client, enum operation operation)
 {
     client->operation = operation;
@@ -146,6 +156,8 @@ struct throughput load_run(const struct peer *peer, const struct server *server,
             .line = line_open(peer, server),
             .jobs = g_new0(struct job, is_worker(&load, i) ? 1 : (size_t)load.pipeline),
             .expected = 1};
+        if (load.login)
+            line_log_in(&clients[i].line, load.login);
         epoll_ctl(poller, EPOLL_CTL_ADD, clients[i].line.socket,
                   &(struct epoll_event){EPOLLIN, {&clients[i]}});
         if (is_worker(&load, i))

@@ -22,8 +22,9 @@ struct load {
     int groups;    /* each gets a job in turn, in a scattered order; 0 is none */
     bool children; /* all of one parent */
     bool large_payloads;
-    int priorities;  /* chosen at random; 0 is none */
-    int first_queue; /* of `queues` */
+    int priorities;    /* chosen at random; 0 is none */
+    int first_queue;   /* of `queues` */
+    const char *login; /* a user and its password, parted by a space; NULL for none */
 };
 
 struct throughput {

@@ -7,6 +7,7 @@
 #include "bench/payloads.h"
 #include "bench/release.h"
 #include "bench/rounds.h"
+#include "bench/users.h"
 #include "support/library.h"
 
 #include <math.h>
@@ -306,7 +307,7 @@ int main(int count, char **arguments)
                  {"executor", measure_executor},       {"dashboard", measure_dashboard},
                  {"cluster", measure_cluster},         {"release", release_compare},
                  {"groups", groups_measure},           {"children", children_measure},
-                 {"payloads", payloads_measure}};
+                 {"payloads", payloads_measure},       {"users", users_measure}};
     struct rlimit files;
     int measured = 0;
 
