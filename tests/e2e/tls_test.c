@@ -18,6 +18,21 @@ struct secured {
     delayq_client_options options;
 };
 
+/* With a new certificate, which is for those names. */
+static void start_secured(const struct secured *it, const char *names)
+{
+    g_autofree char *openssl = g_find_program_in_path("openssl");
+
+    require(openssl);
+    require(wait_for_exit(spawn(FLAGS(openssl, "req", "-x509", "-newkey", "ed25519", "-nodes",
+                                      "-subj", "/CN=test", "-addext", names, "-keyout", it->key,
+                                      "-out", it->certificate),
+                                it->server->log)) == 0);
+    require(server_start(it->server, FLAGS("--tls-port", strrchr(it->url, ':') + 1,
+                                           "--tls-cert-file", it->certificate, "--tls-key-file",
+                                           it->key, "--tls-ca-cert-file", it->certificate)));
+}
+
 static int secured_setup(void **state)
 {
     struct secured *it = *state = g_new(struct secured, 1);
@@ -32,17 +47,7 @@ static int secured_setup(void **state)
     it->options = (delayq_client_options){
         sizeof it->options, .retry_ms = DELAYQ_ZERO, .tls_ca_file = it->certificate,
         .tls_cert_file = it->certificate, .tls_key_file = it->key};
-
-    g_autofree char *openssl = g_find_program_in_path("openssl");
-
-    require(openssl);
-    require(wait_for_exit(spawn(FLAGS(openssl, "req", "-x509", "-newkey", "ed25519", "-nodes",
-                                      "-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1",
-                                      "-keyout", it->key, "-out", it->certificate),
-                                it->server->log)) == 0);
-    require(server_start(it->server, FLAGS("--tls-port", strrchr(it->url, ':') + 1,
-                                           "--tls-cert-file", it->certificate, "--tls-key-file",
-                                           it->key, "--tls-ca-cert-file", it->certificate)));
+    start_secured(it, "subjectAltName=IP:127.0.0.1");
     return 0;
 }
 
@@ -106,6 +111,18 @@ static void both_certificates_are_checked(void **state)
     assert_refused(it->url, &options, "cannot reach the server");
 }
 
+static void the_host_is_checked_by_its_own_kind_of_name(void **state)
+{
+    struct secured *it = *state;
+    g_autofree char *by_name = g_strdup_printf("rediss://localhost:%d", it->port);
+    g_autoptr(delayq_client) client = NULL;
+
+    server_stop(it->server, SIGTERM);
+    start_secured(it, "subjectAltName=DNS:localhost,DNS:127.0.0.1");
+    assert_ok(delayq_connect(by_name, &it->options, &client));
+    assert_refused(it->url, &it->options, "not trusted: IP address mismatch");
+}
+
 static void on_status(delayq_status status, const delayq_reply *reply, const char *error,
                       void *context)
 {
@@ -155,6 +172,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         secured_test(a_large_job_goes_from_a_client_to_an_executor),
         secured_test(both_certificates_are_checked),
+        secured_test(the_host_is_checked_by_its_own_kind_of_name),
         secured_test(the_loop_sleeps_during_a_handshake),
     };
 
