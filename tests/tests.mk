@@ -7,7 +7,7 @@ TEST_LIBS = $(call package_libs,$(TEST_PACKAGES)) $(CLIENT_LIBS) $(SERVER_LIBS)
 
 # The tests of what this build leaves out. `make test` names them.
 POSTGRES_TESTS := tests/sim/cluster_test.c tests/support/fake_database.c
-TLS_TESTS := tests/e2e/tls_test.c tests/e2e/rotation_test.c tests/e2e/https_test.sh
+TLS_TESTS := tests/e2e/tls_test.c tests/e2e/rotation_test.c tests/e2e/https_test.sh tests/e2e/command_tls_test.sh
 TESTS_LEFT_OUT := $(strip $(if $(filter no,$(POSTGRES)),$(POSTGRES_TESTS)) $(if $(filter no,$(TLS)),$(TLS_TESTS)))
 
 programs_of = $(patsubst %.c,$(BUILD)/%,$(filter-out $(TESTS_LEFT_OUT),$(wildcard $(1))))

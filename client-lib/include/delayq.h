@@ -41,9 +41,9 @@ typedef enum delayq_status {
     DELAYQ_E_INVALID = -1,    /* a bad argument, or a request that the server finds bad */
     DELAYQ_E_CONNECTION = -2, /* the server cannot be reached; the request is safe to make again */
     DELAYQ_E_UNKNOWN = -3, /* the reply was lost; the request may or may not have had its effect */
-    DELAYQ_E_AUTH = -4,
-    DELAYQ_E_FULL = -5, /* a queue's or a group's MAXLEN, max-queues, the disk or maxmemory */
-    DELAYQ_E_DEAD = -6, /* the job is dead */
+    DELAYQ_E_AUTH = -4,    /* the login has failed, or the user lacks a right (NOPERM) */
+    DELAYQ_E_FULL = -5,    /* a queue's or a group's MAXLEN, max-queues, the disk or maxmemory */
+    DELAYQ_E_DEAD = -6,    /* the job is dead */
     DELAYQ_E_NOJOB = -7,
     DELAYQ_E_EXPIRED = -8,
     DELAYQ_E_CANCELLED = -9,
@@ -86,16 +86,22 @@ typedef struct delayq_client_options {
     const char *tls_ca_file;    /* for rediss://. By default, the system's authorities */
     const char *tls_cert_file;
     const char *tls_key_file;
+
+    /*
+     * Its first line is the password. It is read for each new connection, so the password can be
+     * changed under a running program. The URL then has only the user: redis://user@host.
+     */
+    const char *password_file;
 } delayq_client_options;
 
 #define DELAYQ_CLIENT_OPTIONS_INIT                                                                 \
     {                                                                                              \
-        sizeof(delayq_client_options), 0, 0, 0, NULL, NULL, NULL, NULL                             \
+        sizeof(delayq_client_options), 0, 0, 0, NULL, NULL, NULL, NULL, NULL                       \
     }
 
 /*
- * Connects to redis://[:password@]host[:port], rediss://... or unix://[:password@]/path. A NULL
- * url is $DELAYQ_URL, or else DELAYQ_DEFAULT_URL.
+ * Connects to redis://[[user]:password@]host[:port], rediss://... or
+ * unix://[[user]:password@]/path. A NULL url is $DELAYQ_URL, or else DELAYQ_DEFAULT_URL.
  *
  * For a cluster, add its other nodes after commas: redis://:password@a:7479,b:7479. The client
  * follows redirects to each queue's leader, and tries the next node when one fails.

@@ -1,5 +1,6 @@
 #include "command/describe.h"
 
+#include "command/queue_map.h"
 #include "request/help.h"
 #include "request/lookup.h"
 #include "request/rights.h"
@@ -246,6 +247,13 @@ static void write_docs(struct call *call, const struct command *command)
     pairs += put_text(reply, "group", group_of(call, command));
     if (command->args->type)
         pairs += put_args(reply, command->args);
+
+    /* A user with few patterns can name no unused queue from which to learn these. */
+    if (strcmp(command->name, "QSTAT") == 0) {
+        reply_text(reply, "defaults");
+        queue_map_write(reply, NULL);
+        pairs++;
+    }
     if (command->subcommands) {
         reply_text(reply, "subcommands");
         reply_map(reply, count_commands(command->subcommands));

@@ -25,6 +25,7 @@ static void nothing_is_inserted_among_the_members_of_1_0(void **state)
 static void structs_end_without_padding(void **state)
 {
     (void)state;
+    ENDED_AT(delayq_client_options, password_file, sizeof(delayq_client_options));
     ENDED_AT(delayq_job_options, reserved3, sizeof(delayq_job_options));
     ENDED_AT(delayq_nack_options, reserved3, sizeof(delayq_nack_options));
     ENDED_AT(delayq_queue_options, backoff_step_count, sizeof(delayq_queue_options));

@@ -5,7 +5,11 @@
 
 #include <unistd.h>
 
+#define PASSWORD_FILE_VARIABLE "DELAYQ_WORKER_PASSWORD_FILE"
+#define PASSWORD_URL_VARIABLE "DELAYQ_WORKER_PASSWORD_FOR"
+
 static char *url;
+static char *password_file;
 static char *tls_files[3];
 
 const GOptionEntry connect_options[] = {
@@ -13,6 +17,9 @@ const GOptionEntry connect_options[] = {
         "url", &url,
         "The server, or several parted by commas (default: $DELAYQ_URL, or " DELAYQ_DEFAULT_URL ")",
         "URL"),
+    TEXT_OPTION("password-file", &password_file,
+                "Read the password from here at each connection; the URL is then redis://USER@HOST",
+                "FILE"),
     TEXT_OPTION("cacert", &tls_files[0], "Authorities to trust, for rediss://", "FILE"),
     TEXT_OPTION("cert", &tls_files[1], "This client's certificate, for rediss://", "FILE"),
     TEXT_OPTION("key", &tls_files[2], "Its key", "FILE"),
@@ -50,6 +57,22 @@ static char *url_in_force(void)
     return g_strdup(whole && whole[0] ? whole : DELAYQ_DEFAULT_URL);
 }
 
+/* A job gets its worker's file, but only for the server and the user that the worker has. */
+static const char *password_file_for(const char *urls)
+{
+    if (password_file || g_strcmp0(g_getenv(PASSWORD_URL_VARIABLE), urls) != 0)
+        return password_file;
+    return g_getenv(PASSWORD_FILE_VARIABLE);
+}
+
+static void hand_on_password_file(const char *urls)
+{
+    g_autofree char *path = g_canonicalize_filename(password_file, NULL);
+
+    g_setenv(PASSWORD_FILE_VARIABLE, path, true);
+    g_setenv(PASSWORD_URL_VARIABLE, urls, true);
+}
+
 /* The name of a TLS option that the URL would leave unused, or NULL. All addresses are alike. */
 static const char *unused_tls_option(const char *urls)
 {
@@ -78,7 +101,14 @@ delayq_status connect_client(const char *subcommand, int64_t retry_ms, delayq_cl
     options.tls_ca_file = tls_files[0];
     options.tls_cert_file = tls_files[1];
     options.tls_key_file = tls_files[2];
-    return delayq_connect(urls, &options, client);
+    options.password_file = password_file_for(urls);
+
+    delayq_status status = delayq_connect(urls, &options, client);
+
+    /* The URL holds no password, or it would have been refused. */
+    if (password_file && !url && status != DELAYQ_E_INVALID)
+        hand_on_password_file(urls);
+    return status;
 }
 
 enum exit_code connect_complain(const delayq_client *client, delayq_status status)

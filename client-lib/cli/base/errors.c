@@ -16,8 +16,8 @@ enum exit_code complain(enum exit_code code, const char *format, ...)
 enum exit_code complain_of(const delayq_client *client, delayq_status status)
 {
     const char *error = delayq_error(client);
-    bool unreachable =
-        status == DELAYQ_E_CONNECTION || status == DELAYQ_E_UNKNOWN || status == DELAYQ_E_AUTH;
+    bool unreachable = status == DELAYQ_E_CONNECTION || status == DELAYQ_E_UNKNOWN ||
+                       (status == DELAYQ_E_AUTH && !g_str_has_prefix(error, "NOPERM "));
 
     if (status == DELAYQ_E_NOJOB)
         return complain(EXIT_NOTHING, "there is no such job in that queue");

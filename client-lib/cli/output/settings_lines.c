@@ -1,6 +1,7 @@
 #include "output/settings_lines.h"
 
 #include "base/json.h"
+#include "base/queue_defaults.h"
 #include "output/format.h"
 
 #define OWN_PREFIX "own-"
@@ -11,17 +12,15 @@ enum {
 
 delayq_status settings_fetch(struct settings *settings, delayq_client *client)
 {
-    g_autofree char *unused_name = g_uuid_string_random();
     delayq_status status = fields_fetch(&settings->fields, client, "QSET");
 
-    return status ? status
-                  : delayq_queue_stat(client, delayq_str(unused_name), &settings->defaults);
+    return status ? status : queue_defaults_fetch(client, &settings->reply, &settings->defaults);
 }
 
 void settings_fini(struct settings *settings)
 {
     fields_fini(&settings->fields);
-    delayq_reply_free(settings->defaults);
+    delayq_reply_free(settings->reply);
 }
 
 static bool is_same(const delayq_reply *a, const delayq_reply *b)

@@ -6,7 +6,8 @@
 /* What the server says of queue settings. */
 struct settings {
     struct fields fields;
-    delayq_reply *defaults; /* the map of a queue that does not exist */
+    const delayq_reply *defaults; /* the map of a queue that does not exist */
+    delayq_reply *reply;          /* which holds that */
 };
 
 /* It needs settings_fini whatever the status. */

@@ -97,8 +97,15 @@ static enum exit_code change_pause(const struct invocation *invocation,
 
     if (status == DELAYQ_E_NOJOB)
         return complain(EXIT_NOTHING, "there is no such job in that queue; a group needs --group");
+    if (status)
+        return complain_of(invocation->client, status);
+    status = fetch_target(invocation->client, queue, options.id, &map);
+    if (status == DELAYQ_E_AUTH)
+        return complain(EXIT_OK, "note: done, but the pause cannot be shown: %s",
+                        delayq_error(invocation->client));
+
     /* A job that is resumed may have run and gone by now. */
-    if (status || (status = fetch_target(invocation->client, queue, options.id, &map)) < DELAYQ_OK)
+    if (status < DELAYQ_OK)
         return complain_of(invocation->client, status);
     print_pause(map, invocation->json);
     if (!options.id.data)

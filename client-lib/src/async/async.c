@@ -174,8 +174,9 @@ static void on_checked(delayq_status status, const delayq_reply *reply, const ch
     (void)reply;
     consumer->check = NULL;
 
-    /* A bad name is the take's to report. */
-    if (status >= DELAYQ_OK || status == DELAYQ_E_INVALID) {
+    /* A name that is bad or forbidden is the take's to report. */
+    if (status >= DELAYQ_OK || status == DELAYQ_E_INVALID ||
+        (status == DELAYQ_E_AUTH && can_answer(consumer))) {
         take(consumer);
         return;
     }
@@ -184,12 +185,12 @@ static void on_checked(delayq_status status, const delayq_reply *reply, const ch
     consumer->callback(consumer, NULL, trouble.text, consumer->context);
 }
 
-/* Any request that names the queue makes the connection that answers will need. */
+/* A request that names the queue makes the connection for answers. A consumer may run this one. */
 static void check(delayq_consumer *consumer)
 {
     delayq_async *async = consumer->async;
-    struct request request =
-        command_on_queue("QLEN", SHAPE_NUMBER, true, request_first_argument(&consumer->take));
+    struct request request = command_on_job(
+        "JOB", SHAPE_ANY, true, request_first_argument(&consumer->take), delayq_str("(none)"));
 
     request.is_urgent = true;
     pool_assign(async->pool, &consumer->take, pool_address_for(consumer->pool, &consumer->take));

@@ -152,11 +152,11 @@ static void on_event(evutil_socket_t descriptor, short what, void *context);
 static void start_connecting(struct pipeline *pipeline)
 {
     struct pipelines *pipelines = pipeline->pipelines;
+    delayq_status status = connection_new(pipelines->endpoint, &pipeline->address, false,
+                                          &pipeline->connection, &pipelines->error);
 
-    pipeline->connection =
-        connection_new(pipelines->endpoint, &pipeline->address, false, &pipelines->error);
-    if (!pipeline->connection) {
-        lose_connection(pipeline, DELAYQ_E_CONNECTION);
+    if (status) {
+        lose_connection(pipeline, status);
         return;
     }
     event_assign(pipeline->reader, pipelines->base, pipeline->connection->context->fd,

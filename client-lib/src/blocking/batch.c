@@ -134,6 +134,12 @@ static delayq_status send_transaction(delayq_batch *batch)
     delayq_status status = client_exchange(batch->client, sent, batch->count + 2, true);
 
     *exec = sent[batch->count + 1];
+
+    /* EXECABORT does not say that the cause was a lack of rights. */
+    for (size_t i = 1; !status && exec->status == DELAYQ_E_INVALID && i <= batch->count; i++) {
+        if (sent[i].status == DELAYQ_E_AUTH)
+            exec->status = reply_status(sent[i].reply, SHAPE_TEXT, &batch->client->error);
+    }
     for (size_t i = 0; i <= batch->count; i++)
         freeReplyObject(sent[i].reply);
     free(sent);

@@ -118,12 +118,13 @@ static delayq_status ensure_connection(delayq_client *client)
         poll(&(struct pollfd){.fd = client->connection->context->fd, .events = POLLIN}, 1, 0) == 0)
         return DELAYQ_OK;
 
-    struct connection *connection =
-        connection_new(client->endpoint, current_address(client), true, &client->error);
+    struct connection *connection;
+    delayq_status status = connection_new(client->endpoint, current_address(client), true,
+                                          &connection, &client->error);
 
     if (!set_connection(client, connection))
         return address_fail(current_address(client), "interrupted", &client->error);
-    return connection ? greet(client) : DELAYQ_E_CONNECTION;
+    return status ? status : greet(client);
 }
 
 delayq_status client_connect_to(delayq_client *client, const struct request *request,

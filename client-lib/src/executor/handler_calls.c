@@ -34,15 +34,22 @@ static delayq_status call_from_handler(delayq_run *run, struct request request,
     delayq_executor *executor = run->executor;
     int64_t deadline_ms = deadline_after(executor->responder_client->endpoint->retry_ms);
     delayq_status status;
+    struct error error;
     unsigned failures = 0;
 
     do {
         pthread_mutex_lock(&executor->responder_client_lock);
         status = client_call(executor->responder_client, request_copy(&request), reply);
+        if (status == DELAYQ_E_AUTH)
+            error = executor->responder_client->error;
         pthread_mutex_unlock(&executor->responder_client_lock);
     } while (status == DELAYQ_E_CONNECTION && clock_ms() < deadline_ms &&
              !delayq_run_sleep(run, backoff_ms(++failures)));
     request_fini(&request);
+
+    /* The handler has no client to ask for the cause. */
+    if (status == DELAYQ_E_AUTH)
+        executor_complain(executor, error.text);
     return status;
 }
 

@@ -71,17 +71,25 @@ static int64_t plan_round(delayq_executor *executor, struct round *round)
     return next_ms;
 }
 
+static void tell_refusal(delayq_executor *executor, const char *effect,
+                         const struct request *request)
+{
+    char message[640];
+
+    snprintf(message, sizeof message, "%s: %s", effect,
+             request->reply && request->reply->str ? request->reply->str : "no cause was given");
+    executor_complain(executor, message);
+}
+
 /* An answer that is refused for its text, which may be too large, is sent again without. */
 static bool drop_texts(delayq_executor *executor, delayq_run *run, const struct request *request)
 {
-    char message[640];
     bool had_any = run->outcome == OUTCOME_DONE ? run->result.data != NULL
                                                 : run->outcome == OUTCOME_FAILED && run->error.data;
 
-    snprintf(message, sizeof message, "%s: %s",
-             had_any ? "a job's result or error is left out" : "an answer was refused",
-             request->reply && request->reply->str ? request->reply->str : "no cause was given");
-    executor_complain(executor, message);
+    tell_refusal(executor,
+                 had_any ? "a job's result or error is left out" : "an answer was refused",
+                 request);
     delayq_run_set_result(run, NO_BYTES);
     delayq_run_set_error(run, NO_BYTES);
     return had_any;
@@ -90,6 +98,10 @@ static bool drop_texts(delayq_executor *executor, delayq_run *run, const struct 
 /* Whether a refused answer has a simpler form, which is then the run's. */
 static bool simplify(delayq_executor *executor, delayq_run *run, const struct request *request)
 {
+    if (request->status == DELAYQ_E_AUTH) {
+        tell_refusal(executor, "an answer was refused, so the job stays leased", request);
+        return false;
+    }
     if (run->outcome != OUTCOME_HANDED_BACK || run->release_was_refused)
         return drop_texts(executor, run, request);
     run->release_was_refused = true;
@@ -115,6 +127,15 @@ static delayq_status send_round(delayq_executor *executor, struct round *round, 
     if (status)
         *error = executor->responder_client->error;
     pthread_mutex_unlock(&executor->responder_client_lock);
+    for (size_t i = 0; i < round->extensions; i++) {
+        delayq_run *run = round->runs[i];
+
+        if (round->requests[i].status == DELAYQ_E_AUTH && !run->extension_was_refused) {
+            tell_refusal(executor, "a lease cannot be extended, so the job may run twice",
+                         &round->requests[i]);
+            run->extension_was_refused = true;
+        }
+    }
     for (size_t i = round->extensions; i < round->count; i++) {
         struct request *request = &round->requests[i];
 

@@ -30,11 +30,16 @@ void executor_note_outcome(delayq_executor *executor, unsigned *failures, delayq
                            const struct error *error)
 {
     if (status >= DELAYQ_OK) {
-        executor->troubled = executor->troubled && *failures == 0;
+        if (*failures > 0)
+            executor->troubles = 0;
         *failures = 0;
-    } else if (++*failures == 2 && !atomic_exchange(&executor->troubled, true)) {
-        executor_complain(executor, error->text);
+        return;
     }
+
+    unsigned kind = 1U << -status;
+
+    if (++*failures >= 2 && !(atomic_fetch_or(&executor->troubles, kind) & kind))
+        executor_complain(executor, error->text);
 }
 
 int64_t executor_next_extension_ms(const delayq_executor *executor)

@@ -37,6 +37,7 @@ struct delayq_run {
     bool pauses_group;
     bool snoozes;
     bool release_was_refused;
+    bool extension_was_refused;
     delayq_batch *children; /* a guard and then each child; NULL if memory is short */
     size_t child_count;
 };
@@ -54,7 +55,7 @@ struct delayq_executor {
     delayq_client *taker_client;
     delayq_client *responder_client;
     pthread_mutex_t responder_client_lock; /* other threads borrow it; never with `lock` */
-    atomic_bool troubled; /* a failure has been reported, and nothing has worked since */
+    atomic_uint troubles; /* a bit for each error that has been reported since anything worked */
     pthread_t *threads;
     size_t thread_count; /* that have been started */
 
@@ -92,6 +93,6 @@ int64_t executor_next_extension_ms(const delayq_executor *executor);
 /* Call these two without it. */
 void executor_complain(delayq_executor *executor, const char *message);
 
-/* Counts a thread's failures in a row. Trouble that both threads meet is reported once. */
+/* Counts a thread's failures in a row. Each kind of trouble is reported once for both threads. */
 void executor_note_outcome(delayq_executor *executor, unsigned *failures, delayq_status status,
                            const struct error *error);

@@ -28,19 +28,6 @@ static redisContext *open_socket(const struct address *address, bool blocking,
                          : redisConnectUnixWithTimeout(address->name, timeout);
 }
 
-static bool queue_greeting(struct connection *connection)
-{
-    struct request requests[GREETING_REQUESTS];
-    bool good = true;
-
-    connection->greetings_left = endpoint_greet(connection->endpoint, requests);
-    for (size_t i = 0; i < connection->greetings_left; i++) {
-        good = good && !requests[i].flaw && connection_queue(connection, &requests[i]);
-        request_fini(&requests[i]);
-    }
-    return good;
-}
-
 static bool prepare(struct connection *connection)
 {
     struct ssl_ctx_st *tls = connection->endpoint->url.tls;
@@ -52,11 +39,12 @@ static bool prepare(struct connection *connection)
         return false;
     connection->tls = tls ? tls_new(tls, connection->address.name, descriptor) : NULL;
     connection->output = evbuffer_new();
-    return (!tls || connection->tls) && connection->output && queue_greeting(connection);
+    return (!tls || connection->tls) && connection->output;
 }
 
-struct connection *connection_new(const struct endpoint *endpoint, const struct address *address,
-                                  bool blocking, struct error *error)
+static struct connection *open_connection(const struct endpoint *endpoint,
+                                          const struct address *address, bool blocking,
+                                          struct error *error)
 {
     struct connection *connection = malloc(sizeof *connection);
     redisContext *context =
@@ -71,6 +59,27 @@ struct connection *connection_new(const struct endpoint *endpoint, const struct 
     address_fail(address, context && context->err ? context->errstr : "out of memory", error);
     connection_free(connection);
     return NULL;
+}
+
+delayq_status connection_new(const struct endpoint *endpoint, const struct address *address,
+                             bool blocking, struct connection **made, struct error *error)
+{
+    struct request requests[GREETING_REQUESTS];
+    size_t count;
+    delayq_status status = endpoint_greet(endpoint, requests, &count, error);
+
+    *made = status ? NULL : open_connection(endpoint, address, blocking, error);
+    for (size_t i = 0; i < count; i++) {
+        if (*made && !requests[i].flaw && connection_queue(*made, &requests[i])) {
+            (*made)->greetings_left++;
+        } else if (*made) {
+            address_fail(address, "out of memory", error);
+            connection_free(*made);
+            *made = NULL;
+        }
+        request_fini(&requests[i]);
+    }
+    return status || *made ? status : DELAYQ_E_CONNECTION;
 }
 
 void connection_free(struct connection *connection)
@@ -202,6 +211,8 @@ delayq_status connection_check_greeting(struct connection *connection, redisRepl
             delayq_reply_text(delayq_reply_field(reply_public(reply), "failover-timeout")).data);
     else
         status = address_status_of_greeting(&connection->address, reply, error);
+    if (status == DELAYQ_E_AUTH)
+        endpoint_explain_login(connection->endpoint, error);
     connection->is_accepted = !status && connection->greetings_left == 0;
     freeReplyObject(reply);
     return status;

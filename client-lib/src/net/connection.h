@@ -22,8 +22,8 @@ struct connection {
 };
 
 /* With its greeting queued. Unless `blocking`, it may still be connecting. NULL on failure. */
-struct connection *connection_new(const struct endpoint *endpoint, const struct address *address,
-                                  bool blocking, struct error *error);
+delayq_status connection_new(const struct endpoint *endpoint, const struct address *address,
+                             bool blocking, struct connection **made, struct error *error);
 void connection_free(struct connection *connection);
 
 /* The request must have no flaw. False if memory is short. */

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/minmax.h"
 #include "base/options.h"
+#include "net/password_file.h"
 
 #include <stdlib.h>
 
@@ -41,7 +42,18 @@ static void endpoint_free(struct endpoint *endpoint)
 {
     url_fini(&endpoint->url);
     free(endpoint->name);
+    free(endpoint->password_file);
     free(endpoint);
+}
+
+/* A file that is bad from the start is the caller's mistake, as a bad URL is. */
+static delayq_status use_password_file(struct endpoint *endpoint, const char *path,
+                                       struct error *error)
+{
+    delayq_status status = password_file_locate(path, &endpoint->password_file, error);
+
+    status = status ? status : password_file_read(path, &endpoint->url.password, error);
+    return status == DELAYQ_E_AUTH ? DELAYQ_E_INVALID : status;
 }
 
 delayq_status endpoint_new(const char *url, const delayq_client_options *given,
@@ -65,6 +77,8 @@ delayq_status endpoint_new(const char *url, const delayq_client_options *given,
     delayq_status status =
         url_read(&made->url, url && url[0] ? url : DELAYQ_DEFAULT_URL, &options, error);
 
+    if (!status && options.password_file)
+        status = use_password_file(made, options.password_file, error);
     set_timeouts(made, &options);
     if (status)
         endpoint_free(made);
@@ -85,14 +99,26 @@ void endpoint_release(struct endpoint *endpoint)
         endpoint_free(endpoint);
 }
 
-size_t endpoint_greet(const struct endpoint *endpoint, struct request requests[GREETING_REQUESTS])
+static const char *user_of(const struct endpoint *endpoint)
+{
+    return endpoint->url.user ? endpoint->url.user : "default";
+}
+
+/* A user who is named logs in even with no password, or its requests would run as default's. */
+static bool logs_in(const struct endpoint *endpoint)
+{
+    return endpoint->url.password || strcmp(user_of(endpoint), "default") != 0;
+}
+
+static size_t greet_with(const struct endpoint *endpoint, const char *password,
+                         struct request requests[GREETING_REQUESTS])
 {
     size_t count = 0;
 
-    if (endpoint->url.password) {
+    if (logs_in(endpoint)) {
         requests[count] = request_of("AUTH", SHAPE_TEXT, true);
-        request_add_text(&requests[count], endpoint->url.user ? endpoint->url.user : "default");
-        request_add_text(&requests[count++], endpoint->url.password);
+        request_add_text(&requests[count], user_of(endpoint));
+        request_add_text(&requests[count++], password ? password : "");
     }
     if (endpoint->name) {
         requests[count] = request_of("CLIENT", SHAPE_TEXT, true);
@@ -108,6 +134,35 @@ size_t endpoint_greet(const struct endpoint *endpoint, struct request requests[G
         request_add_text(&requests[count++], "failover-timeout");
     }
     return count;
+}
+
+delayq_status endpoint_greet(const struct endpoint *endpoint,
+                             struct request requests[GREETING_REQUESTS], size_t *count,
+                             struct error *error)
+{
+    char *latest = NULL;
+    delayq_status status = endpoint->password_file
+                               ? password_file_read(endpoint->password_file, &latest, error)
+                               : DELAYQ_OK;
+
+    *count = status ? 0 : greet_with(endpoint, latest ? latest : endpoint->url.password, requests);
+    free(latest);
+    return status;
+}
+
+void endpoint_explain_login(const struct endpoint *endpoint, struct error *error)
+{
+    const char *path = endpoint->password_file;
+
+    if (logs_in(endpoint))
+        fail(error, DELAYQ_E_AUTH, "%s (as the user '%s'%s%s)", error->text, user_of(endpoint),
+             path                     ? ", with the password in "
+             : endpoint->url.password ? ""
+                                      : ", with no password",
+             path ? path : "");
+    else
+        fail(error, DELAYQ_E_AUTH, "%s (the URL has no login, as in redis://user:password@host)",
+             error->text);
 }
 
 void endpoint_limit_resending(const struct endpoint *endpoint, struct request *request)

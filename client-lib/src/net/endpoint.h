@@ -14,7 +14,8 @@ enum {
 struct endpoint {
     atomic_uint references;
     struct url url;
-    char *name; /* may be NULL */
+    char *name;          /* may be NULL */
+    char *password_file; /* NULL unless the password is to be read for each connection */
 
     int64_t connect_timeout_ms;
     int64_t reply_timeout_ms;
@@ -32,8 +33,13 @@ delayq_status endpoint_new(const char *url, const delayq_client_options *given,
 struct endpoint *endpoint_retain(struct endpoint *endpoint);
 void endpoint_release(struct endpoint *endpoint);
 
-/* Makes what a new connection says first, and returns how many requests that is. */
-size_t endpoint_greet(const struct endpoint *endpoint, struct request requests[GREETING_REQUESTS]);
+/* Makes what a new connection says first. `*count` is 0 if the password cannot be read. */
+delayq_status endpoint_greet(const struct endpoint *endpoint,
+                             struct request requests[GREETING_REQUESTS], size_t *count,
+                             struct error *error);
+
+/* Adds to the server's refusal of a greeting which login was tried. */
+void endpoint_explain_login(const struct endpoint *endpoint, struct error *error);
 
 /* Forbids sending the request again if the server might have forgotten it by the last try. */
 void endpoint_limit_resending(const struct endpoint *endpoint, struct request *request);

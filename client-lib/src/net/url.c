@@ -12,7 +12,8 @@ enum {
     DEFAULT_PORT = 7479
 };
 
-#define URL_FORMS "redis://[:password@]host[:port], rediss://... or unix://[:password@]/path"
+#define URL_FORMS                                                                                  \
+    "redis://[[user]:password@]host[:port], rediss://... or unix://[[user]:password@]/path"
 
 /* Sets `*copy` to the text without its percent-encoding, or NULL if it is empty. */
 static bool decode(const char *text, size_t size, char **copy)
@@ -29,28 +30,37 @@ static bool is_same(const char *a, const char *b, const char *fallback)
     return strcmp(a ? a : fallback, b ? b : fallback) == 0;
 }
 
-/* With no colon, it is all password, as for redis-cli. One login holds for every address. */
-static delayq_status read_login(struct url *url, const char *login, struct error *error)
+/*
+ * With no colon, it is all password, as for redis-cli, unless that comes from a file. One login
+ * holds for every address.
+ */
+static delayq_status read_login(struct url *url, const char *login, bool has_file,
+                                struct error *error)
 {
     if (!login)
         return DELAYQ_OK;
 
     const char *colon = strchr(login, ':');
-    const char *secret = colon ? colon + 1 : login;
+    const char *secret = colon ? colon + 1 : has_file ? "" : login;
+    size_t user_size = colon || has_file ? strcspn(login, ":") : 0;
     char *user = url->user;
     char *password = url->password;
 
     url->password = NULL;
 
-    bool decoded = decode(login, colon ? (size_t)(colon - login) : 0, &url->user) &&
-                   decode(secret, strlen(secret), &url->password);
-    bool agrees =
-        !password || (is_same(password, url->password, "") && is_same(user, url->user, "default"));
+    bool decoded =
+        decode(login, user_size, &url->user) && decode(secret, strlen(secret), &url->password);
+    bool agrees = (!password && !user) ||
+                  (is_same(password, url->password, "") && is_same(user, url->user, "default"));
 
     free(user);
     free(password);
     if (!decoded)
         return fail_for_memory(error);
+    if (has_file && url->password)
+        return fail(
+            error, DELAYQ_E_INVALID,
+            "there is a password file, so the URL must have no password; write redis://user@host");
     return agrees ? DELAYQ_OK
                   : fail(error, DELAYQ_E_INVALID, "the addresses have different logins");
 }
@@ -107,7 +117,8 @@ static delayq_status read_parts(struct url *url, const struct evhttp_uri *uri,
     struct address *address = &url->addresses[url->address_count++];
     const char *host = evhttp_uri_get_host(uri) ? evhttp_uri_get_host(uri) : "";
     const char *path = evhttp_uri_get_path(uri);
-    delayq_status status = read_login(url, evhttp_uri_get_userinfo(uri), error);
+    delayq_status status =
+        read_login(url, evhttp_uri_get_userinfo(uri), options->password_file != NULL, error);
 
     if (!status)
         status = local ? read_socket(address, host, path, error)

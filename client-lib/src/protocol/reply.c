@@ -36,13 +36,19 @@ static delayq_status status_of_error(const redisReply *reply)
     static const struct {
         const char *prefix;
         delayq_status status;
-    } errors[] = {
-        {"FULL ", DELAYQ_E_FULL},           {"OOM ", DELAYQ_E_FULL},
-        {"DEAD ", DELAYQ_E_DEAD},           {"NOJOB ", DELAYQ_E_NOJOB},
-        {"NOAUTH ", DELAYQ_E_AUTH},         {"WRONGPASS ", DELAYQ_E_AUTH},
-        {"DENIED ", DELAYQ_E_AUTH},         {"LOADING ", DELAYQ_E_CONNECTION},
-        {"MOVED ", DELAYQ_E_CONNECTION},    {"CLUSTERDOWN ", DELAYQ_E_CONNECTION},
-        {"READONLY ", DELAYQ_E_CONNECTION}, {"ERR max number of clients", DELAYQ_E_CONNECTION}};
+    } errors[] = {{"FULL ", DELAYQ_E_FULL},
+                  {"OOM ", DELAYQ_E_FULL},
+                  {"DEAD ", DELAYQ_E_DEAD},
+                  {"NOJOB ", DELAYQ_E_NOJOB},
+                  {"NOAUTH ", DELAYQ_E_AUTH},
+                  {"WRONGPASS ", DELAYQ_E_AUTH},
+                  {"NOPERM ", DELAYQ_E_AUTH},
+                  {"DENIED ", DELAYQ_E_AUTH},
+                  {"LOADING ", DELAYQ_E_CONNECTION},
+                  {"MOVED ", DELAYQ_E_CONNECTION},
+                  {"CLUSTERDOWN ", DELAYQ_E_CONNECTION},
+                  {"READONLY ", DELAYQ_E_CONNECTION},
+                  {"ERR max number of clients", DELAYQ_E_CONNECTION}};
 
     for (size_t i = 0; i < sizeof errors / sizeof *errors; i++) {
         if (has_prefix(reply, errors[i].prefix))
