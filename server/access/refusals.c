@@ -24,13 +24,13 @@ static int compare(const void *known, const void *added)
 void refusals_add(struct refusals *refusals, struct refusal refusal)
 {
     GList *link = g_queue_find_custom(&refusals->latest, &refusal, compare);
-    const struct refusal *like = link ? link->data : NULL;
+    struct refusal *like = link ? link->data : NULL;
 
     refusal.count = like ? like->count + 1 : 1;
     refusal.id = like ? like->id : refusals->next_id++;
     refusal.first_ms = like ? like->first_ms : refusal.last_ms;
-    if (link) {
-        refusal_free(link->data);
+    if (like) {
+        refusal_free(like);
         g_queue_delete_link(&refusals->latest, link);
     }
     g_queue_push_head(&refusals->latest, g_memdup2(&refusal, sizeof refusal));
