@@ -10,10 +10,10 @@
 #define EXCERPT_BYTES (64 * KIB)
 
 /* None of them blocks, or changes the session or the server. */
-static const char *const allowed[] = {"JOB",    "PEEK",     "JOBS",       "SCHEDULES", "FAILING",
-                                      "QSTAT",  "CRONNEXT", "INFO",       "TIME",      "HISTORY",
-                                      "RUNNOW", "ENQUEUE",  "RESCHEDULE", "RETRY",     "RETRYALL",
-                                      "CANCEL", "PAUSE",    "RESUME",     "PURGE"};
+static const char *const allowed[] = {
+    "JOB",      "PEEK",   "JOBS",    "SCHEDULES", "FAILING", "QSTAT",      "CRONNEXT",
+    "INFO",     "TIME",   "HISTORY", "RUNNOW",    "ENQUEUE", "RESCHEDULE", "RETRY",
+    "RETRYALL", "CANCEL", "PAUSE",   "RESUME",    "PURGE",   "CHILDREN",   "SKIPFAILED"};
 
 struct commands {
     struct exchange exchange;

@@ -308,7 +308,7 @@ test("moving about keeps the view, the filter and dialogs in step with the addre
 test("the form refuses blanks, warns of the past, and takes any bytes for a queue", async () => {
   await page.goto(site);
   await press("Add job");
-  await page.getByLabel("Queue").fill("\\xff\\x20");
+  await page.getByLabel("Queue", { exact: true }).fill("\\xff\\x20");
   for (const [timing, label] of [["EVERY", "Interval"], ["DELAY", "Delay"]]) {
     await page.getByLabel("When").selectOption(timing);
     await page.getByLabel(label, { exact: true }).fill(" ");

@@ -232,3 +232,56 @@ test("no page with groups is wider than a phone", async () => {
     assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 360, path);
   }
 });
+
+test("the overview marks queues with paused or blocked groups, and filters by them", async () => {
+  for (const queue of ["busy", "calm", "resting", "strict"]) {
+    await say("QSET", queue, "ORDERED", "strict");
+    for (const group of ["ann", "ann", "bob"]) await say("ENQUEUE", queue, "x", "GROUP", group);
+  }
+  await say("TAKE", "busy");
+  await say("PAUSE", "resting", "GROUP", "ann");
+  await fail("strict", "no");
+  const queues = () => page.locator("td.lead").allInnerTexts().then((all) => all.map((text) => text.trim()));
+  await page.goto(site);
+  await sees("group paused");
+  assert.deepEqual(await queues(), ["strict blocked", "resting group paused", "busy", "calm"]);
+  await follow("2 with paused or blocked groups");
+  await row("calm").waitFor({ state: "detached" });
+  assert.deepEqual(await queues(), ["strict blocked", "resting group paused"]);
+  await say("RESUME", "resting", "GROUP", "ann");
+  await sees("1 with paused or blocked groups");
+});
+
+test("the open run of an ordered group is listed before the jobs that wait for it", async () => {
+  await say("QSET", "q", "ORDERED", "yes");
+  await fill("e", 300);
+  await fail("q", "502", ["DELAY", "5m"]);
+  for (const path of ["q", "q?group=e"]) {
+    await page.goto("about:blank");
+    await page.goto(`${site}#/queues/${path}`);
+    await sees("The next 25 of 300.");
+    assert.deepEqual(await jobIds(), Array.from({ length: 25 }, (_, i) => `e-${i + 1}`));
+  }
+});
+
+test("durations may be typed in words, or in ISO 8601", async () => {
+  await fill("ann", 1);
+  await page.goto(`${site}#/queues/q?group=ann`);
+  const pause = async (typed) => (await page.getByLabel("For how long").fill(typed), press("Pause", dialog()));
+  for (const [typed, shown] of [["5 minutes", "5m"], ["1 Hour and 30\u00a0min", "1h 30m"], ["P1DT1,5H", "1d 1h"]]) {
+    await press("Pause…");
+    await pause(typed);
+    await sees(`(in ${shown})`);
+    await press("Resume");
+  }
+  await press("Pause…");
+  for (const typed of ["2 months", "P5M"]) {
+    await pause(typed);
+    await dialog().getByText(`not '${typed}'`).waitFor();
+  }
+  await press("Back");
+  await press("Add job");
+  await page.getByLabel("Backoff").fill("1 minute, 2 hours");
+  await press("Add", dialog());
+  await sees("1m, then 2h each time");
+});

@@ -105,6 +105,7 @@ test("what needs format 2 is refused, and changes nothing, until the version is 
   const old = await OldNode.start(database);
   await old.leads();
   await old.call("ENQUEUE", "q", "plain");
+  await old.call("ENQUEUE", "albums", "x", "ID", "parent");
   await stop(old);
   const node = await Node.start(database);
   await node.leads();
@@ -113,6 +114,7 @@ test("what needs format 2 is refused, and changes nothing, until the version is 
     ["ENQUEUE", "unborn", "x", "GROUP", "g"],
     ["QSET", "q", "MAXLEN", "7", "ORDERED", "yes"],
     ["PAUSE", "q", "FOR", "1h"],
+    ["ENQUEUE", "kids", "x", "PARENT", "albums", "parent"],
   ];
   const map = async (...words) => {
     const list = await node.call(...words);
@@ -136,6 +138,7 @@ test("what needs format 2 is refused, and changes nothing, until the version is 
   assert.deepEqual(await queue(), { ready: 2, maxlen: 7, ordered: "yes", paused: 1 });
   assert.equal((await map("JOB", "q", "grouped")).group, "g");
   assert.equal(await node.call("QLEN", "unborn"), 1);
+  assert.equal((await map("JOB", "albums", "parent")).why, "children");
 });
 
 test("a dump from before the raise is a way back", async () => {

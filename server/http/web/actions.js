@@ -1,10 +1,12 @@
 // The buttons that change jobs, groups and queues. Each sends one command.
+import { openAddDialog } from "./add.js";
 import { call, within } from "./api.js";
 import { show, showName } from "./bytes.js";
 import { explain, openDialog, toast } from "./dialog.js";
 import { h, valueIn } from "./dom.js";
+import { respellDuration } from "./durations.js";
 import { count, counted } from "./format.js";
-import { STATES, groupName, name } from "./parts.js";
+import { STATES, awaitsChildren, childCount, groupName, jobKey, name } from "./parts.js";
 import { currentRoute, linkTo, refresh } from "./route.js";
 
 /** @typedef {import("./api.js").Job} Job */
@@ -32,18 +34,60 @@ function button(label, command, outcome, key = label) {
   return h("button", { type: "button", "data-key": key, onclick }, label);
 }
 
+/**
+ * Leaves the job's page, if that is open.
+ * @param {Job} job
+ * @param {string[]} options
+ */
+async function cancel(job, ...options) {
+  const state = await call("CANCEL", job.queue, job.id, ...options);
+  const { queue, id } = currentRoute();
+  if (queue && id && jobKey({ queue, id }) === jobKey(job)) location.replace(linkTo(job["parent-queue"] ?? queue, job["parent-id"]));
+  return state ? `Cancelled ${showName(job.id)}.` : "The job was gone already.";
+}
+
+/** @param {Job} job */
+const effectOnParent = (job) =>
+  job["parent-id"] && !job.optional && show(job.state) !== "done" &&
+  h("p", {}, "Its parent ", name(job["parent-id"]), " is then held until you skip its failed children.");
+
 /** @param {Job} job */
 function confirmCancel(job) {
-  async function submit() {
-    const state = await call("CANCEL", job.queue, job.id);
-    if (currentRoute().id) location.replace(linkTo(job.queue));
-    return state ? `Cancelled ${showName(job.id)}.` : "The job was gone already.";
-  }
-  openDialog({ title: "Cancel this job?", verb: "Cancel job", destroys: true, submit },
+  openDialog({ title: "Cancel this job?", verb: "Cancel job", destroys: true, submit: () => cancel(job) },
     h("p", {}, name(job.id), " is removed from ", name(job.queue), " for good",
       job.runs === null ? "." : ", with all its future runs.",
-      show(job.state) === "leased" && " Its worker is not interrupted."));
+      show(job.state) === "leased" && " Its worker is not interrupted.",
+      job.children > 0 && ` Its ${childCount(job.children)} will go on without it.`),
+    effectOnParent(job));
 }
+
+/** @param {Job} job */
+function confirmCancelTree(job) {
+  openDialog({ title: "Cancel this tree?", verb: "Cancel tree", destroys: true, submit: () => cancel(job, "CHILDREN") },
+    h("p", {}, name(job.id), `, its ${childCount(job.children)} and all below them are removed for good. Workers are not interrupted.`),
+    effectOnParent(job));
+}
+
+/** @param {Job} parent */
+function confirmSkip(parent) {
+  const submit = async () => `Skipped ${childCount(await call("SKIPFAILED", parent.queue, parent.id))}.`;
+  openDialog({ title: "Skip the failed children?", verb: "Skip", destroys: true, submit },
+    h("p", {}, name(parent.id), " goes on without those of its own children that are dead, expired, removed or not loaded. This cannot be undone."));
+}
+
+/** @param {Job} parent */
+export const skipButton = (parent) =>
+  h("button", { type: "button", "data-key": `skip ${jobKey(parent)}`, onclick: () => confirmSkip(parent) }, "Skip failed…");
+
+/**
+ * @param {Job} job
+ * @param {boolean} retries whether to offer that too
+ */
+export const treeButtons = (job, retries) =>
+  h("div.buttons", {},
+    retries && button("Retry all dead", ["RETRY", job.queue, job.id, "CHILDREN"], (number) => `Retrying ${counted(number, "job")}.`),
+    h("button", { type: "button", "data-key": "add", onclick: () => openAddDialog(job.queue, null, job) }, "Add child…"),
+    job.children > 0 && h("button.risky", { type: "button", "data-key": "cancel", onclick: () => confirmCancelTree(job) }, "Cancel tree…"));
 
 /**
  * @param {string} noun
@@ -53,7 +97,7 @@ function confirmCancel(job) {
 function askPause(noun, target, effect) {
   /** @param {HTMLFormElement} form */
   async function submit(form) {
-    const span = valueIn(form, "span").trim();
+    const span = respellDuration(valueIn(form, "span"));
     await call("PAUSE", ...target, ...(span ? ["FOR", span] : []));
     return `The ${noun} is paused.`;
   }
@@ -73,9 +117,10 @@ const askJobPause = (job) =>
 /** @param {Job} job */
 export function jobButtons(job) {
   const state = show(job.state);
-  const outcome = (/** @type {number} */ changed) => (changed ? `${showName(job.id)} is due now.` : `The job is no longer ${state}.`);
+  const unchanged = `The job is no longer ${state}${state === "delayed" && job.children > 0 ? ", or waits for its children" : ""}.`;
+  const outcome = (/** @type {number} */ changed) => (changed ? `${showName(job.id)} is due now.` : unchanged);
   return h("div.buttons", {},
-    state === "delayed" && button("Run now", ["RUNNOW", job.queue, job.id], outcome),
+    state === "delayed" && !awaitsChildren(job) && button("Run now", ["RUNNOW", job.queue, job.id], outcome),
     state === "dead" && button("Retry", ["RETRY", job.queue, job.id], outcome),
     job.paused
       ? button("Resume job", ["RESUME", job.queue, "ID", job.id], () => `${showName(job.id)} is no longer paused.`, "pause")

@@ -3,6 +3,7 @@ import { Refusal, call, within } from "./api.js";
 import { fromShown, show, showName } from "./bytes.js";
 import { explain, openDialog } from "./dialog.js";
 import { h, valueIn } from "./dom.js";
+import { respellDuration, respellWaits } from "./durations.js";
 import { absoluteIn } from "./format.js";
 import { linkTo } from "./route.js";
 import { PERIODS } from "./schedule.js";
@@ -11,7 +12,16 @@ const TIMINGS = {
   now: "Now", DELAY: "After a delay", AT: "At a time", EVERY: "Every interval", CRON: "On a cron schedule", CALENDAR: "By the calendar",
 };
 const OPTIONS = ["ID", "DELAY", "AT", "EVERY", "CRON", "TZ", "PRIORITY", "ATTEMPTS", "BACKOFF", "MAXWAIT", "SPREAD", "HISTORY"];
-const FLAGS = ["REPLACE", "PAUSED"];
+const FLAGS = ["REPLACE", "PAUSED", "OPTIONAL"];
+
+/**
+ * What turns a field's text into the server's.
+ * @type {Record<string, (typed: string) => string>}
+ */
+const SPELLINGS = {
+  AT: (typed) => new Date(typed).toISOString(),
+  DELAY: respellDuration, EVERY: respellDuration, MAXWAIT: respellDuration, SPREAD: respellDuration, BACKOFF: respellWaits,
+};
 
 /** `required` alone lets spaces through. */
 const FILLED = { required: true, pattern: ".*\\S.*", title: "This cannot be blank." };
@@ -44,7 +54,7 @@ function optionsIn(form, names) {
   const data = new FormData(form);
   return names.flatMap((option) => {
     const value = String(data.get(option) ?? "").trim();
-    return value ? [option, option === "AT" ? new Date(value).toISOString() : value] : [];
+    return value ? [option, SPELLINGS[option]?.(value) ?? value] : [];
   });
 }
 
@@ -103,8 +113,9 @@ function bytesIn(form, name, offered) {
 /**
  * @param {Uint8Array | null} current the queue whose page is open
  * @param {Uint8Array | null} [currentGroup]
+ * @param {import("./api.js").Job | null} [parent]
  */
-export function openAddDialog(current, currentGroup = null) {
+export function openAddDialog(current, currentGroup = null, parent = null) {
   const preview = h("output", { "aria-label": "Next runs" });
   const warning = h("output");
 
@@ -113,7 +124,10 @@ export function openAddDialog(current, currentGroup = null) {
     const queue = bytesIn(form, "queue", current);
     const group = bytesIn(form, "group", currentGroup);
     const options = [...optionsIn(form, OPTIONS), ...calendarIn(form), ...flagsIn(form), ...within(group.length ? group : null)];
-    const id = await call("ENQUEUE", queue, valueIn(form, "payload"), ...options);
+    const parentQueue = bytesIn(form, "parent-queue", parent?.queue);
+    const parentId = bytesIn(form, "parent-id", parent?.id);
+    const parentage = parentId.length ? ["PARENT", parentQueue.length ? parentQueue : queue, parentId] : [];
+    const id = await call("ENQUEUE", queue, valueIn(form, "payload"), ...options, ...parentage);
     if (!id) throw new Refusal("That queue has a job with this id already.");
     location.hash = linkTo(queue, id, { added: 1 });
     return `Added ${showName(id)}.`;
@@ -145,15 +159,20 @@ export function openAddDialog(current, currentGroup = null) {
       field("Backoff", "BACKOFF", { placeholder: "10s, or 1m,5m,30m" }),
       field("Spread", "SPREAD", { placeholder: "none" }),
       field("History", "HISTORY", { placeholder: "the queue's" })),
+    h("div.halves", {},
+      field("Parent", "parent-id", { placeholder: "its id, if any", value: parent ? showName(parent.id) : "" }),
+      field("Parent's queue", "parent-queue", { placeholder: "the same", value: parent ? showName(parent.queue) : "" })),
+    flag("The parent goes on if this job fails", "OPTIONAL"),
     flag("Start paused", "PAUSED"),
     flag("Replace the job that has this id", "REPLACE"),
     only("DELAY", field("Longest wait, if it keeps being replaced", "MAXWAIT", { placeholder: "optional" })));
 
   form.oninput = () => {
     const timing = valueIn(form, "timing");
-    const [id, replace, zone] = ["ID", "REPLACE", "TZ"].map((name) => /** @type {HTMLInputElement} */ (form.elements.namedItem(name)));
+    const [id, replace, zone, parentId] = ["ID", "REPLACE", "TZ", "parent-id"].map((name) => /** @type {HTMLInputElement} */ (form.elements.namedItem(name)));
     for (const fields of form.querySelectorAll("fieldset")) fields.disabled = !String(fields.dataset.for).split(" ").includes(timing);
     zone.required = timing === "CALENDAR";
+    parentId.required = valueIn(form, "parent-queue").trim() !== "" || flagsIn(form).includes("OPTIONAL");
     replace.required = optionsIn(form, ["MAXWAIT"]).length > 0;
     id.required = ["EVERY", "CRON", "CALENDAR"].includes(timing) || replace.checked || replace.required;
     id.placeholder = id.required ? "required" : "optional";

@@ -82,13 +82,19 @@ export async function run(commands, excerpt = 160) {
 }
 
 /**
+ * The same, but a command whose job has gone gives null.
+ * @param {Word[][]} commands
+ */
+export const runIfThere = async (commands) => (commands.length ? request("api/commands?excerpt=160", encode(commands), true) : []);
+
+/**
  * Each job's last deliveries, the newest first. A job that has gone meanwhile has none.
  * @param {Job[]} jobs
  * @param {number} most
  * @returns {Promise<Delivery[][]>}
  */
 export async function histories(jobs, most) {
-  const replies = jobs.length ? await request("api/commands", encode(jobs.map((job) => ["HISTORY", job.queue, job.id, "COUNT", most])), true) : [];
+  const replies = await runIfThere(jobs.map((job) => ["HISTORY", job.queue, job.id, "COUNT", most]));
   return replies.map((deliveries) => deliveries ?? []);
 }
 

@@ -6,8 +6,7 @@ import { h } from "./dom.js";
 import { count, duration } from "./format.js";
 import { holdOf, openJobs } from "./holds.js";
 import { jobsCard } from "./lists.js";
-import { badge, card, facts, name, stateTiles, tile, trail } from "./parts.js";
-import { linkTo } from "./route.js";
+import { badge, card, facts, name, queueLink, stateTiles, tile, trail } from "./parts.js";
 
 /** @param {import("./api.js").Group} stat */
 function limits(stat) {
@@ -30,7 +29,7 @@ export async function groupPage(context, queue, group) {
   const [[open], jobs] = await Promise.all([openJobs(queue, [stat]), jobsCard({ ...context, queue, stat })]);
   const hold = holdOf(stat, open, context.now);
   return h("div", {},
-    trail(h("a", { href: linkTo(queue) }, name(queue))),
+    trail(queueLink(queue)),
     h("div.heading", {},
       h("h1", {}, group.length ? [h("span.faint", {}, "Group "), name(group)] : "Jobs with no group"),
       hold && badge(hold.kind),

@@ -19,7 +19,7 @@ import { REASONS, jobLink, pauseEnd } from "./parts.js";
  * @returns {Promise<(Job | null)[]>}
  */
 export async function openJobs(queue, groups) {
-  const jobs = await run(groups.filter((group) => group.open).map((group) => ["JOB", queue, group.open]), 1);
+  const jobs = await run(groups.filter((group) => group.open).map((group) => ["JOB", queue, group.open]));
   return groups.map((group) => (group.open ? jobs.shift() : null));
 }
 

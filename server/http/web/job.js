@@ -6,9 +6,10 @@ import { h } from "./dom.js";
 import { absolute, count, duration, relative, size } from "./format.js";
 import { historyCard } from "./history.js";
 import { holdOf, openJobs } from "./holds.js";
-import { REASONS, badge, card, empty, facts, groupLink, name, pauseEnd, tabs, trail } from "./parts.js";
+import { REASONS, badge, card, empty, facts, groupLink, name, pauseEnd, queueLink, tabs, trail, whyOf } from "./parts.js";
 import { linkTo } from "./route.js";
 import { backoffText, nextRuns, scheduleText, spreadText } from "./schedule.js";
+import { ancestry, treeParts } from "./tree.js";
 
 /** @typedef {import("./api.js").Job} Job */
 
@@ -46,6 +47,7 @@ function content(job, field, title, options) {
  * @param {number} now
  */
 function situation(job, now) {
+  if (whyOf(job).startsWith("child")) return REASONS[whyOf(job)] + (job.due > now ? ` It is not due before ${absolute(job.due)}.` : "");
   if (job.why) {
     const due = relative(job["ready-at"], now);
     return `${REASONS[show(job.why)]} It ${job.remaining > 0 || due === "now" ? "is" : "was"} due ${due}.`;
@@ -93,7 +95,7 @@ async function groupNotice(job, now) {
  */
 export async function jobPage({ options, now }, queue, id) {
   const [job, stat] = await run([["JOB", queue, id], ["QSTAT", queue]], SHOWN_BYTES);
-  const back = trail(h("a", { href: linkTo(queue) }, name(queue)));
+  const back = trail(queueLink(queue));
   if (!job) {
     return h("div", {}, back, h("section.card", {},
       options.has("added")
@@ -104,15 +106,20 @@ export async function jobPage({ options, now }, queue, id) {
   const periodic = job.runs !== null;
   const [runs] = periodic ? await nextRuns([job], now, 5) : [[]];
   const [deliveries] = await histories([job], HISTORY_MAX);
+  const [ancestors, [holders, children]] = await Promise.all([ancestry(job), treeParts(job, options, now)]);
+  const isAlarming = show(job.state) === "dead" || whyOf(job) === "child-failed";
   const attempts = job.attempts ?? stat.attempts;
   /** @param {number | null} ms */
   const time = (ms) => ms !== null && [absolute(ms), " ", h("span.faint", {}, relative(ms, now))];
   return h("div", {},
     back,
     h("div.heading", {}, h("h1", {}, name(id)), badge(show(job.state)), job.paused > 0 && badge("paused"), jobButtons(job)),
-    !(job.why && show(job.why) === "job-paused") && h("p.notice", { class: show(job.state) === "dead" && "alarm" }, situation(job, now)),
+    ancestors,
+    whyOf(job) !== "job-paused" && h("p.notice", { class: isAlarming && "alarm" }, situation(job, now)),
     job.paused > 0 && pauseNotice(job, now),
     await groupNotice(job, now),
+    holders,
+    children,
     job.error && card("Latest error", h("pre.alarm", { tabindex: 0 }, show(job.error, true))),
     job.progress && card("Progress", h("pre", { tabindex: 0 }, show(job.progress, true))),
     content(job, "payload", "Payload", options),

@@ -7,7 +7,11 @@ import { toast } from "./dialog.js";
 import { h } from "./dom.js";
 import { count } from "./format.js";
 import { STRIP_LEGEND, strip } from "./history.js";
-import { STATES, badge, empty, errorExcerpt, finder, groupLink, jobLink, name, nothing, table, tabs, when, whenReady } from "./parts.js";
+import { openJobs } from "./holds.js";
+import {
+  STATES, badge, empty, errorExcerpt, excerpt, finder, groupLink, jobLink, name, nothing, ordering, pager, stateBadge, table, tabs, when,
+  whenReady,
+} from "./parts.js";
 import { linkTo, linkToGroup } from "./route.js";
 import { nextRuns, scheduleText } from "./schedule.js";
 
@@ -19,18 +23,10 @@ const PAGE_JOBS = 25;
 const STRIP_DELIVERIES = 10;
 const TIMELINE_JOBS = 200;
 const LIST_MAX_JOBS = 10000;
+const NO_GROUP = new Uint8Array();
 
 /** Up to this many jobs in a state are fetched at once, and so can be sorted. */
 const SORTED_JOBS = 500;
-
-/** @param {Uint8Array | null} bytes */
-const excerpt = (bytes) => (bytes?.length ? h("bdi.excerpt", {}, show(bytes.subarray(0, 400))) : nothing());
-
-/**
- * The badges of delayed jobs that wait for something other than their due time.
- * @type {Record<string, string>}
- */
-const WAITS = { backoff: "retrying", "job-paused": "paused" };
 
 /** @type {Column} */
 const PAYLOAD = ["Payload", "wide", (job) => excerpt(job.payload)];
@@ -39,7 +35,7 @@ const ERROR = ["Error", "wide error", (job) => (job.error?.length ? errorExcerpt
 /** @type {Column} */
 const ATTEMPT = ["Attempts", "number", (job) => count(job.attempt)];
 /** @type {Column} */
-const STATE = ["State", "", (job) => badge(WAITS[job.why && show(job.why)] ?? show(job.state))];
+const STATE = ["State", "", stateBadge];
 
 /** @type {Column} */
 const GROUP = ["Group", "group", (job) => (job.group ? groupLink(job.queue, job.group) : nothing())];
@@ -61,11 +57,17 @@ const jobTable = (jobs, columns, group = null) =>
   ]);
 
 /**
- * @param {string} note
- * @param {[string, string | false][]} links
+ * Puts each group's open run before its other jobs, which wait for it whatever their times.
+ * @param {Uint8Array} queue an ordered one
+ * @param {Job[]} jobs
  */
-const pager = (note, links) =>
-  h("div.pager", {}, h("span.faint", {}, note), links.map(([text, href]) => href && h("a", { href, "data-key": text }, text)));
+async function openRunsFirst(queue, jobs) {
+  const groups = new Map(jobs.map((job) => [toUrl(job.group ?? NO_GROUP), job.group ?? NO_GROUP]));
+  const open = await openJobs(queue, await run([...groups.values()].map((group) => ["QSTAT", queue, "GROUP", group])));
+  const waiting = new Map([...groups.keys()].map((key, i) => [key, open[i]?.why ? [open[i]] : []]));
+  const listed = jobs.flatMap((job) => [...(waiting.get(toUrl(job.group ?? NO_GROUP)) ?? []), job]);
+  return [...new Map(listed.map((job) => [toUrl(job.id), job])).values()].slice(0, jobs.length);
+}
 
 /** @param {Context} context */
 async function upcomingList({ queue, group, stat, now }) {
@@ -74,9 +76,10 @@ async function upcomingList({ queue, group, stat, now }) {
   const waiting = stat.ready + stat.delayed;
   const timed = jobs.filter((job) => job["ready-at"] !== null);
   if (!jobs.length) return empty("No job is waiting.");
+  const next = jobs.slice(0, PAGE_JOBS);
   return h("div", {},
     timed.length > 0 && timeline(timed, now),
-    jobTable(jobs.slice(0, PAGE_JOBS), [
+    jobTable(ordering(stat) || stat.open ? await openRunsFirst(queue, next) : next, [
       STATE,
       ["Due", "", (job) => whenReady(job, now)],
       ATTEMPT, PAYLOAD, ERROR,

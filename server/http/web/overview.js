@@ -1,11 +1,11 @@
 // The first page: the server as a whole, and its queues with those in trouble first.
-import { survey } from "./api.js";
+import { survey, surveyGroups } from "./api.js";
 import { openAddDialog } from "./add.js";
 import { fromShown, toUrl } from "./bytes.js";
 import { chart, sparkline } from "./charts.js";
 import { h } from "./dom.js";
 import { count, counted, duration, size } from "./format.js";
-import { badge, empty, isBlocked, lagAlarms, lagKind, name, nothing, table, tile, when } from "./parts.js";
+import { badge, empty, isBlocked, lagAlarms, lagKind, nothing, pager, queueLink, table, tile, when } from "./parts.js";
 import { linkTo } from "./route.js";
 
 /** @typedef {[Uint8Array, import("./api.js").Queue]} Row */
@@ -15,6 +15,39 @@ const MAX_ROWS = 1000;
 const SPAN_S = 5;
 const SPARK_POINTS = 30;
 const TROUBLES = { stuck: "lagging", dead: "with dead jobs", failing: "with failing jobs", paused: "paused" };
+
+/** The server cannot filter by this, so the page picks these queues from those that it gets. */
+const HELD = "held";
+
+/** Each drawing has the groups of this many queues surveyed, those that were longest ago first. */
+const SURVEYS_AT_ONCE = 20;
+
+/**
+ * For each shown queue that holds groups back, whether one of them is paused.
+ * @type {Map<string, {paused: boolean, at: number}>}
+ */
+let groupPauses = new Map();
+
+/** @param {Row[]} rows */
+async function lookForPausedGroups(rows) {
+  const suspects = rows.filter(([, stat]) => stat["groups-held"] > stat["groups-blocked"]).map(([queue, stat]) =>
+    ({ queue, stat, known: groupPauses.get(toUrl(queue)) ?? { paused: false, at: 0 } }));
+  groupPauses = new Map(suspects.map(({ queue, known }) => [toUrl(queue), known]));
+  await Promise.all(suspects.sort((a, b) => a.known.at - b.known.at).slice(0, SURVEYS_AT_ONCE).map(async ({ queue, stat, known }) => {
+    // Only blocked groups come before paused ones.
+    const { held } = await surveyGroups(queue, Math.min(stat["groups-blocked"] + 1, 100));
+    Object.assign(known, { paused: held.some((group) => group.paused), at: performance.now() });
+  }));
+}
+
+/** @param {Uint8Array} queue */
+const hasPausedGroup = (queue) => Boolean(groupPauses.get(toUrl(queue))?.paused);
+
+/** @param {Row} row */
+const hasHeldGroups = ([queue, stat]) => isBlocked(stat) || hasPausedGroup(queue);
+
+/** @param {Row} row */
+const isWell = (row) => !(hasHeldGroups(row) || lagKind(row[1]) || row[1].dead || row[1].failing || row[1].paused);
 
 /**
  * Each shown queue's deliveries so far, and its latest rates.
@@ -57,9 +90,10 @@ function queueTable(rows, now) {
       : h("span.faint", {}, 0);
   return table(rows, ([queue]) => toUrl(queue), [
     ["Queue", "lead", ([queue, stat]) => [
-      h("a", { href: linkTo(queue) }, name(queue)), " ",
+      queueLink(queue), " ",
       stat.paused ? badge("paused") : lagKind(stat) && badge(lagKind(stat)), " ",
       isBlocked(stat) && badge("blocked"), " ",
+      hasPausedGroup(queue) && h("span.badge.paused", {}, "group paused"), " ",
       stat.failing > 0 && badge("failing")]],
     ["Delayed", "number", jobs("delayed")],
     ["Ready", "number", jobs("ready")],
@@ -77,15 +111,18 @@ function queueTable(rows, now) {
  * @param {Record<string, number>} found
  * @param {string} match
  * @param {string} only
+ * @param {number | null} held how many have held groups; null if not all the queues were looked at
  */
-function troubleLinks(found, match, only) {
+function troubleLinks(found, match, only, held) {
+  const offersHeld = held !== 0 || only === HELD;
   const kinds = Object.entries(TROUBLES).filter(([kind]) => found[kind] || kind === only);
   /** @type {(kind: string, text: string) => Element} */
   const link = (kind, text) =>
     h("a", { href: linkTo(null, null, { match, only: kind }), "aria-current": kind === only && "page", "data-key": kind }, text);
   return h("nav.tabs.troubles", { "aria-label": "Kinds of trouble" },
-    kinds.length > 0 && link("", "All"),
-    kinds.map(([kind, words]) => link(kind, `${count(found[kind])} ${words}`)));
+    (kinds.length > 0 || offersHeld) && link("", "All"),
+    kinds.map(([kind, words]) => link(kind, `${count(found[kind])} ${words}`)),
+    offersHeld && link(HELD, `${held === null ? "With" : `${count(held)} with`} paused or blocked groups`));
 }
 
 /** @param {Record<string, string>} server */
@@ -100,14 +137,20 @@ const welcome = (server) =>
 export async function overviewPage({ options, now, server }) {
   const match = options.get("match") ?? "";
   const most = Math.min(Number(options.get("count")) || USUAL_ROWS, MAX_ROWS);
-  const only = Object.keys(TROUBLES).find((kind) => kind === options.get("only")) ?? "";
-  const found = await survey(fromShown(match.trim()), only, most);
-  const total = found[only || "total"];
+  const only = [...Object.keys(TROUBLES), HELD].find((kind) => kind === options.get("only")) ?? "";
+  const found = await survey(fromShown(match.trim()), only === HELD ? "" : only, only === HELD ? MAX_ROWS : most);
+  /** @type {Row[]} */
+  const fetched = found.queues;
+  await lookForPausedGroups(fetched);
+  const held = fetched.filter(hasHeldGroups);
+  const rows = only === HELD ? held : fetched.sort((a, b) => Number(isWell(a)) - Number(isWell(b)));
+  const total = only === HELD ? held.length : found[only || "total"];
+  const sawAll = fetched.length >= found.total;
   /** @param {{target: HTMLInputElement}} event */
   const oninput = ({ target }) => location.replace(linkTo(null, null, { match: target.value, only }));
 
   if (!found.total && !match) return welcome(server);
-  takePulses(found.queues);
+  takePulses(rows);
   return h("div.overview", {},
     h("div.tiles", {},
       ["delayed", "ready", "leased", "dead"].map((state) =>
@@ -119,10 +162,11 @@ export async function overviewPage({ options, now, server }) {
     h("section.card", {},
       h("div.heading", {},
         h("h1", {}, counted(found.total, "queue")),
-        troubleLinks(found, match, only),
+        troubleLinks(found, match, only, sawAll || (only && !held.length) ? held.length : null),
         h("input", { id: "filter", type: "search", placeholder: "Filter queues", "aria-label": "Filter queues", value: match, oninput })),
-      total ? queueTable(found.queues, now) : empty(found.total ? "No queue has that trouble." : "No queue's name holds that."),
-      total > most && h("div.pager", {},
+      total ? queueTable(rows, now) : empty(found.total ? "No queue has that trouble." : "No queue's name holds that."),
+      only === HELD && !sawAll && pager(`Only the first ${count(MAX_ROWS)} queues were looked at. Filter by name for others.`, []),
+      only !== HELD && total > most && h("div.pager", {},
         h("span.faint", {}, `The first ${count(most)}, with the worst first.`),
         most < MAX_ROWS && h("a", { href: linkTo(null, null, { match, only, count: Math.min(most * 4, MAX_ROWS) }) }, "Show more"))));
 }

@@ -1,5 +1,5 @@
 // What several pages are made of.
-import { show, showName } from "./bytes.js";
+import { show, showName, toUrl } from "./bytes.js";
 import { explain, toast } from "./dialog.js";
 import { h, valueIn } from "./dom.js";
 import { absolute, count, relative } from "./format.js";
@@ -39,6 +39,8 @@ export const REASONS = {
   "not-due": "It is not due yet.",
   backoff: "An attempt failed, and it waits to be retried.",
   "job-paused": "The job is paused.",
+  children: "It waits for its children.",
+  "child-failed": "A child has failed or is missing. It does not run until you deal with that.",
   paused: "The queue is paused.",
   concurrency: "The queue has as many jobs leased as its CONCURRENCY allows.",
   rate: "The queue has delivered as many jobs as its RATE allows for now.",
@@ -49,6 +51,31 @@ export const REASONS = {
   "zone-missing": "The server's tzdata lacks the job's time zone. The job goes on when it is installed.",
   "no-worker": "No worker is waiting on the queue.",
 };
+
+/**
+ * Empty for a job that is not waiting.
+ * @param {import("./api.js").Job} job
+ */
+export const whyOf = (job) => (job.why ? show(job.why) : "");
+
+/** @param {import("./api.js").Job} job */
+export const unfinishedChildren = (job) => job.children - job["children-done"] - job["children-failed"];
+
+/**
+ * A pause hides this from its `why`.
+ * @param {import("./api.js").Job} job
+ */
+export const awaitsChildren = (job) =>
+  whyOf(job).startsWith("child") || (whyOf(job) === "job-paused" && unfinishedChildren(job) + job["children-removed"] + job["children-missing"] > 0);
+
+/** @param {number} number */
+export const childCount = (number) => `${count(number)} ${number === 1 ? "child" : "children"}`;
+
+/**
+ * Tells it from the jobs of every queue.
+ * @param {import("./api.js").Job} job
+ */
+export const jobKey = (job) => `${toUrl(job.queue)}/${toUrl(job.id)}`;
 
 /** @param {Uint8Array} bytes */
 export const name = (bytes) => h("bdi.name", {}, showName(bytes));
@@ -65,6 +92,9 @@ export function errorExcerpt(bytes) {
 
 /** @param {import("./api.js").Job} job */
 export const jobLink = (job) => h("a", { href: linkTo(job.queue, job.id) }, name(job.id));
+
+/** @param {Uint8Array} queue */
+export const queueLink = (queue) => h("a", { href: linkTo(queue) }, name(queue));
 
 /** @param {Uint8Array} group */
 export const groupName = (group) => (group.length ? name(group) : h("i", {}, "no group"));
@@ -85,7 +115,19 @@ export const pauseEnd = ({ "paused-until": until }, now) => (until === null ? ""
 /** @param {string} word */
 export const badge = (word) => h("span.badge", { class: word }, word);
 
+/**
+ * The badges of delayed jobs that wait for something other than their due time.
+ * @type {Record<string, string>}
+ */
+const WAITS = { backoff: "retrying", "job-paused": "paused", children: "waiting", "child-failed": "blocked" };
+
+/** @param {import("./api.js").Job} job */
+export const stateBadge = (job) => badge(WAITS[whyOf(job)] ?? show(job.state));
+
 export const nothing = () => h("span.faint", {}, "–");
+
+/** @param {Uint8Array | null} bytes */
+export const excerpt = (bytes) => (bytes?.length ? h("bdi.excerpt", {}, show(bytes.subarray(0, 400))) : nothing());
 
 /**
  * @param {number | null} ms
@@ -99,6 +141,8 @@ export const when = (ms, now) => (ms === null ? nothing() : h("time", { title: a
  * @param {number} now
  */
 export function whenReady(job, now) {
+  if (whyOf(job) === "child-failed") return h("span.alarm", {}, "held by a failed child");
+  if (whyOf(job) === "children") return h("span", {}, `after ${childCount(unfinishedChildren(job))}`, job.due > now && [", and ", when(job.due, now), " at the earliest"]);
   if (job["ready-at"] !== null || !job.paused || job.ended !== null) return when(job["ready-at"], now);
   return h("span", {}, job["paused-until"] === null ? "paused until resumed" : ["paused, resumes ", when(job["paused-until"], now)]);
 }
@@ -157,6 +201,13 @@ export const facts = (rows) =>
 export const tabs = (label, links) =>
   h("nav.tabs", { "aria-label": label },
     links.map(([href, text, current]) => h("a", { href, "aria-current": current && "page" }, text)));
+
+/**
+ * @param {string} note
+ * @param {[string, string | false][]} links
+ */
+export const pager = (note, links) =>
+  h("div.pager", {}, h("span.faint", {}, note), links.map(([text, href]) => href && h("a", { href, "data-key": text }, text)));
 
 /**
  * On a phone each row becomes a block, and its cells show their headings.

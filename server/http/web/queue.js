@@ -8,6 +8,7 @@ import { groupsCard } from "./groups.js";
 import { jobsCard } from "./lists.js";
 import {
   REASONS, badge, card, empty, errorExcerpt, facts, isBlocked, jobLink, lagAlarms, lagKind, name, ordering, pauseEnd, stateTiles, tile, trail,
+  whyOf,
 } from "./parts.js";
 import { linkTo } from "./route.js";
 import { backoffText } from "./schedule.js";
@@ -28,6 +29,13 @@ function causeOfLag(queue, stat) {
   return [h("a", { href: linkTo(queue, null, { tab: "leased" }) }, leased), ", and no worker is waiting."];
 }
 
+/** @param {import("./api.js").Job} failed */
+function outlook(failed) {
+  if (whyOf(failed) === "child-failed") return "is held by a failed child";
+  if (whyOf(failed) === "children") return "waits for its children";
+  return failed.paused ? "is paused" : "will run again";
+}
+
 /**
  * @param {Uint8Array} queue
  * @param {Queue} stat
@@ -41,8 +49,8 @@ function diagnosis(queue, stat, failed, now) {
       `The next job has been ready for ${duration(stat.lag)}. `, causeOfLag(queue, stat)),
     failed && h("p.notice.failing", {},
       h("a", { href: linkTo(queue, null, { tab: "failing" }) }, counted(stat.failing, "failing job")),
-      failed.paused ? [". The latest, ", jobLink(failed), ", is paused"] : [" will run again. The latest is ", jobLink(failed)],
-      failed.error?.length ? [": ", errorExcerpt(failed.error)] : "."),
+      ". The latest, ", jobLink(failed), `, ${outlook(failed)}`,
+      failed.error?.length && !whyOf(failed).startsWith("child") ? [": ", errorExcerpt(failed.error)] : "."),
     stat.dead > 0 && h("p.notice.alarm", {},
       h("a", { href: linkTo(queue, null, { tab: "dead" }) }, counted(stat.dead, "dead job")),
       " will not run again unless retried.", isBlocked(stat) && " The order is strict, so a group waits for its dead job."));
