@@ -1,5 +1,6 @@
 #include "http/commands.h"
 
+#include "http/routes.h"
 #include "request/dispatch.h"
 #include "request/lookup.h"
 #include "request/rights.h"
@@ -87,8 +88,9 @@ struct exchange *commands_begin(struct session *session, struct evhttp_request *
     return &self->exchange;
 }
 
-static size_t write_allowed(struct session *session, const struct command *command)
+static size_t write_allowed(struct session *session, const char *name)
 {
+    const struct command *command = command_named(session->service->commands, bytes_of(name));
     g_autofree char *with_id = g_strconcat(command->name, " ID", NULL);
     const char *forms[] = {command->name, command->categories_with_id ? with_id : NULL};
     size_t count = 0;
@@ -120,7 +122,10 @@ void commands_describe_user(struct session *session)
     size_t mark = reply_mark(reply);
 
     for (size_t i = 0; i < G_N_ELEMENTS(allowed); i++)
-        count +=
-            write_allowed(session, command_named(session->service->commands, bytes_of(allowed[i])));
+        count += write_allowed(session, allowed[i]);
+    for (enum route_id id = 0; id < ROUTES; id++) {
+        for (const char *const *name = routes[id].shows; name && *name; name++)
+            count += is_allowed(bytes_of(*name)) ? 0 : write_allowed(session, *name);
+    }
     reply_close_list(reply, mark, count);
 }

@@ -10,6 +10,7 @@ struct exchange *commands_begin(struct session *session, struct evhttp_request *
 
 /*
  * Writes who is logged in, as a map: its `name`, the `queues` that it may name as patterns, and the
- * `commands` that it may send here. "PAUSE ID" and "RESUME ID" stand for those forms.
+ * `commands` that it may send here or see through another route. "PAUSE ID" and "RESUME ID" stand
+ * for those forms.
  */
 void commands_describe_user(struct session *session);

@@ -1,5 +1,6 @@
 #include "http/health.h"
 
+#include "core/oldest_ready.h"
 #include "core/take.h"
 #include "core/turns.h"
 #include "core/view.h"
@@ -30,8 +31,11 @@ int64_t health_severity(const struct queue *queue, enum health health)
 {
     bool paused = queue_setting(queue, QUEUE_PAUSED) != UNSET;
 
-    if (health == HEALTH_LAGGING)
-        return health_lag_us(queue) >= LAGGING_US ? health_lag_us(queue) : 0;
+    if (health == HEALTH_LAGGING) {
+        int64_t oldest_us = paused ? 0 : oldest_unpaused_us(queue);
+
+        return oldest_us >= LAGGING_US ? oldest_us : 0;
+    }
     if (health == HEALTH_DEAD)
         return queue_count(queue, JOB_DEAD);
     if (health == HEALTH_FAILING)

@@ -20,7 +20,7 @@ int64_t health_lag_us(const struct queue *queue);
 /* Whether a job could be taken, and no worker waits or has a lease. */
 bool health_is_unattended(const struct queue *queue);
 
-/* How much of this trouble the queue has, as a lag or a count. 0 for none. */
+/* How much of this trouble the queue has, as its oldest job's wait or a count. 0 for none. */
 int64_t health_severity(const struct queue *queue, enum health health);
 
 /* Its most urgent trouble. */

@@ -26,7 +26,7 @@ test("the stuck queue comes first, and leads to the failing job and its error", 
   await page.goto(site);
   assert.match(await page.locator("tbody tr").first().innerText(), /^webhooks stuck\s+0\s+1\s+0\s+1\s+0\s+1m 30s/);
   await follow("webhooks");
-  await sees("The next job has been ready for 1m 30s. No worker is waiting on the queue.");
+  await sees("A job has been ready for 1m 30s. No worker is waiting on the queue.");
   await follow("1 dead job");
   await row("bad").getByText("502 Bad Gateway").waitFor();
   await follow("bad");

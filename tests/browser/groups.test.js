@@ -125,7 +125,7 @@ test("one group is paused, also for a time, resumed and purged", async () => {
   await press("Pause…", ann());
   await press("Pause", dialog());
   await rowIn("Held", "ann").getByText("Paused until it is resumed.").waitFor();
-  assert.equal(await page.getByText("The next job has been ready").count(), 0);
+  assert.equal(await page.getByText("A job has been ready").count(), 0);
   await follow("ann-1");
   await sees("Its group is paused.");
   await page.goBack();
@@ -284,4 +284,26 @@ test("durations may be typed in words, or in ISO 8601", async () => {
   await page.getByLabel("Backoff").fill("1 minute, 2 hours");
   await press("Add", dialog());
   await sees("1m, then 2h each time");
+});
+
+test("a queue lags by its oldest ready job, whoever's turn it is", async () => {
+  await fill("ann", 2);
+  await say("CLOCK", "ADVANCE", "50s");
+  await say("ENQUEUE", "plain", "x");
+  await say("ENQUEUE", "resting", "x", "GROUP", "ann");
+  await say("PAUSE", "resting", "GROUP", "ann");
+  await say("CLOCK", "ADVANCE", "10s");
+  await fill("bob", 1);
+  await say("TAKE", "q");
+  assert.deepEqual([await field("lag", "QSTAT", "q"), await field("oldest", "QSTAT", "q")], [0, 60000]);
+  await page.goto(site);
+  await sees("2 lagging");
+  const column = async (label) => (await page.locator(`td[data-label=${label}]`).allInnerTexts()).map((text) => text.trim());
+  assert.deepEqual(await column("Queue"), ["q behind", "plain stuck", "resting group paused"]);
+  assert.deepEqual(await column("Lag"), ["1m", "10s", "–"]);
+  await follow("q");
+  await sees("A job has been ready for 1m. 1 job is leased, and no worker is waiting.");
+  await say("QSET", "q", "GROUPCONCURRENCY", 1);
+  await say("PAUSE", "q", "GROUP", "bob");
+  await sees("A job has been ready for 1m. Every group that has a ready job is held back.");
 });

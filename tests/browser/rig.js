@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, rmSync } from "node:fs";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { after, afterEach, beforeEach } from "node:test";
 import Redis from "ioredis";
@@ -20,10 +20,12 @@ const browser = await chromium.launch({ executablePath: await run("which", ["chr
 let directory, server, redis, complaints;
 export let page;
 
+const usersFile = () => `${directory}/users.acl`;
+
 export async function start() {
   server = spawn(`${process.env.BUILD ?? "build"}/delayq-server`, [
-    "--port", port, "--http-port", httpPort, "--dir", directory, "--segment-size", "1mb",
-    "--requirepass", PASSWORD, "--test-clock", "2027-01-01T00:00:00Z"]);
+    "--port", port, "--http-port", httpPort, "--dir", `${directory}/data`, "--segment-size", "1mb",
+    "--requirepass", PASSWORD, "--aclfile", usersFile(), "--test-clock", "2027-01-01T00:00:00Z"]);
   await new Promise((resolve, reject) => {
     server.stderr.on("data", (text) => text.includes(": ready, ") && resolve());
     server.on("exit", reject);
@@ -35,16 +37,32 @@ export async function stop() {
   assert.deepEqual(await once(server, "exit"), [0, null]);
 }
 
-beforeEach(async () => {
-  directory = mkdtempSync(`${tmpdir()}/delayq-test-`);
-  await start();
-  redis = new Redis({ port, host: "127.0.0.1", password: PASSWORD, protocol: 2 }).on("error", () => {});
-  page = await browser.newPage({
-    httpCredentials: { username: "default", password: PASSWORD }, timezoneId: "UTC", locale: "en-GB" });
-  complaints = [];
+async function openPage(username) {
+  page = await browser.newPage({ httpCredentials: { username, password: PASSWORD }, timezoneId: "UTC", locale: "en-GB" });
   page.on("pageerror", (error) => complaints.push(error));
   page.on("console", (message) => /Content.Security/.test(message.text()) && complaints.push(message.text()));
   page.on("request", (request) => request.url().startsWith(site) || complaints.push(request.url()));
+}
+
+/** Makes this the one user beside `default`, who stays the one that `say` speaks as. */
+export async function grant(username, rules) {
+  writeFileSync(usersFile(), `user ${username} on >${PASSWORD} ${rules}\n`);
+  await redis.call("ACL", "LOAD");
+}
+
+export async function logIn(username, rules) {
+  await grant(username, rules);
+  await page.close();
+  await openPage(username);
+}
+
+beforeEach(async () => {
+  directory = mkdtempSync(`${tmpdir()}/delayq-test-`);
+  writeFileSync(usersFile(), "");
+  await start();
+  redis = new Redis({ port, host: "127.0.0.1", password: PASSWORD, protocol: 2 }).on("error", () => {});
+  complaints = [];
+  await openPage("default");
 });
 
 afterEach(async () => {

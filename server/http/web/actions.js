@@ -1,4 +1,5 @@
-// The buttons that change jobs, groups and queues. Each sends one command.
+// The buttons that change jobs, groups and queues. Each sends one command, and is left out if the
+// user may not run that.
 import { openAddDialog } from "./add.js";
 import { call, within } from "./api.js";
 import { show, showName } from "./bytes.js";
@@ -8,6 +9,7 @@ import { respellDuration } from "./durations.js";
 import { count, counted } from "./format.js";
 import { STATES, awaitsChildren, childCount, groupName, jobKey, name } from "./parts.js";
 import { currentRoute, linkTo, refresh } from "./route.js";
+import { may, mayAdd, mayName } from "./user.js";
 
 /** @typedef {import("./api.js").Job} Job */
 /** @typedef {import("./api.js").Queue} Queue */
@@ -42,7 +44,8 @@ function button(label, command, outcome, key = label) {
 async function cancel(job, ...options) {
   const state = await call("CANCEL", job.queue, job.id, ...options);
   const { queue, id } = currentRoute();
-  if (queue && id && jobKey({ queue, id }) === jobKey(job)) location.replace(linkTo(job["parent-queue"] ?? queue, job["parent-id"]));
+  const next = job["parent-id"] && mayName(job["parent-queue"]) ? linkTo(job["parent-queue"], job["parent-id"]) : linkTo(job.queue);
+  if (queue && id && jobKey({ queue, id }) === jobKey(job)) location.replace(next);
   return state ? `Cancelled ${showName(job.id)}.` : "The job was gone already.";
 }
 
@@ -77,17 +80,19 @@ function confirmSkip(parent) {
 
 /** @param {Job} parent */
 export const skipButton = (parent) =>
-  h("button", { type: "button", "data-key": `skip ${jobKey(parent)}`, onclick: () => confirmSkip(parent) }, "Skip failed…");
+  may("SKIPFAILED") && h("button", { type: "button", "data-key": `skip ${jobKey(parent)}`, onclick: () => confirmSkip(parent) }, "Skip failed…");
 
 /**
  * @param {Job} job
- * @param {boolean} retries whether to offer that too
+ * @param {{hasDead: boolean, isInReach: boolean}} tree out of reach if a part is known to be in another user's queue
  */
-export const treeButtons = (job, retries) =>
+export const treeButtons = (job, { hasDead, isInReach }) =>
   h("div.buttons", {},
-    retries && button("Retry all dead", ["RETRY", job.queue, job.id, "CHILDREN"], (number) => `Retrying ${counted(number, "job")}.`),
-    h("button", { type: "button", "data-key": "add", onclick: () => openAddDialog(job.queue, null, job) }, "Add child…"),
-    job.children > 0 && h("button.risky", { type: "button", "data-key": "cancel", onclick: () => confirmCancelTree(job) }, "Cancel tree…"));
+    hasDead && isInReach && may("RETRY") &&
+      button("Retry all dead", ["RETRY", job.queue, job.id, "CHILDREN"], (number) => `Retrying ${counted(number, "job")}.`),
+    mayAdd() && h("button", { type: "button", "data-key": "add", onclick: () => openAddDialog(job.queue, null, job) }, "Add child…"),
+    job.children > 0 && isInReach && may("CANCEL") &&
+      h("button.risky", { type: "button", "data-key": "cancel", onclick: () => confirmCancelTree(job) }, "Cancel tree…"));
 
 /**
  * @param {string} noun
@@ -120,12 +125,12 @@ export function jobButtons(job) {
   const unchanged = `The job is no longer ${state}${state === "delayed" && job.children > 0 ? ", or waits for its children" : ""}.`;
   const outcome = (/** @type {number} */ changed) => (changed ? `${showName(job.id)} is due now.` : unchanged);
   return h("div.buttons", {},
-    state === "delayed" && !awaitsChildren(job) && button("Run now", ["RUNNOW", job.queue, job.id], outcome),
-    state === "dead" && button("Retry", ["RETRY", job.queue, job.id], outcome),
+    state === "delayed" && !awaitsChildren(job) && may("RUNNOW") && button("Run now", ["RUNNOW", job.queue, job.id], outcome),
+    state === "dead" && may("RETRY") && button("Retry", ["RETRY", job.queue, job.id], outcome),
     job.paused
-      ? button("Resume job", ["RESUME", job.queue, "ID", job.id], () => `${showName(job.id)} is no longer paused.`, "pause")
-      : job.ended === null && h("button", { type: "button", "data-key": "pause", onclick: () => askJobPause(job) }, "Pause job…"),
-    h("button.risky", { type: "button", "data-key": "cancel", onclick: () => confirmCancel(job) }, "Cancel…"));
+      ? may("RESUME ID") && button("Resume job", ["RESUME", job.queue, "ID", job.id], () => `${showName(job.id)} is no longer paused.`, "pause")
+      : job.ended === null && may("PAUSE ID") && h("button", { type: "button", "data-key": "pause", onclick: () => askJobPause(job) }, "Pause job…"),
+    may("CANCEL") && h("button.risky", { type: "button", "data-key": "cancel", onclick: () => confirmCancel(job) }, "Cancel…"));
 }
 
 /**
@@ -165,14 +170,15 @@ const askGroupPause = (queue, group) =>
  * @param {Queue | Group} stat
  */
 const retryButton = (queue, stat) =>
-  stat.dead > 0 && button("Retry all dead", ["RETRYALL", queue, ...within(stat.group)], (number) => `Retrying ${counted(number, "job")}.`);
+  stat.dead > 0 && may("RETRYALL") &&
+  button("Retry all dead", ["RETRYALL", queue, ...within(stat.group)], (number) => `Retrying ${counted(number, "job")}.`);
 
 /**
  * @param {Uint8Array} queue
  * @param {Queue | Group} stat
  */
 const purgeButton = (queue, stat) =>
-  h("button.risky", { type: "button", "data-key": "purge", onclick: () => confirmPurge(queue, stat) }, "Purge…");
+  may("PURGE") && h("button.risky", { type: "button", "data-key": "purge", onclick: () => confirmPurge(queue, stat) }, "Purge…");
 
 /**
  * @param {Uint8Array} queue
@@ -182,8 +188,8 @@ export const queueButtons = (queue, stat) =>
   h("div.buttons", {},
     retryButton(queue, stat),
     stat.paused
-      ? button("Resume", ["RESUME", queue], () => "The queue delivers again.", "pause")
-      : button("Pause", ["PAUSE", queue], () => "The queue is paused.", "pause"),
+      ? may("RESUME") && button("Resume", ["RESUME", queue], () => "The queue delivers again.", "pause")
+      : may("PAUSE") && button("Pause", ["PAUSE", queue], () => "The queue is paused.", "pause"),
     purgeButton(queue, stat));
 
 /**
@@ -195,6 +201,6 @@ export const groupButtons = (queue, stat, retries = false) =>
   h("div.buttons", {},
     retries && retryButton(queue, stat),
     stat.paused
-      ? button("Resume", ["RESUME", queue, "GROUP", stat.group], () => "The group is no longer paused.", "pause")
-      : h("button", { type: "button", "data-key": "pause", onclick: () => askGroupPause(queue, stat.group) }, "Pause…"),
+      ? may("RESUME") && button("Resume", ["RESUME", queue, "GROUP", stat.group], () => "The group is no longer paused.", "pause")
+      : may("PAUSE") && h("button", { type: "button", "data-key": "pause", onclick: () => askGroupPause(queue, stat.group) }, "Pause…"),
     purgeButton(queue, stat));

@@ -5,8 +5,10 @@ import { explain, openDialog } from "./dialog.js";
 import { h, valueIn } from "./dom.js";
 import { respellDuration, respellWaits } from "./durations.js";
 import { absoluteIn } from "./format.js";
+import { limitWords } from "./parts.js";
 import { linkTo } from "./route.js";
 import { PERIODS } from "./schedule.js";
+import { mayOpen } from "./user.js";
 
 const TIMINGS = {
   now: "Now", DELAY: "After a delay", AT: "At a time", EVERY: "Every interval", CRON: "On a cron schedule", CALENDAR: "By the calendar",
@@ -129,12 +131,13 @@ export function openAddDialog(current, currentGroup = null, parent = null) {
     const parentage = parentId.length ? ["PARENT", parentQueue.length ? parentQueue : queue, parentId] : [];
     const id = await call("ENQUEUE", queue, valueIn(form, "payload"), ...options, ...parentage);
     if (!id) throw new Refusal("That queue has a job with this id already.");
-    location.hash = linkTo(queue, id, { added: 1 });
+    if (mayOpen("job", queue)) location.hash = linkTo(queue, id, { added: 1 });
     return `Added ${showName(id)}.`;
   }
 
   const form = openDialog({ title: "Add a job", verb: "Add", submit },
     field("Queue", "queue", { ...FILLED, value: current ? showName(current) : "" }),
+    limitWords() && h("p.faint", {}, limitWords()),
     h("label", {}, "Payload", h("textarea", { name: "payload", rows: 4, spellcheck: "false" })),
     h("label", {}, "When",
       h("select", { name: "timing" }, Object.entries(TIMINGS).map(([value, text]) => h("option", { value }, text)))),

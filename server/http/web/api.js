@@ -1,5 +1,6 @@
 // Talks to the server, in RESP both ways.
 import { bytesOf, show, toUrl } from "./bytes.js";
+import { may } from "./user.js";
 
 /** @typedef {string | number | Uint8Array} Word */
 
@@ -14,7 +15,22 @@ import { bytesOf, show, toUrl } from "./bytes.js";
 /** The server's answer to a command, as opposed to a failure to reach it. */
 export class Refusal extends Error {}
 
+/** A refusal for want of a right. */
+class Forbidden extends Refusal {}
+
 const PATIENCE_MS = 15000;
+
+/** @param {string} text */
+const refusalOf = (text) => new (text.startsWith("NOPERM ") ? Forbidden : Refusal)(text.replace(/^(ERR|NOJOB|NOPERM) /, ""));
+
+/**
+ * For `catch`, where only the server knows which queues a command reaches.
+ * @param {unknown} error
+ */
+export function nullIfForbidden(error) {
+  if (error instanceof Forbidden) return null;
+  throw error;
+}
 
 /** @param {Word[][]} commands */
 function encode(commands) {
@@ -47,7 +63,7 @@ function decode(bytes, mayBeGone) {
     if (type === "*") return Array.from({ length: number }, next);
     if (type === "%") return Object.fromEntries(Array.from({ length: number }, () => [show(next()), next()]));
     if (type === "-" && mayBeGone && show(line).startsWith("NOJOB ")) return null;
-    if (type === "-") throw new Refusal(show(line).replace(/^(ERR|NOJOB) /, ""));
+    if (type === "-") throw refusalOf(show(line));
     return type === ":" ? number : type === "+" ? line : null;
   }
 
@@ -65,7 +81,7 @@ async function request(path, body, mayBeGone = false) {
   // A page that was opened with a password in its address may not fetch relative to that.
   const url = new URL(path, location.origin + location.pathname);
   const response = await fetch(url, { method: body ? "POST" : "GET", body, signal: AbortSignal.timeout(PATIENCE_MS) });
-  if (response.status >= 400 && response.status < 500) throw new Refusal((await response.text()).slice(0, 300));
+  if (response.status >= 400 && response.status < 500) throw refusalOf((await response.text()).slice(0, 300));
   if (!response.ok) throw new Error(response.statusText);
   return decode(new Uint8Array(await response.arrayBuffer()), mayBeGone);
 }
@@ -94,6 +110,7 @@ export const runIfThere = async (commands) => (commands.length ? request("api/co
  * @returns {Promise<Delivery[][]>}
  */
 export async function histories(jobs, most) {
+  if (!may("HISTORY")) return jobs.map(() => []);
   const replies = await runIfThere(jobs.map((job) => ["HISTORY", job.queue, job.id, "COUNT", most]));
   return replies.map((deliveries) => deliveries ?? []);
 }
@@ -123,6 +140,9 @@ export const surveyGroups = async (queue, count) => (await request(`api/groups?q
  * @returns {Word[]}
  */
 export const within = (group) => (group ? ["GROUP", group] : []);
+
+/** @returns {Promise<import("./user.js").User>} */
+export const whoIsLoggedIn = async () => (await request("api/user"))[0];
 
 /** @returns {Promise<Record<string, string>>} */
 export async function info() {

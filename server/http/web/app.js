@@ -1,16 +1,17 @@
 // Draws the page that the address names, and again every two seconds while it is visible.
 import { openAddDialog } from "./add.js";
-import { Refusal, info } from "./api.js";
+import { Refusal, info, whoIsLoggedIn } from "./api.js";
 import { showName } from "./bytes.js";
 import { find, h, patch } from "./dom.js";
 import { absolute, size } from "./format.js";
 import { groupPage } from "./group.js";
 import { jobPage } from "./job.js";
 import { overviewPage } from "./overview.js";
-import { empty, trail } from "./parts.js";
+import { empty, limitWords, name, trail } from "./parts.js";
 import { queuePage } from "./queue.js";
 import { roleWords, standbyPage } from "./role.js";
 import { currentRoute, linkTo } from "./route.js";
+import { PAGE_NEEDS, isReadOnly, may, mayAdd, mayName, setUser } from "./user.js";
 
 const REFRESH_MS = 2000;
 
@@ -73,6 +74,26 @@ function showServer(server) {
   showStatus("live", ["Live", ...roleWords(server), server.delayq_version].join(" · "), warning);
 }
 
+/** @param {import("./user.js").User} user */
+function showUser(user) {
+  setUser(user);
+  patch(find("#user"), [h("span", {}, "Logged in as ", name(user.name), isReadOnly() && " · read-only")]);
+  find("#add").hidden = !mayAdd();
+}
+
+/**
+ * Why the server would refuse the page, if it would.
+ * @param {import("./route.js").Route} route
+ */
+function missingRight({ queue, id }) {
+  const missing = PAGE_NEEDS[queue ? (id ? "job" : "queue") : "overview"].filter((command) => !may(command));
+  if (missing.length) return h("p", {}, `You may not run ${missing.join(" or ")}. The category read has all that the pages need.`);
+  return queue && !mayName(queue) && h("p", {}, name(queue), " is not one of your queues. ", limitWords());
+}
+
+/** @param {Element} cause */
+const refusedPage = (cause) => h("div", {}, trail(), h("section.card", {}, empty("This page cannot be shown", cause)));
+
 /** @param {import("./route.js").Context} context */
 async function pageFor(context) {
   const { queue, id, group, server } = context;
@@ -80,12 +101,14 @@ async function pageFor(context) {
     return empty("Loading jobs", h("p", {}, `${size(Number(server.loading_loaded_bytes))} of ${size(Number(server.loading_total_bytes))}`));
   }
   if (server.role === "slave") return standbyPage(server);
+  const cause = missingRight(context);
+  if (cause) return refusedPage(cause);
   try {
     if (!queue) return await overviewPage(context);
     return await (id ? jobPage(context, queue, id) : group ? groupPage(context, queue, group) : queuePage(context, queue));
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
-    return h("div", {}, trail(), h("section.card", {}, empty("This page cannot be shown", h("p", {}, error.message))));
+    return refusedPage(h("p", {}, error.message));
   }
 }
 
@@ -127,7 +150,9 @@ async function draw() {
   clearTimeout(timer);
   timer = setTimeout(showLost, SILENCE_MS);
   try {
-    const server = await info();
+    const [server, user] = await Promise.all([info(), whoIsLoggedIn()]);
+    if (turn !== latest) return;
+    showUser(user);
     const page = await pageFor({ ...route, server, now: Number(server.server_time_usec) / 1000 });
     if (turn !== latest) return;
     showServer(server);
@@ -155,7 +180,10 @@ function setTheme(theme) {
   document.documentElement.dataset.theme = theme ?? (matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light");
 }
 
-find("#add").onclick = () => openAddDialog(currentRoute().queue, currentRoute().group);
+find("#add").onclick = () => {
+  const { queue, group } = currentRoute();
+  openAddDialog(queue && mayName(queue) ? queue : null, group);
+};
 find("#theme").onclick = () => {
   localStorage.setItem("theme", document.documentElement.dataset.theme === "dark" ? "light" : "dark");
   setTheme(localStorage.getItem("theme"));

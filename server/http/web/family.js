@@ -1,9 +1,10 @@
 // Reads a job's tree: its ancestors, its children, and the descendants that hold it.
 // However wide the tree is, each of these reads a bounded part of it.
-import { call, runIfThere } from "./api.js";
+import { call, nullIfForbidden, runIfThere } from "./api.js";
 import { show, toUrl } from "./bytes.js";
 import { jobKey, unfinishedChildren, whyOf } from "./parts.js";
 import { refresh } from "./route.js";
+import { may, mayName } from "./user.js";
 
 /** @typedef {import("./api.js").Job} Job */
 
@@ -49,13 +50,13 @@ function inBackground(search) {
 }
 
 /**
- * The root comes first.
+ * The root comes first, or else the highest that the user's queues lead to.
  * @param {Job} job
  */
 async function findAncestors(job) {
   /** @type {Job[]} */
   const ancestors = [];
-  for (let child = job; child?.["parent-id"] && ancestors.length < MAX_LEVELS; ) {
+  for (let child = job; child?.["parent-id"] && mayName(child["parent-queue"]) && ancestors.length < MAX_LEVELS; ) {
     child = await call("JOB", child["parent-queue"], child["parent-id"], "NOPAYLOAD");
     if (child) ancestors.unshift(child);
   }
@@ -109,6 +110,7 @@ async function sampleOf(parent) {
  * @returns {Promise<Job[]>}
  */
 async function failingChildren(parent, sample) {
+  if (!may("FAILING")) return [];
   const queues = new Map(sample.filter((child) => child.children > 0).map((child) => [toUrl(child.queue), child.queue]));
   const lists = await runIfThere([...queues.values()].slice(0, 3).map((queue) => ["FAILING", queue, "NOPAYLOAD"]));
   return lists.flat().filter((job) => job["parent-id"] && jobKey({ queue: job["parent-queue"], id: job["parent-id"] }) === jobKey(parent));
@@ -127,7 +129,8 @@ function kindOf(child) {
 }
 
 /**
- * The most urgent kind of what holds a waiting job, on any level below it.
+ * The most urgent kind of what holds a waiting job, on any level below it. `isInReach` is false if
+ * the search met a child in another user's queue.
  * @param {Job} job
  */
 async function findHolders(job) {
@@ -135,11 +138,16 @@ async function findHolders(job) {
   const found = [];
   const stack = [{ parent: job, depth: 1 }];
   let isWhole = true;
+  let isInReach = true;
   for (let parents = 0, read = 0; parents < SEARCH_PARENTS && read < SEARCH_JOBS; parents++) {
     const next = stack.pop();
     if (!next) break;
     const { parent, depth } = next;
-    const sample = await sampleOf(parent);
+    const sample = await sampleOf(parent).catch(nullIfForbidden);
+    if (!sample) {
+      isInReach = false;
+      continue;
+    }
     const jobs = sample.isWhole ? sample.jobs : [...sample.jobs, ...(await failingChildren(parent, sample.jobs))];
     const children = [...new Map(jobs.map((child) => [jobKey(child), child])).values()];
     read += jobs.length;
@@ -158,7 +166,7 @@ async function findHolders(job) {
     stack.push(...below.map((child) => ({ parent: child, depth: depth + 1 })));
   }
   const worst = URGENCY.find((kind) => found.some((holder) => holder.kind === kind));
-  return { holders: found.filter(({ kind }) => kind === worst), isWhole: isWhole && !stack.length };
+  return { holders: found.filter(({ kind }) => kind === worst), isWhole: isWhole && !stack.length, isInReach };
 }
 
 export const holdersOf = inBackground(findHolders);

@@ -6,7 +6,7 @@ import { toast } from "./dialog.js";
 import { h } from "./dom.js";
 import { count, counted, duration, relative } from "./format.js";
 import { holdOf, openJobs } from "./holds.js";
-import { STATES, badge, finder, groupLink, nothing, table } from "./parts.js";
+import { STATES, badge, finder, groupLink, nothing, tabLink, table } from "./parts.js";
 import { linkTo, linkToGroup } from "./route.js";
 
 /** @typedef {import("./api.js").Group} Group */
@@ -41,10 +41,7 @@ async function groupTable({ queue, now }, title, groups) {
   const open = await openJobs(queue, groups);
   const rows = groups.map((stat, i) => ({ stat, hold: holdOf(stat, open[i], now) }));
   /** @type {(state: string) => (row: {stat: Group}) => Element} */
-  const jobs = (state) => ({ stat }) =>
-    stat[state]
-      ? h("a", { href: linkToGroup(queue, stat.group, { tab: state }), class: state === "dead" && "alarm" }, count(stat[state]))
-      : h("span.faint", {}, 0);
+  const jobs = (state) => ({ stat }) => (stat[state] ? tabLink(queue, stat.group, state, count(stat[state])) : h("span.faint", {}, 0));
   return h("section", { "aria-label": title, "data-key": title },
     h("h3", {}, title),
     table(rows, ({ stat }) => toUrl(stat.group), [

@@ -3,6 +3,7 @@ import { run } from "./api.js";
 import { show } from "./bytes.js";
 import { counted, relative } from "./format.js";
 import { REASONS, jobLink, pauseEnd } from "./parts.js";
+import { may } from "./user.js";
 
 /** @typedef {import("./api.js").Job} Job */
 /** @typedef {import("./api.js").Group} Group */
@@ -19,6 +20,7 @@ import { REASONS, jobLink, pauseEnd } from "./parts.js";
  * @returns {Promise<(Job | null)[]>}
  */
 export async function openJobs(queue, groups) {
+  if (!may("JOB")) return groups.map(() => null);
   const jobs = await run(groups.filter((group) => group.open).map((group) => ["JOB", queue, group.open]));
   return groups.map((group) => (group.open ? jobs.shift() : null));
 }

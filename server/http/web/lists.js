@@ -9,11 +9,12 @@ import { count } from "./format.js";
 import { STRIP_LEGEND, strip } from "./history.js";
 import { openJobs } from "./holds.js";
 import {
-  STATES, badge, empty, errorExcerpt, excerpt, finder, groupLink, jobLink, name, nothing, ordering, pager, stateBadge, table, tabs, when,
-  whenReady,
+  STATES, badge, empty, errorExcerpt, excerpt, finder, groupLink, jobLink, mayList, name, nothing, ordering, pager, stateBadge, table, tabs,
+  when, whenReady,
 } from "./parts.js";
 import { linkTo, linkToGroup } from "./route.js";
 import { nextRuns, scheduleText } from "./schedule.js";
+import { may } from "./user.js";
 
 /** @typedef {import("./api.js").Job} Job */
 /** @typedef {import("./route.js").Context & {queue: Uint8Array, stat: import("./api.js").Queue}} Context */
@@ -229,21 +230,17 @@ const QUEUE_LISTS = new Map([["schedules", scheduleList], ["failing", failingLis
 /** @param {Context} context whose `stat` is the group's, if it has one */
 export async function jobsCard(context) {
   const { queue, group, options, stat } = context;
-  const tab = options.get("tab") ?? "";
-  const list = await (STATES.includes(tab) ? stateList : (!group && QUEUE_LISTS.get(tab)) || upcomingList)(context, tab);
-  /** @type {(key: string, text: import("./dom.js").Child) => [string, import("./dom.js").Child, boolean]} */
-  const link = (key, text) => [linkToGroup(queue, group, { tab: key }), text, key === tab];
+  const offered = ["", ...(group ? [] : QUEUE_LISTS.keys()), ...STATES].filter(mayList);
+  const tab = offered.find((key) => key === options.get("tab")) ?? offered.at(0);
+  if (tab === undefined) return null;
+  const list = await (STATES.includes(tab) ? stateList : QUEUE_LISTS.get(tab) ?? upcomingList)(context, tab);
   /** @param {string} key */
-  const countedLink = (key) => link(key, [key, stat[key] > 0 && h("small", {}, count(stat[key]))]);
+  const title = (key) => (key === "" ? "Next" : key === "schedules" ? "Schedules" : [key, stat[key] > 0 && h("small", {}, count(stat[key]))]);
 
   list.setAttribute("data-key", tab);
   return h("section.card", { "data-key": "jobs" },
     h("div.heading", { "data-key": "tabs" },
-      tabs("Jobs", [
-        link("", "Next"),
-        ...(group ? [] : [link("schedules", "Schedules"), countedLink("failing")]),
-        ...STATES.map(countedLink),
-      ]),
-      finder("Find a job by id", (typed) => goToJob(queue, typed))),
+      tabs("Jobs", offered.map((key) => [linkToGroup(queue, group, { tab: key }), title(key), key === tab])),
+      !may("JOB") ? h("span") : finder("Find a job by id", (typed) => goToJob(queue, typed))),
     list);
 }

@@ -5,8 +5,9 @@ import { fromShown, toUrl } from "./bytes.js";
 import { chart, sparkline } from "./charts.js";
 import { h } from "./dom.js";
 import { count, counted, duration, size } from "./format.js";
-import { badge, empty, isBlocked, lagAlarms, lagKind, nothing, pager, queueLink, table, tile, when } from "./parts.js";
+import { badge, empty, isBlocked, lagAlarms, lagKind, limitWords, nothing, pager, queueLink, tabLink, table, tile, when } from "./parts.js";
 import { linkTo } from "./route.js";
+import { may, mayAdd } from "./user.js";
 
 /** @typedef {[Uint8Array, import("./api.js").Queue]} Row */
 
@@ -30,7 +31,7 @@ let groupPauses = new Map();
 
 /** @param {Row[]} rows */
 async function lookForPausedGroups(rows) {
-  const suspects = rows.filter(([, stat]) => stat["groups-held"] > stat["groups-blocked"]).map(([queue, stat]) =>
+  const suspects = rows.filter(([, stat]) => may("GROUPS") && stat["groups-held"] > stat["groups-blocked"]).map(([queue, stat]) =>
     ({ queue, stat, known: groupPauses.get(toUrl(queue)) ?? { paused: false, at: 0 } }));
   groupPauses = new Map(suspects.map(({ queue, known }) => [toUrl(queue), known]));
   await Promise.all(suspects.sort((a, b) => a.known.at - b.known.at).slice(0, SURVEYS_AT_ONCE).map(async ({ queue, stat, known }) => {
@@ -84,10 +85,7 @@ function charts(history) {
  */
 function queueTable(rows, now) {
   /** @type {(state: string) => (row: Row) => Element} */
-  const jobs = (state) => ([queue, stat]) =>
-    stat[state]
-      ? h("a", { href: linkTo(queue, null, { tab: state }), class: state === "dead" && "alarm" }, count(stat[state]))
-      : h("span.faint", {}, 0);
+  const jobs = (state) => ([queue, stat]) => (stat[state] ? tabLink(queue, null, state, count(stat[state])) : h("span.faint", {}, 0));
   return table(rows, ([queue]) => toUrl(queue), [
     ["Queue", "lead", ([queue, stat]) => [
       queueLink(queue), " ",
@@ -100,7 +98,7 @@ function queueTable(rows, now) {
     ["Leased", "number", jobs("leased")],
     ["Dead", "number", jobs("dead")],
     ["Failing", "number", jobs("failing")],
-    ["Lag", "number", ([, stat]) => (stat.lag ? h("span", { class: lagAlarms(stat) && "alarm" }, duration(stat.lag)) : nothing())],
+    ["Lag", "number", ([, stat]) => (stat.oldest ? h("span", { class: lagAlarms(stat) && "alarm" }, duration(stat.oldest)) : nothing())],
     ["Idle workers", "number", ([, stat]) => h("span", { class: !stat.waiters && "faint" }, count(stat.waiters))],
     ["Next due", "number", ([, stat]) => when(stat["next-due"], now)],
     ["Activity", "number optional", ([queue]) => sparkline(pulses.get(toUrl(queue))?.rates ?? [0])],
@@ -129,9 +127,9 @@ function troubleLinks(found, match, only, held) {
 const welcome = (server) =>
   h("section.card", {},
     empty("No queues yet",
-      h("p", {}, "A queue appears with its first job or worker."),
-      h("pre", {}, `redis-cli -p ${server.tcp_port} ENQUEUE mail "hello" DELAY 10s\nredis-cli -p ${server.tcp_port} BTAKE mail`),
-      h("button.primary", { type: "button", onclick: () => openAddDialog(null) }, "Add the first job")));
+      h("p", {}, "A queue appears with its first job or worker. ", limitWords()),
+      mayAdd() && !limitWords() && h("pre", {}, `redis-cli -p ${server.tcp_port} ENQUEUE mail "hello" DELAY 10s\nredis-cli -p ${server.tcp_port} BTAKE mail`),
+      mayAdd() && h("button.primary", { type: "button", onclick: () => openAddDialog(null) }, "Add the first job")));
 
 /** @param {import("./route.js").Context} context */
 export async function overviewPage({ options, now, server }) {
@@ -152,6 +150,7 @@ export async function overviewPage({ options, now, server }) {
   if (!found.total && !match) return welcome(server);
   takePulses(rows);
   return h("div.overview", {},
+    limitWords() && h("p.notice", {}, limitWords(), " The totals and the charts are those of the whole server."),
     h("div.tiles", {},
       ["delayed", "ready", "leased", "dead"].map((state) =>
         tile(state, count(Number(server[`jobs_${state}`])), state === "dead" && server.jobs_dead !== "0")),

@@ -4,21 +4,26 @@ import { explain, toast } from "./dialog.js";
 import { h, valueIn } from "./dom.js";
 import { absolute, count, relative } from "./format.js";
 import { linkTo, linkToGroup } from "./route.js";
+import { PAGE_NEEDS, may, mayOpen, queueLimits } from "./user.js";
 
 /** @typedef {import("./dom.js").Child} Child */
 
 export const STATES = ["delayed", "ready", "leased", "dead", "done", "expired"];
 
+/** @param {string} tab of a queue's page, with "" for the first */
+export const mayList = (tab) => may(STATES.includes(tab) ? "JOBS" : tab.toUpperCase() || "PEEK");
+
 /** The server puts a queue first in the overview from this lag on. */
 const STUCK_MS = 5000;
 
 /**
- * The word for a queue that lags, or "" if it does not.
+ * The word for a queue that lags, or "" if it does not. Groups take turns, so its next job may be a
+ * fresh one, and the oldest is what counts.
  * @param {import("./api.js").Queue} stat
  */
 export function lagKind(stat) {
-  if (stat.paused || stat.lag < STUCK_MS || show(stat.why) === "group-paused") return "";
-  if (["rate", "concurrency", "order", "group-rate", "group-concurrency"].includes(show(stat.why))) return "limited";
+  if (stat.paused || stat.oldest < STUCK_MS) return "";
+  if (/^(rate|concurrency|order|group-.*)$/.test(show(stat.why))) return "limited";
   return stat.leased ? "behind" : "stuck";
 }
 
@@ -91,10 +96,28 @@ export function errorExcerpt(bytes) {
 }
 
 /** @param {import("./api.js").Job} job */
-export const jobLink = (job) => h("a", { href: linkTo(job.queue, job.id) }, name(job.id));
+export const jobLink = (job) => (mayOpen("job", job.queue) ? h("a", { href: linkTo(job.queue, job.id) }, name(job.id)) : name(job.id));
 
 /** @param {Uint8Array} queue */
-export const queueLink = (queue) => h("a", { href: linkTo(queue) }, name(queue));
+export const queueLink = (queue) => (mayOpen("queue", queue) ? h("a", { href: linkTo(queue) }, name(queue)) : name(queue));
+
+/**
+ * Leads to a tab of a queue's or a group's page, if the user may see that tab.
+ * @param {Uint8Array} queue
+ * @param {Uint8Array | null} group
+ * @param {string} tab
+ * @param {string} text
+ */
+export const tabLink = (queue, group, tab, text) =>
+  h(mayList(tab) ? "a" : "span", { href: mayList(tab) && linkToGroup(queue, group, { tab }), class: tab === "dead" && "alarm" }, text);
+
+/** Which queues the user has. Null for one who has all. */
+export function limitWords() {
+  const patterns = queueLimits();
+  if (!patterns) return null;
+  if (!patterns.length) return "You have no queues.";
+  return h("span", {}, "You have the queues that match ", patterns.map((pattern, i) => [i > 0 && " or ", h("code", {}, name(pattern))]), ".");
+}
 
 /** @param {Uint8Array} group */
 export const groupName = (group) => (group.length ? name(group) : h("i", {}, "no group"));
@@ -210,19 +233,22 @@ export const pager = (note, links) =>
   h("div.pager", {}, h("span.faint", {}, note), links.map(([text, href]) => href && h("a", { href, "data-key": text }, text)));
 
 /**
- * On a phone each row becomes a block, and its cells show their headings.
+ * On a phone each row becomes a block, and its cells show their headings. A column of actions is left
+ * out if no row has any.
  * @template Row
  * @param {Row[]} rows
  * @param {(row: Row) => string} key
  * @param {[string, string, (row: Row) => Child][]} columns each one's heading, class and content
  */
-export const table = (rows, key, columns) =>
-  h("table", {},
-    h("thead", {}, h("tr", {}, columns.map(([heading, kind]) => h("th", { class: kind, scope: "col" }, heading)))),
-    h("tbody", {}, rows.map((row) =>
-      h("tr", { "data-key": key(row) },
-        columns.map(([heading, kind, cell]) => h("td", { class: kind, "data-label": heading }, cell(row)))))));
+export function table(rows, key, columns) {
+  const shown = columns
+    .map(([heading, kind, cell]) => ({ heading, kind, cells: rows.map((row) => h("td", { class: kind, "data-label": heading }, cell(row))) }))
+    .filter(({ kind, cells }) => kind !== "actions" || cells.some((cell) => cell.querySelector("button")));
+  return h("table", {},
+    h("thead", {}, h("tr", {}, shown.map(({ heading, kind }) => h("th", { class: kind, scope: "col" }, heading)))),
+    h("tbody", {}, rows.map((row, i) => h("tr", { "data-key": key(row) }, shown.map(({ cells }) => cells[i])))));
+}
 
 /** @param {(import("./dom.js").Part)[]} parts */
 export const trail = (...parts) =>
-  h("nav.trail", { "aria-label": "Breadcrumb" }, h("a", { href: "#/" }, "Queues"), parts.map((part) => [" / ", part]));
+  h("nav.trail", { "aria-label": "Breadcrumb" }, may(...PAGE_NEEDS.overview) ? h("a", { href: "#/" }, "Queues") : "Queues", parts.map((part) => [" / ", part]));

@@ -7,11 +7,11 @@ import { count, counted, duration } from "./format.js";
 import { groupsCard } from "./groups.js";
 import { jobsCard } from "./lists.js";
 import {
-  REASONS, badge, card, empty, errorExcerpt, facts, isBlocked, jobLink, lagAlarms, lagKind, name, ordering, pauseEnd, stateTiles, tile, trail,
-  whyOf,
+  REASONS, badge, card, empty, errorExcerpt, facts, isBlocked, jobLink, lagAlarms, lagKind, name, ordering, pauseEnd, stateTiles, tabLink,
+  tile, trail, whyOf,
 } from "./parts.js";
-import { linkTo } from "./route.js";
 import { backoffText } from "./schedule.js";
+import { may } from "./user.js";
 
 /** @typedef {import("./api.js").Queue} Queue */
 
@@ -24,9 +24,10 @@ const ORDERINGS = { yes: "yes: a group goes on past a dead job", strict: "strict
  * @param {Queue} stat
  */
 function causeOfLag(queue, stat) {
+  if (stat.groups > 0 && /^(order$|group-)/.test(show(stat.why))) return "Every group that has a ready job is held back.";
   if (show(stat.why) !== "no-worker" || !stat.leased) return REASONS[show(stat.why)];
   const leased = `${counted(stat.leased, "job")} ${stat.leased === 1 ? "is" : "are"} leased`;
-  return [h("a", { href: linkTo(queue, null, { tab: "leased" }) }, leased), ", and no worker is waiting."];
+  return [tabLink(queue, null, "leased", leased), ", and no worker is waiting."];
 }
 
 /** @param {import("./api.js").Job} failed */
@@ -46,13 +47,13 @@ function diagnosis(queue, stat, failed, now) {
   return h("div", { "data-key": "diagnosis" },
     stat.paused > 0 && h("p.notice", {}, `The queue is paused${pauseEnd(stat, now)}. It accepts jobs and delivers none.`),
     lagKind(stat) && h("p.notice", { class: lagAlarms(stat) ? "alarm" : "limited" },
-      `The next job has been ready for ${duration(stat.lag)}. `, causeOfLag(queue, stat)),
+      `A job has been ready for ${duration(stat.oldest)}. `, causeOfLag(queue, stat)),
     failed && h("p.notice.failing", {},
-      h("a", { href: linkTo(queue, null, { tab: "failing" }) }, counted(stat.failing, "failing job")),
+      tabLink(queue, null, "failing", counted(stat.failing, "failing job")),
       ". The latest, ", jobLink(failed), `, ${outlook(failed)}`,
       failed.error?.length && !whyOf(failed).startsWith("child") ? [": ", errorExcerpt(failed.error)] : "."),
     stat.dead > 0 && h("p.notice.alarm", {},
-      h("a", { href: linkTo(queue, null, { tab: "dead" }) }, counted(stat.dead, "dead job")),
+      tabLink(queue, null, "dead", counted(stat.dead, "dead job")),
       " will not run again unless retried.", isBlocked(stat) && " The order is strict, so a group waits for its dead job."));
 }
 
@@ -96,16 +97,18 @@ const unknownQueue = (queue) =>
  * @param {Uint8Array} queue
  */
 export async function queuePage(context, queue) {
-  const [stat, [failed], unnamed] = await run([["QSTAT", queue], ["FAILING", queue, "COUNT", 1, "NOPAYLOAD"], ["QSTAT", queue, "GROUP", ""]]);
+  const [stat, unnamed, [failed] = []] = await run([
+    ["QSTAT", queue], ["QSTAT", queue, "GROUP", ""], ...(may("FAILING") ? [["FAILING", queue, "COUNT", 1, "NOPAYLOAD"]] : [])]);
   if (!stat.listed) return unknownQueue(queue);
   const hasGroups = stat.groups > 0 || stat["groups-held"] > 0 || unnamed.paused > 0 || unnamed.open !== null;
-  const [groups, jobs] = await Promise.all([hasGroups && groupsCard({ ...context, queue, stat }), jobsCard({ ...context, queue, stat })]);
+  const [groups, jobs] = await Promise.all([
+    hasGroups && may("GROUPS") && groupsCard({ ...context, queue, stat }), jobsCard({ ...context, queue, stat })]);
 
   return h("div", {},
     trail(),
     h("div.heading", {}, h("h1", {}, name(queue)), stat.paused > 0 && badge("paused"), queueButtons(queue, stat)),
     diagnosis(queue, stat, failed, context.now),
-    h("div.tiles", {}, stateTiles(stat), tile("lag", duration(stat.lag), lagAlarms(stat)), tile("idle workers", count(stat.waiters))),
+    h("div.tiles", {}, stateTiles(stat), tile("lag", duration(stat.oldest), lagAlarms(stat)), tile("idle workers", count(stat.waiters))),
     groups,
     jobs,
     settings(stat));

@@ -1,5 +1,6 @@
 // The parts of a job's page that show its tree: its ancestors, what holds it, and its children.
 import { jobButtons, skipButton, treeButtons } from "./actions.js";
+import { nullIfForbidden } from "./api.js";
 import { show } from "./bytes.js";
 import { h } from "./dom.js";
 import { ancestorsOf, childrenOf, holdersOf } from "./family.js";
@@ -9,6 +10,7 @@ import {
   table, tabs, unfinishedChildren, whyOf,
 } from "./parts.js";
 import { linkTo } from "./route.js";
+import { may, queueLimits } from "./user.js";
 
 /** @typedef {import("./api.js").Job} Job */
 /** @typedef {import("./family.js").Holder} Holder */
@@ -85,12 +87,13 @@ function holderLine({ kind, parent, child, depth }, now) {
 function holdersNotice({ holders, isWhole }, now) {
   const kind = holders[0]?.kind;
   const shown = holders.slice(0, kind === "waiting" ? 1 : SHOWN_HOLDERS);
+  const skip = kind === "blocked" && skipButton(holders[0].parent);
   return (holders.length > 0 || !isWhole) && h("div.notice.holders", { class: kind, "data-key": "holders" },
     shown.map((holder) => holderLine(holder, now)),
     kind !== "waiting" && holders.length > shown.length &&
       h("div.faint", {}, `And ${isWhole ? "" : "at least "}${count(holders.length - shown.length)} more.`),
     !isWhole && kind !== "blocked" && h("div.faint", {}, "The tree is large, and only a part of it was searched."),
-    kind === "blocked" && h("div.buttons", {}, skipButton(holders[0].parent)));
+    skip && h("div.buttons", {}, skip));
 }
 
 /**
@@ -126,7 +129,7 @@ function progress(parent, withWords = false) {
 async function rowsOf(jobs, unfolded, depth = 0) {
   const branches = await Promise.all(jobs.map(async (job) => {
     const isOpen = depth < UNFOLDED_LEVELS && job.children > 0 && unfolded.includes(jobKey(job));
-    const children = isOpen ? (await childrenOf(job, { most: UNFOLDED_JOBS })).jobs : [];
+    const children = isOpen ? (await childrenOf(job, { most: UNFOLDED_JOBS }).catch(nullIfForbidden))?.jobs ?? [] : [];
     return [{ job, depth, isOpen, shown: children.length }, ...(await rowsOf(children, unfolded, depth + 1))];
   }));
   return branches.flat();
@@ -184,15 +187,17 @@ async function childList(parent, options) {
 export async function treeParts(job, options, now) {
   if (!job.children && !job["children-removed"] && !job["children-missing"] && whyOf(job) !== "child-failed") return [];
   const [search, list] = await Promise.all([
-    job.why ? holdersOf(job) : { holders: [], isWhole: true },
-    job.children > 0 ? childList(job, options) : [],
+    job.why && may("CHILDREN") ? holdersOf(job) : { holders: [], isWhole: true, isInReach: true },
+    job.children > 0 && may("CHILDREN") ? childList(job, options).catch(nullIfForbidden) : [],
   ]);
+  const isInReach = list !== null && search?.isInReach !== false;
   const hasDead = job["children-failed"] > 0 || Boolean(search?.holders.some(({ child }) => child && show(child.state) === "dead"));
   return [
     search ? holdersNotice(search, now) : h("p.notice", {}, "Looking for what holds it…"),
     h("section.card.children", { "data-key": "children" },
-      h("div.heading", {}, h("h2", {}, "Children"), treeButtons(job, hasDead)),
+      h("div.heading", {}, h("h2", {}, "Children"), treeButtons(job, { hasDead, isInReach: isInReach && Boolean(search || !queueLimits()) })),
       progress(job, true),
+      !isInReach && h("p.faint", {}, "A part of this tree is in queues that are not yours, so you cannot see all of it or act on the whole."),
       list),
   ];
 }
