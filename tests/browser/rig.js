@@ -84,7 +84,7 @@ export const dialog = () => page.getByRole("dialog");
 
 export async function field(name, ...command) {
   const map = await say(...command);
-  return map && map[map.indexOf(name) + 1];
+  return map && map[map.findIndex((word, i) => i % 2 === 0 && word === name) + 1];
 }
 
 export async function fail(queue, error, how = ["DEAD"]) {

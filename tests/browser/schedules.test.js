@@ -86,7 +86,7 @@ test("a schedule is paused for a time, run all the same, and resumed", async () 
   assert.equal(await field("ready-at", "JOB", "q", "daily"), slot);
 });
 
-test("a paused job comes last, has no time, and is named as what holds its group", async () => {
+test("a paused job has no time, comes last unless others wait for it, and is named as what holds them", async () => {
   await say("QSET", "q", "ORDERED", "yes");
   for (const id of ["held", "behind"]) await say("ENQUEUE", "q", "x", "ID", id, "GROUP", "g");
   await say("ENQUEUE", "q", "x", "ID", "later", "DELAY", "1h");
@@ -94,7 +94,7 @@ test("a paused job comes last, has no time, and is named as what holds its group
   await say("PAUSE", "q", "ID", "held");
   for (const tab of ["", "delayed", "failing"]) {
     await open(`?tab=${tab}`);
-    assert.match(await page.locator("[data-key=jobs] tr").last().innerText(), /^held.*paused until resumed/s, tab);
+    assert.match(await page.locator("[data-key=jobs] tbody tr").nth(tab ? -1 : 0).innerText(), /^held.*paused until resumed/s, tab);
   }
   await open("");
   await sees("Waits for held, which is paused.");
