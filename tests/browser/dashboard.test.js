@@ -213,7 +213,7 @@ test("a failing job is found among many, with both ends of its traceback", async
   await page.goto(site);
   assert.match(await page.locator("tbody tr").first().innerText(), /^mail failing\s+630\s+0\s+0\s+0\s+30\s/);
   await follow("mail");
-  await sees(/The latest is bad-29: Traceback: File "a.py" .* … .* KeyError: 29$/);
+  await sees(/The latest, bad-29, will run again: Traceback: File "a.py" .* … .* KeyError: 29$/);
   await follow("30 failing jobs");
   await row("bad-29").getByText(/KeyError: 29$/).waitFor();
   await follow("Next page");
