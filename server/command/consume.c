@@ -1,5 +1,6 @@
 /* What workers say, BTAKE to EXTEND, and BRESULT for those who wait on them. */
 #include "command/job_map.h"
+#include "command/long_list.h"
 #include "core/payloads.h"
 #include "core/take.h"
 #include "request/exec_forecast.h"
@@ -19,6 +20,7 @@ enum {
 enum {
     TAKE_MAX_QUEUES = 10000,
     TAKE_MAX_JOBS = 10000,
+    DELIVERY_MAX_BYTES = 2048, /* but for its payload */
 
     /* A take may always wait on this many queues that do not exist, or workers could not drain. */
     TAKE_FREE_QUEUES = 16
@@ -72,11 +74,31 @@ static void write_delivery(void *context, const struct delivery *delivery)
 static bool take_and_reply(struct session *session, const struct take *take)
 {
     size_t mark = reply_mark(&session->reply);
-    size_t count = take_jobs(take, write_delivery, session);
+    struct take allowed = *take;
+
+    /* Room has been reserved only for the first job. */
+    if (take->count > 1 && !session_has_ample_room(session))
+        allowed.count = 1;
+
+    size_t count = take_jobs(&allowed, write_delivery, session);
 
     if (count > 0 && session->wants_list)
         reply_close_list(&session->reply, mark, count);
     return count > 0;
+}
+
+/* For the first job that the take would give, from whichever of its queues. */
+static bool reserve_delivery(struct session *session, const struct take *take)
+{
+    size_t bytes = 0;
+
+    for (size_t i = 0; i < take->queue_count && (take->fair || bytes == 0); i++) {
+        const struct queue *queue = take->queues[i];
+
+        if (take_is_possible(queue))
+            bytes = MAX(bytes, DELIVERY_MAX_BYTES + (size_t)take_next_job(queue)->payload_bytes);
+    }
+    return session_reserve(session, bytes);
 }
 
 static bool has_cold_payloads(const struct core *core)
@@ -99,6 +121,11 @@ static bool serve(struct waiter *waiter)
         session_close(session);
         return true;
     }
+    if (!reserve_delivery(session, &waiter->take)) {
+        waiter->lacks_room = true;
+        return false;
+    }
+    waiter_retry(waiter);
     if (has_cold_payloads(waiter->core) && !take_has_payloads(&waiter->take, &session->pins))
         return false;
     take_and_reply(session, &waiter->take);
@@ -190,7 +217,8 @@ static bool take_is_ready(struct call *call)
 
     struct take take = take_of(call);
 
-    return take_has_payloads(&take, &call->session->pins);
+    return (call->in_exec || reserve_delivery(call->session, &take)) &&
+           take_has_payloads(&take, &call->session->pins);
 }
 
 static bool run_take(struct call *call)
@@ -199,6 +227,9 @@ static bool run_take(struct call *call)
     struct session *session = call->session;
     struct take take = take_of(call);
 
+    call->unfinished = !call->in_exec && !reserve_delivery(session, &take);
+    if (call->unfinished)
+        return true;
     session->wants_list = args_has(args, TAKE_COUNT);
     if (take_and_reply(session, &take))
         return true;
@@ -367,6 +398,8 @@ static bool run_bresult(struct call *call)
     if (job_option(job_replacement(job) ? job_replacement(job) : job, OPTION_KEEP) == 0)
         return refuse(call, "ERR BRESULT needs KEEP, the job's or the queue's, or a quick worker "
                             "would beat the question");
+    if (job->state == JOB_DONE && !call_reserve_reply(call, job_notes(job).result.size))
+        return true;
     if (state_has_ended(job->state))
         write_end(call->reply, job);
     else if (call->in_exec)

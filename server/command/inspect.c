@@ -1,18 +1,22 @@
 /* Commands that only look. */
 
+#include "base/codec.h"
 #include "cluster/routing.h"
 #include "command/job_map.h"
+#include "command/long_list.h"
 #include "command/queue_map.h"
 #include "command/tree_edits.h"
+#include "core/family.h"
 #include "core/listing.h"
 #include "request/exec_forecast.h"
 #include "request/rights.h"
 
-#include <inttypes.h>
-
 enum {
     LIST_MAX_JOBS = 10000,
-    PAGE_JOBS = 100
+    PAGE_JOBS = 100,
+    GROUP_MAP_BYTES = 2048,
+    MAP_MARGIN_BYTES = 1024, /* that a job's map may take beyond what a listing counts for it */
+    SLICE_NAMES = 2048
 };
 
 static const struct arg queue_args[] = {QUEUE_ARG, GROUP_ARG(.flags = 0), {0}};
@@ -21,10 +25,12 @@ static const struct arg job_args[] = {QUEUE_ARG, ID_ARG, {"NOPAYLOAD", .type = A
 static bool write_job_or_null(struct call *call, const struct job *job, struct map_style style)
 {
     style.excerpt_bytes = call->session->excerpt_bytes;
-    if (job)
-        job_map_write(call->reply, job, style);
-    else
+    if (!job)
         reply_null_list(call->reply);
+    else if (call_reserve_reply(
+                 call, MAP_MARGIN_BYTES +
+                           listing_job_bytes(job, style.payload ? style.excerpt_bytes : 0)))
+        job_map_write(call->reply, job, style);
     return true;
 }
 
@@ -90,7 +96,7 @@ static const struct arg jobs_args[] = {
 static const struct arg schedules_args[] = {
     LIST_ARGS, [AFTER] = {"AFTER", "id", .type = ARG_ID}, {0}};
 
-/* Pass it to write_jobs, which frees it. */
+/* Pass it to begin_jobs, which frees it. */
 static struct listing listing_of(const struct call *call, int64_t usual_count)
 {
     const struct args *args = &call->args;
@@ -105,49 +111,116 @@ static struct listing listing_of(const struct call *call, int64_t usual_count)
 static struct map_style style_of(const struct call *call)
 {
     return (struct map_style){.payload = !args_has(&call->args, NOPAYLOAD),
-                              .sequence = args_has(&call->args, WITHSEQUENCE)};
+                              .sequence = args_has(&call->args, WITHSEQUENCE),
+                              .excerpt_bytes = call->session->excerpt_bytes};
 }
 
-static bool write_jobs(struct call *call, const struct listing *listing)
+/* A key is an id and a queue's name, which is empty for the call's own queue. */
+static bool begin_jobs(struct call *call, const struct list_kind *kind,
+                       const struct listing *listing, uint64_t cursor)
 {
     g_autoptr(GPtrArray) jobs = listing->jobs;
 
-    reply_list(call->reply, jobs->len);
-    for (size_t i = 0; i < jobs->len; i++)
-        write_job_or_null(call, jobs->pdata[i], style_of(call));
+    if (!call_reserve_reply(call, listing->bytes + (size_t)jobs->len * MAP_MARGIN_BYTES))
+        return true;
+    if (call->in_exec ||
+        (jobs->len <= LONG_LIST_SLICE_ITEMS && listing->bytes <= LONG_LIST_SLICE_BYTES)) {
+        if (kind->is_page)
+            page_begin(call->reply, cursor);
+        reply_list(call->reply, jobs->len);
+        for (size_t i = 0; i < jobs->len; i++)
+            job_map_write(call->reply, jobs->pdata[i], style_of(call));
+        return true;
+    }
+
+    struct long_list *list = long_list_of(call);
+
+    list->cursor = cursor;
+    for (size_t i = 0; i < jobs->len; i++) {
+        const struct job *job = jobs->pdata[i];
+        struct token token;
+
+        encode_bytes(&list->keys, job_id(job, &token));
+        encode_bytes(&list->keys,
+                     job_queue(job) == call->queue ? bytes_of("") : job_queue(job)->name);
+    }
+    return long_list_write_slice(call, kind);
+}
+
+static const struct job *next_job(const struct call *call, struct decoder *keys)
+{
+    struct bytes id = decode_bytes(keys, SIZE_MAX);
+    struct bytes queue = decode_bytes(keys, SIZE_MAX);
+
+    return queue_find_kept_job(queue.size > 0 ? queue_find(call->core, queue) : call->queue, id);
+}
+
+static bool write_job(const struct call *call, const struct job *job, struct reply *items)
+{
+    job_map_write(items, job, style_of(call));
     return true;
+}
+
+static bool is_in_group(const struct call *call, const struct job *job)
+{
+    return !args_has(&call->args, GROUP) ||
+           bytes_equal(job_group_name(job), args_text(&call->args, GROUP));
+}
+
+static bool is_in_state(const struct call *call, const struct job *job)
+{
+    return job->state == args_number(&call->args, STATE, job->state);
+}
+
+static bool write_upcoming(struct call *call, struct decoder *keys, struct reply *items)
+{
+    const struct job *job = next_job(call, keys);
+
+    return job && state_is_waiting(job->state) && is_in_group(call, job) &&
+           write_job(call, job, items);
 }
 
 static bool run_peek(struct call *call)
 {
+    static const struct list_kind kind = {false, write_upcoming};
+
+    if (long_list_has_begun(call))
+        return long_list_write_slice(call, &kind);
+
     struct listing listing = listing_of(call, 1);
 
     listing.group = args_text(&call->args, GROUP);
     listing_upcoming(&listing);
     if (args_has(&call->args, COUNT))
-        return write_jobs(call, &listing);
+        return begin_jobs(call, &kind, &listing, 0);
 
     g_autoptr(GPtrArray) jobs = listing.jobs;
 
     return write_job_or_null(call, jobs->len > 0 ? jobs->pdata[0] : NULL, style_of(call));
 }
 
-static void begin_page(struct reply *reply, uint64_t cursor)
+static bool write_wanted(struct call *call, struct decoder *keys, struct reply *items)
 {
-    g_autofree char *text = g_strdup_printf("%" PRIu64, cursor);
+    const struct job *job = next_job(call, keys);
 
-    reply_list(reply, 2);
-    reply_text(reply, text);
+    return job && is_in_state(call, job) && is_in_group(call, job) && write_job(call, job, items);
 }
 
 static bool run_jobs(struct call *call)
 {
+    static const struct list_kind kind = {true, write_wanted};
+
+    if (long_list_has_begun(call))
+        return long_list_write_slice(call, &kind);
+
     struct listing listing = listing_of(call, PAGE_JOBS);
 
     listing.group = args_text(&call->args, GROUP);
     listing.state = (enum job_state)args_number(&call->args, STATE, ANY_STATE);
-    begin_page(call->reply, listing_page(&listing, (uint64_t)args_number(&call->args, CURSOR, 0)));
-    return write_jobs(call, &listing);
+
+    uint64_t cursor = listing_page(&listing, (uint64_t)args_number(&call->args, CURSOR, 0));
+
+    return begin_jobs(call, &kind, &listing, cursor);
 }
 
 /* As in JOBS, but for the id and the count. */
@@ -165,12 +238,23 @@ static const struct arg children_args[] = {
     {0},
 };
 
+static bool write_child(struct call *call, struct decoder *keys, struct reply *items)
+{
+    const struct job *job = next_job(call, keys);
+
+    return job && job_parent(job) == call_job_by_id(call) && is_in_state(call, job) &&
+           write_job(call, job, items);
+}
+
 static bool run_children(struct call *call)
 {
+    static const struct list_kind kind = {true, write_child};
     const struct job *parent = call_job_by_id(call);
 
     if (!parent)
         return refuse_as_no_job(call, args_text(&call->args, 1));
+    if (long_list_has_begun(call))
+        return long_list_write_slice(call, &kind);
 
     struct listing listing = listing_of(call, PAGE_JOBS);
 
@@ -186,25 +270,48 @@ static bool run_children(struct call *call)
             return false;
         }
     }
-    begin_page(call->reply, cursor);
-    return write_jobs(call, &listing);
+    return begin_jobs(call, &kind, &listing, cursor);
+}
+
+static bool write_periodic(struct call *call, struct decoder *keys, struct reply *items)
+{
+    const struct job *job = next_job(call, keys);
+
+    return job && job_schedule(job) && write_job(call, job, items);
 }
 
 static bool run_schedules(struct call *call)
 {
+    static const struct list_kind kind = {false, write_periodic};
+
+    if (long_list_has_begun(call))
+        return long_list_write_slice(call, &kind);
+
     struct listing listing = listing_of(call, PAGE_JOBS);
 
     listing_schedules(&listing,
                       args_has(&call->args, AFTER) ? args_text(&call->args, AFTER) : bytes_of(""));
-    return write_jobs(call, &listing);
+    return begin_jobs(call, &kind, &listing, 0);
+}
+
+static bool write_failing(struct call *call, struct decoder *keys, struct reply *items)
+{
+    const struct job *job = next_job(call, keys);
+
+    return job && job->has_extra && job->extra->failing_link.data && write_job(call, job, items);
 }
 
 static bool run_failing(struct call *call)
 {
+    static const struct list_kind kind = {false, write_failing};
+
+    if (long_list_has_begun(call))
+        return long_list_write_slice(call, &kind);
+
     struct listing listing = listing_of(call, PAGE_JOBS);
 
     listing_failing(&listing);
-    return write_jobs(call, &listing);
+    return begin_jobs(call, &kind, &listing, 0);
 }
 
 static bool run_qlen(struct call *call)
@@ -233,18 +340,38 @@ static const struct arg groups_args[] = {
     {0},
 };
 
+static bool write_group(struct call *call, struct decoder *keys, struct reply *items)
+{
+    struct bytes name = decode_bytes(keys, SIZE_MAX);
+    const struct group *group = call->queue ? group_find(call->queue->groups, name) : NULL;
+
+    if (!group || (name.size > 0 && !group->listed))
+        return false;
+    group_map_write(items, call->queue, name);
+    return true;
+}
+
 static bool run_groups(struct call *call)
 {
+    static const struct list_kind kind = {true, write_group};
+
+    if (long_list_has_begun(call))
+        return long_list_write_slice(call, &kind);
+
     const struct args *args = &call->args;
     g_autoptr(GPtrArray) groups = g_ptr_array_new();
+    uint64_t cursor = listing_groups(call->queue, (uint64_t)args_number(args, GROUPS_CURSOR, 0),
+                                     (size_t)args_number(args, COUNT, PAGE_JOBS), groups);
 
-    begin_page(call->reply,
-               listing_groups(call->queue, (uint64_t)args_number(args, GROUPS_CURSOR, 0),
-                              (size_t)args_number(args, COUNT, PAGE_JOBS), groups));
-    reply_list(call->reply, groups->len);
+    if (!call_reserve_reply(call, (size_t)groups->len * GROUP_MAP_BYTES))
+        return true;
+
+    struct long_list *list = long_list_of(call);
+
+    list->cursor = cursor;
     for (size_t i = 0; i < groups->len; i++)
-        group_map_write(call->reply, call->queue, group_name(groups->pdata[i]));
-    return true;
+        encode_bytes(&list->keys, group_name(groups->pdata[i]));
+    return long_list_write_slice(call, &kind);
 }
 
 static const struct arg queues_args[] = {
@@ -264,23 +391,59 @@ static bool check_queues(struct call *call)
     return routing_check_shard(call->service, shard, &call->failure);
 }
 
+/* What every name that fits the pattern starts with. To bytes_match, \0 and \xff are alike. */
+static struct bytes literal_start(struct bytes pattern)
+{
+    struct bytes start = {pattern.data ? pattern.data : "", 0};
+
+    while (start.size < pattern.size && !strchr("*?[\\\xff", pattern.data[start.size]))
+        start.size++;
+    return start;
+}
+
+/* The queue at the node, unless no name from there on can fit. */
+static const struct queue *candidate(GTreeNode *node, struct bytes pattern, struct bytes start)
+{
+    const struct queue *queue = node ? g_tree_node_value(node) : NULL;
+    bool is_literal = pattern.data && start.size == pattern.size;
+
+    if (!queue || queue->name.size < start.size || (is_literal && queue->name.size > start.size))
+        return NULL;
+    return memcmp(queue->name.data, start.data, start.size) == 0 ? queue : NULL;
+}
+
+/* The list's key is the name to go on from. */
 static bool run_queues(struct call *call)
 {
     struct bytes pattern = args_text(&call->args, 0);
-    size_t mark = reply_mark(call->reply);
-    size_t count = 0;
+    struct bytes start = literal_start(pattern);
+    struct long_list *list = long_list_of(call);
+    struct bytes from = list->keys.size > 0 ? buffer_bytes(&list->keys) : start;
+    GTreeNode *node = g_tree_lower_bound(call->core->queue_names, &from);
+    const struct queue *queue;
 
-    for (GTreeNode *node = g_tree_node_first(call->core->queue_names); node;
+    for (size_t steps = 0;
+         (queue = candidate(node, pattern, start)) && (call->in_exec || steps < SLICE_NAMES);
          node = g_tree_node_next(node)) {
-        const struct queue *queue = g_tree_node_value(node);
-
+        /* A match can take as long as the product of the two lengths. */
+        steps += 1 + queue->name.size * (pattern.size + 1) / 256;
         if (queue_is_listed(queue) && user_may_name(call->session->user, queue->name) &&
             (!pattern.data || bytes_match(queue->name, pattern))) {
-            reply_bytes(call->reply, queue->name);
-            count++;
+            reply_bytes(&list->items, queue->name);
+            list->count++;
         }
     }
-    reply_close_list(call->reply, mark, count);
+
+    /* Its capacity doubles, so a list that must start again for lack of room does so seldom. */
+    if (!call_reserve_reply(call, list->items.buffer.capacity)) {
+        long_list_drop(call);
+    } else if (queue) {
+        list->keys.size = 0;
+        buffer_append(&list->keys, queue->name.data, queue->name.size);
+        call->unfinished = true;
+    } else {
+        long_list_end(call);
+    }
     return true;
 }
 

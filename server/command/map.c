@@ -18,14 +18,22 @@ void map_end(struct map *map)
     reply_close_map(map->reply, map->mark, map->pairs);
 }
 
-static void put_name(struct map *map, const char *name)
+static void put_prefixed_name(struct map *map, const char *name)
 {
     char prefixed[32];
 
+    g_strlcpy(prefixed, map->prefix, sizeof prefixed);
+    g_strlcat(prefixed, name, sizeof prefixed);
+    reply_text(map->reply, prefixed);
+}
+
+static inline void put_name(struct map *map, const char *name)
+{
     map->pairs++;
     if (map->prefix)
-        g_snprintf(prefixed, sizeof prefixed, "%s%s", map->prefix, name);
-    reply_text(map->reply, map->prefix ? prefixed : name);
+        put_prefixed_name(map, name);
+    else
+        reply_bytes(map->reply, bytes_of(name));
 }
 
 void map_put_bytes(struct map *map, const char *name, struct bytes bytes)

@@ -28,10 +28,15 @@ static size_t unlisted_bytes(const struct job *job, size_t payload_bytes)
     return job && job->payload_bytes > payload_bytes ? job->payload_bytes - payload_bytes : 0;
 }
 
+size_t listing_job_bytes(const struct job *job, size_t payload_bytes)
+{
+    return MAP_BYTES + (size_t)job_live_bytes(job) - unlisted_bytes(job, payload_bytes) -
+           unlisted_bytes(job_replacement(job), payload_bytes);
+}
+
 static size_t listed_bytes(const struct listing *listing, const struct job *job)
 {
-    return MAP_BYTES + (size_t)job_live_bytes(job) - unlisted_bytes(job, listing->payload_bytes) -
-           unlisted_bytes(job_replacement(job), listing->payload_bytes);
+    return listing_job_bytes(job, listing->payload_bytes);
 }
 
 static void add(struct listing *listing, struct job *job)
@@ -108,9 +113,10 @@ void listing_upcoming(struct listing *listing)
 
 void listing_schedules(struct listing *listing, struct bytes after)
 {
-    for (struct job *job;
-         (job = periodic_index_after(listing->queue, after)) && add_if_room(listing, job);)
-        after = job_stored_id(job);
+    GTreeNode *node = periodic_index_node_after(listing->queue, after);
+
+    while (node && add_if_room(listing, g_tree_node_key(node)))
+        node = g_tree_node_next(node);
 }
 
 void listing_failing(struct listing *listing)
@@ -185,15 +191,43 @@ static uint64_t serial_at(const GPtrArray *jobs, size_t index)
     return ((const struct job *)jobs->pdata[index])->place.serial;
 }
 
-static int compare_serials(const void *a, const void *b)
+struct numbered_job {
+    uint64_t serial;
+    struct job *job;
+};
+
+/* A radix sort, a byte at a time. Comparing would take milliseconds for the longest lists. */
+static void sort_by_serial(GPtrArray *jobs)
 {
-    return (*(struct job *const *)a)->place.serial < (*(struct job *const *)b)->place.serial ? -1
-                                                                                             : 1;
+    g_autofree struct numbered_job *both = g_new(struct numbered_job, 2 * (size_t)jobs->len + 1);
+    struct numbered_job *from = both;
+    struct numbered_job *to = both + jobs->len;
+    uint64_t varying = 0;
+
+    for (size_t i = 0; i < jobs->len; i++) {
+        from[i] = (struct numbered_job){serial_at(jobs, i), jobs->pdata[i]};
+        varying |= from[i].serial ^ from[0].serial;
+    }
+    for (unsigned shift = 0; shift < 64 && varying >> shift; shift += 8) {
+        struct numbered_job *sorted = to;
+        size_t starts[257] = {0};
+
+        for (size_t i = 0; i < jobs->len; i++)
+            starts[(from[i].serial >> shift & 255) + 1]++;
+        for (size_t i = 1; i < 256; i++)
+            starts[i] += starts[i - 1];
+        for (size_t i = 0; i < jobs->len; i++)
+            to[starts[from[i].serial >> shift & 255]++] = from[i];
+        to = from;
+        from = sorted;
+    }
+    for (size_t i = 0; i < jobs->len; i++)
+        jobs->pdata[i] = from[i].job;
 }
 
 static void keep_oldest(GPtrArray *jobs, size_t count)
 {
-    g_ptr_array_sort(jobs, compare_serials);
+    sort_by_serial(jobs);
     g_ptr_array_set_size(jobs, (int)MIN(jobs->len, count));
 }
 
@@ -234,7 +268,7 @@ uint64_t listing_page(struct listing *listing, uint64_t cursor)
         return add_members(listing, group, cursor & ~AFTER_SERIAL);
     if (cursor != 0 || group || !add_whole_states(listing))
         cursor = add_scanned(listing, cursor);
-    g_ptr_array_sort(listing->jobs, compare_serials);
+    sort_by_serial(listing->jobs);
     return cursor;
 }
 
@@ -254,7 +288,7 @@ uint64_t listing_children(struct listing *listing, const struct job *parent, uin
         if (is_wanted(listing, child) && !add_if_room(listing, child))
             break;
     }
-    g_ptr_array_sort(listing->jobs, compare_serials);
+    sort_by_serial(listing->jobs);
     return listing->jobs->len < wanted ? left : 0;
 }
 

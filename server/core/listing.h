@@ -16,6 +16,9 @@ struct listing {
     size_t bytes;
 };
 
+/* About what a job's map takes, with at most `payload_bytes` of each payload. */
+size_t listing_job_bytes(const struct job *job, size_t payload_bytes);
+
 /* The ready jobs by priority and time, and then the delayed ones by time. */
 void listing_upcoming(struct listing *listing);
 

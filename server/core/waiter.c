@@ -58,10 +58,18 @@ void waiter_await_end(struct waiter *waiter, const struct waiter_methods *method
     watch(waiter, job);
 }
 
+void waiter_retry(struct waiter *waiter)
+{
+    for (size_t i = 0; waiter->lacks_room && i < waiter->take.queue_count; i++)
+        waiters_notify(waiter->take.queues[i]);
+    waiter->lacks_room = false;
+}
+
 void waiter_leave(struct waiter *waiter)
 {
     if (!waiter->core)
         return;
+    waiter_retry(waiter); /* for those behind it */
     for (size_t i = 0; i < waiter->take.queue_count; i++) {
         g_queue_unlink(&waiter->take.queues[i]->waiters, &waiter->links[i]);
         queue_review(waiter->take.queues[i]);
@@ -88,7 +96,7 @@ void waiters_notify(struct queue *queue)
 void waiters_begin_fetching(struct queue *queue)
 {
     heap_remove(&queue->core->servable, &queue->servable_node);
-    if (queue_is_fetching(queue))
+    if (queue_is_fetching(queue) || ((struct waiter *)queue->waiters.head->data)->lacks_room)
         return;
     queue_use_payloads(queue)->fetching_link.data = queue;
     g_queue_push_tail_link(&queue->core->fetching, &queue->payloads->fetching_link);

@@ -12,7 +12,8 @@ struct waiter;
 
 /* Each is called with the waiter still waiting, and must end the wait with waiter_leave. */
 struct waiter_methods {
-    /* take_jobs would now give it something. False if it goes on waiting, for a payload. */
+    /* take_jobs would now give it something. False if it goes on waiting, for a payload
+     * or, having set lacks_room, until waiter_retry. */
     bool (*serve)(struct waiter *waiter);
 
     /* The job that it watches has ended or, if `job` is NULL, has been removed. */
@@ -29,6 +30,7 @@ struct waiter {
     GList *links; /* one in each queue of the take */
     struct job *job;
     GList job_link;
+    bool lacks_room; /* for its reply. Unlike a read, that holds up no command on its queues */
 };
 
 /* The take is copied, and none of its queues is NULL. A timeout of 0 is for ever. */
@@ -41,6 +43,9 @@ void waiter_await_end(struct waiter *waiter, const struct waiter_methods *method
 
 /* Does nothing if it does not wait. */
 void waiter_leave(struct waiter *waiter);
+
+/* Has it served again, if it lacked room. */
+void waiter_retry(struct waiter *waiter);
 
 /* Call when the queue may have a job to give. */
 void waiters_notify(struct queue *queue);

@@ -4,6 +4,7 @@
 #include "cluster/node.h"
 #include "net/held_replies.h"
 #include "net/system_clock.h"
+#include "request/call.h"
 #include "request/dispatch.h"
 #include "request/payload_reply.h"
 
@@ -14,12 +15,12 @@
 
 /*
  * Some clients write a whole pipeline before they read, so a lot may pile up for one of them. Once
- * much has piled up in all, each gets only a little.
+ * the room for all is full, each gets only a little.
  */
 #define UNSENT_MAX_BYTES (64 * MIB)
-#define UNSENT_TOTAL_BYTES (256 * MIB)
-#define UNSENT_SQUEEZED_BYTES (64 * KIB)
 
+#define SEND_SLICE_BYTES (2 * MIB)
+#define QUICK_REPLY_BYTES KIB
 #define READ_AHEAD_BYTES (64 * KIB) /* behind a request that cannot run yet */
 #define BEHIND_BLOCKED_BYTES (128 * MIB)
 #define KEPT_BUFFER_BYTES (16 * KIB)
@@ -34,7 +35,8 @@ enum pause {
     PAUSE_SLICE,
     PAUSE_DEFERRED,
     PAUSE_BLOCKED,
-    PAUSE_UNREAD
+    PAUSE_UNREAD,
+    PAUSE_ROOM /* its next reply is large, and waits for room */
 };
 
 struct connection {
@@ -46,8 +48,8 @@ struct connection {
     size_t consumed;     /* of that */
     enum pause pause;
     struct held_replies held;
-    size_t sent;          /* of the reply buffer */
-    size_t counted_bytes; /* its part of unsent_bytes */
+    size_t sent; /* of the reply buffer */
+    struct room_claim claim;
 
     struct event reader;
     struct event writer;
@@ -102,12 +104,31 @@ static void break_off(struct connection *connection)
     session_close(&connection->session);
 }
 
+static void count_replies(struct connection *connection)
+{
+    reply_room_count(&connection->all->room, &connection->claim,
+                     connection->session.reply.buffer.size);
+}
+
+static bool waits_for_room(const struct connection *connection)
+{
+    return connection->claim.waiting_link.data;
+}
+
+/* Call when the reply that it may have had room for is made, or will not be. */
+static void release_room(struct connection *connection)
+{
+    count_replies(connection);
+    if (connection->claim.reserved_bytes > 0 || waits_for_room(connection))
+        reply_room_release(&connection->all->room, &connection->claim);
+}
+
 static bool has_too_much_unsent(const struct connection *connection)
 {
     size_t unsent = connection->session.reply.buffer.size - connection->sent;
 
-    return unsent > (connection->all->unsent_bytes > UNSENT_TOTAL_BYTES ? UNSENT_SQUEEZED_BYTES
-                                                                        : UNSENT_MAX_BYTES);
+    return unsent > SMALL_REPLY_BYTES &&
+           (unsent > UNSENT_MAX_BYTES || reply_room_is_full(&connection->all->room));
 }
 
 static void refuse_request(struct session *session, struct failure *failure, bool fatal)
@@ -132,13 +153,22 @@ static bool run_request(struct connection *connection, struct bytes *input)
         parser_next(connection->parser, *input, &limits, &request, &used, &failure);
 
     if (result == PARSE_REQUEST && dispatch_request(session, &request) == DEFERRED) {
-        connection->pause = PAUSE_DEFERRED;
+        connection->pause = waits_for_room(connection) ? PAUSE_ROOM : PAUSE_DEFERRED;
         return false;
     }
+    if (!session->waiter.core)
+        release_room(connection);
     if (result == PARSE_REFUSED || result == PARSE_MALFORMED)
         refuse_request(session, &failure, result == PARSE_MALFORMED);
     *input = bytes_after(*input, used);
     return result != PARSE_MORE;
+}
+
+/* A change with a short reply is quick. Whatever looks at jobs, or gives many, may not be. */
+static bool may_have_been_slow(const struct session *session, size_t reply_start)
+{
+    return session->reply.buffer.size - reply_start > QUICK_REPLY_BYTES ||
+           (session->last_command && !(session->last_command->flags & COMMAND_WRITES));
 }
 
 /* Runs a slice of the requests, and returns what is left of them. */
@@ -146,6 +176,7 @@ static struct bytes run_requests(struct connection *connection, struct bytes inp
 {
     struct session *session = &connection->session;
     int64_t started_us = system_clock_uptime_us();
+    size_t reply_start = session->reply.buffer.size;
 
     service_set_uptime(session->service, started_us);
     connection->pause = PAUSE_NONE;
@@ -156,9 +187,11 @@ static struct bytes run_requests(struct connection *connection, struct bytes inp
             break;
         else if (has_too_much_unsent(connection))
             connection->pause = PAUSE_UNREAD;
-        else if (count % REQUESTS_PER_CLOCK_READING == 0 &&
+        else if ((count % REQUESTS_PER_CLOCK_READING == 0 ||
+                  (count > 1 && may_have_been_slow(session, reply_start))) &&
                  system_clock_uptime_us() - started_us > SLICE_US)
             connection->pause = PAUSE_SLICE;
+        reply_start = session->reply.buffer.size;
         if (connection->pause || !run_request(connection, &input))
             break;
     }
@@ -260,6 +293,7 @@ static void wake(struct session *session)
 {
     struct connection *connection = CONTAINER_OF(session, struct connection, session);
 
+    release_room(connection);
     if (connection->input.size > 0)
         enlist(&connection->all->runnable, &connection->runnable_link, connection);
     else
@@ -267,7 +301,24 @@ static void wake(struct session *session)
     unsettle(connection);
 }
 
-static const struct session_methods session_methods = {is_present, wake};
+static bool reserve(struct session *session, size_t bytes)
+{
+    struct connection *connection = CONTAINER_OF(session, struct connection, session);
+
+    if (bytes <= SMALL_REPLY_BYTES)
+        return true;
+    unsettle(connection);
+    return reply_room_reserve(&connection->all->room, &connection->claim, bytes);
+}
+
+static bool has_ample_room(struct session *session)
+{
+    struct connection *connection = CONTAINER_OF(session, struct connection, session);
+
+    return reply_room_is_ample(&connection->all->room, &connection->claim);
+}
+
+static const struct session_methods session_methods = {is_present, wake, reserve, has_ample_room};
 
 void connection_open(struct connections *all, int descriptor, const struct address *peer,
                      struct tls *tls)
@@ -303,7 +354,7 @@ static void connection_free(struct connection *connection)
     delist(&all->unsettled, &connection->unsettled_link);
     delist(&all->held, &connection->held_link);
     delist(&all->unfilled, &connection->unfilled_link);
-    all->unsent_bytes -= connection->counted_bytes;
+    reply_room_leave(&all->room, &connection->claim);
     session_fini(&connection->session);
     g_clear_pointer(&connection->tls, tls_free);
 
@@ -329,10 +380,12 @@ static size_t sendable_end(const struct connection *connection)
 static void transmit(struct connection *connection)
 {
     struct buffer *output = &connection->session.reply.buffer;
+    size_t start = connection->sent;
 
-    while (connection->sent < sendable_end(connection)) {
+    while (connection->sent < sendable_end(connection) &&
+           connection->sent - start < SEND_SLICE_BYTES) {
         const char *data = output->data + connection->sent;
-        size_t size = sendable_end(connection) - connection->sent;
+        size_t size = MIN(sendable_end(connection) - connection->sent, SEND_SLICE_BYTES);
         ssize_t written = connection->tls
                               ? tls_write(connection->tls, data, size)
                               : send(connection->session.descriptor, data, size, MSG_NOSIGNAL);
@@ -345,6 +398,11 @@ static void transmit(struct connection *connection)
         connection->progressed = true;
         connection->all->service->counters.output_bytes += written;
     }
+
+    bool has_more = connection->sent < sendable_end(connection);
+
+    reply_room_note_send(&connection->all->room, &connection->claim, connection->sent - start,
+                         has_more ? system_clock_uptime_us() : NEVER_US);
 
     size_t dropped = reply_drop_if_most(&connection->session.reply, connection->sent);
 
@@ -426,8 +484,11 @@ static void settle(struct connection *connection, uint64_t horizon)
         connection_free(connection);
         return;
     }
-    all->unsent_bytes += session->reply.buffer.size - connection->counted_bytes;
-    connection->counted_bytes = session->reply.buffer.size;
+    count_replies(connection);
+
+    /* A waiter that has been granted room may have found no job to use it for. */
+    if (connection->pause == PAUSE_BLOCKED && !session->pins && !waits_for_room(connection))
+        release_room(connection);
     if (connection->held.count > 0)
         enlist(&all->held, &connection->held_link, connection);
     if (connection->pause == PAUSE_UNREAD && !has_too_much_unsent(connection))
@@ -449,6 +510,48 @@ void connections_resume(struct connections *all)
     resume_each(&all->runnable);
 }
 
+static void on_room_timer(evutil_socket_t none, short what, void *context)
+{
+    (void)none;
+    (void)what;
+    ((struct connections *)context)->has_room_timer = false;
+}
+
+static void close_stalled(struct connections *all)
+{
+    int64_t at_us;
+
+    while ((at_us = reply_room_closes_at_us(&all->room)) <= all->service->uptime_us) {
+        struct connection *connection =
+            CONTAINER_OF(all->room.stalled.head->data, struct connection, claim);
+
+        report(REPORT_WARNING, "closing %s, which does not read its replies while others wait",
+               connection->session.address);
+        connection_free(connection);
+    }
+    if (at_us == NEVER_US || all->has_room_timer)
+        return;
+
+    int64_t wait_us = at_us - all->service->uptime_us;
+
+    all->has_room_timer = true;
+    event_base_once(all->base, -1, EV_TIMEOUT, on_room_timer, all,
+                    &(struct timeval){wait_us / SECONDS(1), wait_us % SECONDS(1)});
+}
+
+/* Those that get room use it in the next turn. */
+static void share_room(struct connections *all)
+{
+    close_stalled(all);
+    reply_room_begin_turn(&all->room);
+    for (struct room_claim *claim; (claim = reply_room_grant(&all->room));) {
+        struct connection *connection = CONTAINER_OF(claim, struct connection, claim);
+
+        waiter_retry(&connection->session.waiter);
+        enlist(&all->runnable, &connection->runnable_link, connection);
+    }
+}
+
 void connections_settle(struct connections *all)
 {
     const struct store *store = all->service->store;
@@ -460,6 +563,7 @@ void connections_settle(struct connections *all)
     }
     while (all->unsettled.head)
         settle(all->unsettled.head->data, node_horizon(all->service));
+    share_room(all);
 }
 
 void connections_note_reads(struct connections *all)

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "net/address.h"
+#include "net/reply_room.h"
 #include "net/tls.h"
 #include "request/session.h"
 
@@ -21,7 +22,8 @@ struct connections {
     GQueue held;        /* have replies that wait for a commit */
     uint64_t committed; /* when those were last looked at */
     GQueue unfilled;    /* have replies that wait for a payload */
-    size_t unsent_bytes;
+    struct reply_room room;
+    bool has_room_timer; /* that ends the loop's sleep when a stalled client may be closed */
     char scratch[64 * KIB];
 };
 

@@ -142,7 +142,7 @@ enum execution dispatch_request(struct session *session, const struct request *r
     if (execution == EXECUTED)
         session_unpin(session);
     if (execution == EXECUTED && session->progress) {
-        g_clear_pointer(&session->progress, g_free);
+        session_drop_progress(session);
         session->is_audited = false;
     }
     return execution;

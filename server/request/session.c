@@ -47,10 +47,17 @@ static void stop_waiting(struct session *session)
         session->service->advancer = NULL;
 }
 
+void session_drop_progress(struct session *session)
+{
+    (session->free_progress ? session->free_progress : g_free)(session->progress);
+    session->progress = NULL;
+    session->free_progress = NULL;
+}
+
 void session_fini(struct session *session)
 {
     stop_waiting(session);
-    g_free(session->progress);
+    session_drop_progress(session);
     transaction_clear(&session->transaction);
     if (session->link.data)
         g_queue_unlink(&session->service->sessions, &session->link);

@@ -13,6 +13,10 @@ struct session_methods {
 
     /* It has a new reply, is no longer blocked, or is to close. Must not call back. */
     void (*wake)(struct session *session);
+
+    /* For session_reserve and session_has_ample_room. Both are NULL if there is always room. */
+    bool (*reserve)(struct session *session, size_t bytes);
+    bool (*has_ample_room)(struct session *session);
 };
 
 /* Commands saved by MULTI, as the requests that they came in. */
@@ -34,10 +38,11 @@ struct session {
     struct reply reply;
     struct waiter waiter;
     struct transaction transaction;
-    GPtrArray *pins;   /* the payloads that its take waits for, or NULL */
-    void *progress;    /* of a request that is unfinished; one allocation, or NULL */
-    bool is_audited;   /* that request is in the log already */
-    struct user *user; /* `default` until it logs in */
+    GPtrArray *pins;              /* the payloads that its take waits for, or NULL */
+    void *progress;               /* of a request that is unfinished; or NULL */
+    GDestroyNotify free_progress; /* NULL if that is one allocation */
+    bool is_audited;              /* that request is in the log already */
+    struct user *user;            /* `default` until it logs in */
 
     int64_t id;
     int descriptor;
@@ -81,6 +86,8 @@ static inline void session_unpin(struct session *session)
     g_clear_pointer(&session->pins, g_ptr_array_unref);
 }
 
+void session_drop_progress(struct session *session);
+
 /* Ends any wait, without a reply, and has the session closed. */
 void session_close(struct session *session);
 
@@ -105,6 +112,23 @@ void transaction_clear(struct transaction *transaction);
 static inline void session_wake(struct session *session)
 {
     session->methods->wake(session);
+}
+
+/*
+ * Whether a reply of up to this size may be made, or SIZE_MAX for one of any size that is made at
+ * once. If not, the request must be deferred or the waiter go on waiting, until there is room.
+ */
+static inline bool session_reserve(struct session *session, size_t bytes)
+{
+    return !session->methods || !session->methods->reserve ||
+           session->methods->reserve(session, bytes);
+}
+
+/* Whether a reply may be larger than what has been reserved for it. */
+static inline bool session_has_ample_room(struct session *session)
+{
+    return !session->methods || !session->methods->has_ample_room ||
+           session->methods->has_ample_room(session);
 }
 
 static inline bool session_is_blocked(const struct session *session)

@@ -98,12 +98,20 @@ static bool run_discard(struct call *call)
     return reply_ok(call);
 }
 
+/* Guards and changes whose replies are short always run, so that they happen together. */
+static bool has_short_reply(const struct command *command)
+{
+    return command->flags & (COMMAND_WRITES | COMMAND_ONLY_IN_MULTI) &&
+           !(command->flags & COMMAND_DELIVERS);
+}
+
 /* Waits for every queue and for room in the log, as the dispatcher does for one command. */
 static bool exec_is_ready(struct call *exec)
 {
     struct store *store = exec->service->store;
     size_t bytes[] = {[WRITE_WORK] = 0, [WRITE_GROWTH] = 0};
     bool current = true;
+    bool is_short = true;
     WALK(walk, exec, &exec->session->transaction);
 
     if (exec->session->transaction.spoiled)
@@ -119,6 +127,7 @@ static bool exec_is_ready(struct call *exec)
         }
         if (!good)
             continue;
+        is_short &= has_short_reply(call->command);
         current &=
             call_catch_up(call) && (!call->command->is_ready || call->command->is_ready(call));
         bytes[call->command->flags & COMMAND_GROWS ? WRITE_GROWTH : WRITE_WORK] +=
@@ -127,6 +136,8 @@ static bool exec_is_ready(struct call *exec)
     exec->session->transaction.log_bytes = bytes[WRITE_GROWTH] + bytes[WRITE_WORK];
     if (exec->session->transaction.log_bytes > LOGGED_MAX_BYTES)
         return true;
+    if (!is_short && !session_reserve(exec->session, SIZE_MAX))
+        return false;
 
     enum admission all = bytes[WRITE_GROWTH] ? store_admit(store, WRITE_GROWTH,
                                                            bytes[WRITE_GROWTH] + bytes[WRITE_WORK])
@@ -200,13 +211,9 @@ static bool run_one(struct call *call, size_t *steps_left)
     return good;
 }
 
-/* Guards and changes whose replies are short always run, so that they happen together. */
 static bool has_room_to_reply(struct call *call, size_t replied_bytes)
 {
-    unsigned flags = call->command->flags;
-
-    return replied_bytes <= REPLIES_MAX_BYTES ||
-           (flags & (COMMAND_WRITES | COMMAND_ONLY_IN_MULTI) && !(flags & COMMAND_DELIVERS)) ||
+    return replied_bytes <= REPLIES_MAX_BYTES || has_short_reply(call->command) ||
            refuse(call, "ERR the replies of this transaction (MULTI) are over 256 MiB already");
 }
 

@@ -4,7 +4,7 @@ enum {
     HEADER_MAX_BYTES = sizeof ":-9223372036854775808\r\n"
 };
 
-static void put(struct reply *reply, const char *text)
+static inline void put(struct reply *reply, const char *text)
 {
     buffer_append(&reply->buffer, text, strlen(text));
 }
@@ -31,16 +31,24 @@ static size_t format_header(char *out, char type, int64_t number)
     return end + 2;
 }
 
+static inline size_t write_header(char *out, char type, int64_t number)
+{
+    if ((uint64_t)number < 10) {
+        memcpy(out, (char[]){type, (char)('0' + number), '\r', '\n'}, 4);
+        return 4;
+    }
+    if ((uint64_t)number >= 100)
+        return format_header(out, type, number);
+    out[0] = type;
+    memcpy(out + 1, (char[]){(char)('0' + number / 10), (char)('0' + number % 10), '\r', '\n'}, 4);
+    return 5;
+}
+
 static inline void put_header(struct reply *reply, char type, int64_t number)
 {
     char *out = buffer_reserve(&reply->buffer, HEADER_MAX_BYTES);
 
-    if ((uint64_t)number < 10) {
-        memcpy(out, (char[]){type, (char)('0' + number), '\r', '\n'}, 4);
-        reply->buffer.size += 4;
-    } else {
-        reply->buffer.size += format_header(out, type, number);
-    }
+    reply->buffer.size += write_header(out, type, number);
 }
 
 static struct reply_gap *gap_in(const GList *link)
@@ -48,16 +56,20 @@ static struct reply_gap *gap_in(const GList *link)
     return link->data;
 }
 
+static void insert(struct buffer *buffer, size_t at, struct bytes bytes)
+{
+    buffer_reserve(buffer, bytes.size);
+    memmove(buffer->data + at + bytes.size, buffer->data + at, buffer->size - at);
+    memcpy(buffer->data + at, bytes.data, bytes.size);
+    buffer->size += bytes.size;
+}
+
 static void insert_header(struct reply *reply, size_t mark, char type, size_t count)
 {
     char header[HEADER_MAX_BYTES];
     size_t size = format_header(header, type, (int64_t)count);
-    struct buffer *buffer = &reply->buffer;
 
-    buffer_reserve(buffer, size);
-    memmove(buffer->data + mark + size, buffer->data + mark, buffer->size - mark);
-    memcpy(buffer->data + mark, header, size);
-    buffer->size += size;
+    insert(&reply->buffer, mark, (struct bytes){header, size});
     for (GList *link = reply->gaps.tail; link && gap_in(link)->at > mark; link = link->prev)
         gap_in(link)->at += size;
 }
@@ -93,10 +105,15 @@ void reply_bytes(struct reply *reply, struct bytes bytes)
         reply_null(reply);
         return;
     }
-    buffer_reserve(&reply->buffer, HEADER_MAX_BYTES + bytes.size + 2);
-    put_header(reply, '$', (int64_t)bytes.size);
-    buffer_append(&reply->buffer, bytes.data, bytes.size);
-    put(reply, "\r\n");
+
+    char *start = buffer_reserve(&reply->buffer, HEADER_MAX_BYTES + bytes.size + 2);
+    char *out = start + write_header(start, '$', (int64_t)bytes.size);
+
+    memcpy(out, bytes.data, bytes.size);
+    out += bytes.size;
+    *out++ = '\r';
+    *out++ = '\n';
+    reply->buffer.size += (size_t)(out - start);
 }
 
 void reply_gap(struct reply *reply, size_t size, void *source)
@@ -121,6 +138,24 @@ size_t reply_drop_if_most(struct reply *reply, size_t size)
     for (GList *link = reply->gaps.head; link && dropped > 0; link = link->next)
         gap_in(link)->at -= dropped;
     return dropped;
+}
+
+/* The larger buffer is kept, since moving bytes within it is cheaper than touching new pages. */
+void reply_move(struct reply *reply, struct reply *from)
+{
+    for (GList *link; (link = g_queue_pop_head_link(&from->gaps));) {
+        gap_in(link)->at += reply->buffer.size;
+        g_queue_push_tail_link(&reply->gaps, link);
+    }
+    if (from->buffer.size <= reply->buffer.size) {
+        buffer_append(&reply->buffer, from->buffer.data, from->buffer.size);
+        buffer_fini(&from->buffer);
+        return;
+    }
+    insert(&from->buffer, 0, buffer_bytes(&reply->buffer));
+    buffer_fini(&reply->buffer);
+    reply->buffer = from->buffer;
+    from->buffer = (struct buffer){0};
 }
 
 void reply_text(struct reply *reply, const char *text)
@@ -152,7 +187,10 @@ void reply_verbatim(struct reply *reply, struct bytes text)
 
 void reply_null(struct reply *reply)
 {
-    put(reply, reply->resp3 ? "_\r\n" : "$-1\r\n");
+    if (reply->resp3)
+        put(reply, "_\r\n");
+    else
+        put(reply, "$-1\r\n");
 }
 
 void reply_null_list(struct reply *reply)

@@ -43,6 +43,9 @@ size_t reply_whole_bytes(const struct reply *reply);
 /* As buffer_drop_if_most, for bytes before the first gap. */
 size_t reply_drop_if_most(struct reply *reply, size_t size);
 
+/* Appends all of `from`, with its gaps, and leaves that empty. */
+void reply_move(struct reply *reply, struct reply *from);
+
 /* Lines for a person to read, as from INFO: a verbatim string in RESP3. */
 void reply_verbatim(struct reply *reply, struct bytes text);
 

@@ -34,7 +34,7 @@ static void wake(struct session *session)
         g_array_append_val(machine->wakeups, wakeup);
 }
 
-static const struct session_methods session_methods = {is_present, wake};
+static const struct session_methods session_methods = {.is_present = is_present, .wake = wake};
 
 void machine_init(struct machine *machine, uint64_t seed, int64_t segment_bytes)
 {
