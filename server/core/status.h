@@ -62,10 +62,10 @@ struct marks {
 };
 
 #define NO_MARKS                                                                                   \
-    ((struct marks){.paused_since = {NEVER_US},                                                    \
-                    .paused_until = {NEVER_US},                                                    \
-                    .planned_due = {NEVER_US},                                                     \
-                    .first_enqueued = {NEVER_US}})
+    ((struct marks){.paused_since = {NEVER_US, ELAPSED},                                           \
+                    .paused_until = {NEVER_US, ELAPSED},                                           \
+                    .planned_due = {NEVER_US, ELAPSED},                                            \
+                    .first_enqueued = {NEVER_US, ELAPSED}})
 
 static inline bool marks_are_absent(const struct marks *marks)
 {
