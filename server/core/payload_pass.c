@@ -79,7 +79,7 @@ bool payload_pass_step(struct payload_pass *pass, struct core *core)
         if (!queue && !(queue = current_queue(pass, core))) {
             if (all->moving == 0)
                 end_pass(pass, all);
-            return false;
+            return !pass->is_under_way && pass->is_wanted;
         }
 
         /* These keep their place by index, which a job that is made anew would upset. */

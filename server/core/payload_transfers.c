@@ -188,6 +188,7 @@ static void retry_reads(struct payloads *all, int64_t now_us)
 int64_t payloads_start_transfers(struct payloads *all, int64_t now_us)
 {
     int64_t again_us = NEVER_US;
+    bool was_behind = payloads_are_behind(all);
 
     if (first_in(all, PAYLOAD_UNREADABLE) && now_us >= all->read_again_us)
         retry_reads(all, now_us);
@@ -197,11 +198,17 @@ int64_t payloads_start_transfers(struct payloads *all, int64_t now_us)
         evict(all);
     if (!all->write_error || now_us >= all->write_again_us)
         start_writes(all);
-    else if (first_in(all, PAYLOAD_UNWRITTEN))
+    else
         again_us = all->write_again_us;
+
+    /* With nothing to try the disk with, the error would outlast its cause. */
+    if (now_us >= all->write_again_us && !first_in(all, PAYLOAD_WRITING))
+        all->write_error = 0;
     if (first_in(all, PAYLOAD_UNREADABLE))
         again_us = MIN(again_us, all->read_again_us);
-    return must_evict(all) ? now_us : again_us;
+
+    /* Those with copies leave with no transfer, so nothing else would wake the new jobs. */
+    return must_evict(all) || (was_behind && !payloads_are_behind(all)) ? now_us : again_us;
 }
 
 void payloads_end_transfer(struct payloads *all, struct transfer *transfer, int64_t now_us)
@@ -210,7 +217,7 @@ void payloads_end_transfer(struct payloads *all, struct transfer *transfer, int6
         end_write(all, transfer, now_us);
     else if (transfer->kind == TRANSFER_READ)
         end_read(all, transfer, now_us);
-    all->failures += transfer->error != 0;
+    all->failures += transfer->error && transfer->kind != TRANSFER_DISCARD;
     g_free(transfer);
 }
 

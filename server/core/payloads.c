@@ -78,6 +78,7 @@ void payload_refile(struct payload *payload)
     if (!payload->job && (payload->bytes || payload->pins == 0))
         payload_release_place(payload);
     if (!payload->job && payload->pins == 0) {
+        payload->all->has_dropped_read |= !payload_has_come(payload);
         payload->all->owed -= payload->is_owed;
         payload->all->moving -= payload->is_moving;
         payload_free(payload);
@@ -164,7 +165,8 @@ struct payload *payload_pin(const struct job *job)
     struct payload *payload = payload_want(job);
 
     payload->pins++;
-    review(payload);
+    if (payload->bytes && !is_in_transfer(payload))
+        payload_set_state(payload, PAYLOAD_PINNED);
     return payload;
 }
 
@@ -177,6 +179,16 @@ void payload_unpin(void *payload)
 GPtrArray *payload_pins_new(void)
 {
     return g_ptr_array_new_with_free_func(payload_unpin);
+}
+
+void payload_pins_keep_ready(GPtrArray *pins)
+{
+    for (unsigned i = pins->len; i > 0; i--) {
+        const struct payload *payload = pins->pdata[i - 1];
+
+        if (!payload->bytes || !payload->job || payload->job->state != JOB_READY)
+            g_ptr_array_remove_index_fast(pins, i - 1);
+    }
 }
 
 void payload_hurry(struct payload *payload)

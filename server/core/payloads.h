@@ -30,7 +30,8 @@ struct payloads {
     int64_t owed;       /* payloads that are owed and have not come */
     int64_t moving;
     bool has_lost_owed;
-    int write_error;        /* an errno, until a write succeeds */
+    bool has_dropped_read;  /* one that was not begun; for the owner to clear */
+    int write_error;        /* an errno, until a write succeeds or none is needed */
     int read_error;         /* the latest; EBADMSG for a wrong checksum */
     int64_t write_again_us; /* both on the clock that payloads_start_transfers is given */
     int64_t read_again_us;
@@ -66,6 +67,9 @@ void payload_unpin(void *payload);
 
 /* An empty array that unpins its payloads when it is freed. */
 GPtrArray *payload_pins_new(void);
+
+/* Lets go of all but those that are in memory, for a job that is ready. */
+void payload_pins_keep_ready(GPtrArray *pins);
 
 /* Has it read before the others, if it is still to be read. */
 void payload_hurry(struct payload *payload);

@@ -64,16 +64,16 @@ static struct queue *choose_queue(const struct take *take)
     return best;
 }
 
-/* NULL if none of them is cold. */
-static GPtrArray *pin_next_payloads(const struct take *take)
+/* False if none of them is cold. */
+static bool pin_next_payloads(const struct take *take, GPtrArray **pins)
 {
     const struct queue *queue = choose_queue(take);
 
     if (!queue_has_cold_payloads(queue))
-        return NULL;
+        return false;
 
     g_autoptr(GPtrArray) jobs = g_ptr_array_new();
-    GPtrArray *pins = NULL;
+    bool has_cold = false;
 
     upcoming_ready(queue, (struct reach){take->count, LIST_MAX_BYTES}, jobs);
     for (size_t i = 0; i < jobs->len; i++) {
@@ -81,13 +81,14 @@ static GPtrArray *pin_next_payloads(const struct take *take)
 
         if (job_payload(job).data || job_payload_is_unreadable(job))
             continue;
-        if (!pins)
-            pins = payload_pins_new();
-        g_ptr_array_add(pins, payload_pin(job));
+        if (!*pins)
+            *pins = payload_pins_new();
+        g_ptr_array_add(*pins, payload_pin(job));
         if (i == 0)
-            payload_hurry(pins->pdata[0]);
+            payload_hurry(job_held_payload(job));
+        has_cold = true;
     }
-    return pins;
+    return has_cold;
 }
 
 bool take_has_payloads(const struct take *take, GPtrArray **pins)
@@ -101,11 +102,11 @@ bool take_has_payloads(const struct take *take, GPtrArray **pins)
             return false;
         has_failed |= !payload->bytes;
     }
-    if (*pins && !has_failed)
+    if (*pins && !has_failed && !take->lease.noack)
         return true;
-    g_clear_pointer(pins, g_ptr_array_unref);
-    *pins = pin_next_payloads(take);
-    return !*pins;
+    if (*pins)
+        payload_pins_keep_ready(*pins);
+    return !pin_next_payloads(take, pins);
 }
 
 static void note_delivery(struct queue *queue)

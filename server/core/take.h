@@ -22,7 +22,8 @@ bool take_is_possible(const struct queue *queue);
 /*
  * Whether the take may go ahead, or should first wait for the cold payloads of the jobs that it
  * would get. `pins`, NULL at first, keeps those, and is the caller's to free after the take. It
- * waits only once, so another take can still leave it with a cold job.
+ * waits only once, so another take can still leave it with a cold job. With NOACK it waits again,
+ * since a cold job would hold up the log (payload_owe).
  */
 bool take_has_payloads(const struct take *take, GPtrArray **pins);
 

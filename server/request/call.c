@@ -157,18 +157,22 @@ struct bytes call_queue_name(const struct call *call, size_t index)
     return call->kin.parent_queue.data ? call->kin.parent_queue : args_listed(&call->args, index);
 }
 
-bool call_catch_up(struct call *call)
+static bool catch_up(struct call *call, struct queue *queue)
 {
-    bool current = !call->queue || timers_catch_up_queue(call->queue);
-
-    for (size_t i = 1; i < call_queue_count(call); i++) {
-        struct queue *queue = queue_find(call->core, call_queue_name(call, i));
-
-        current &= !queue || timers_catch_up_queue(queue);
-    }
+    if (!queue || timers_catch_up_queue(queue))
+        return true;
 
     /* If it waits for a read, the end of that brings the next turn. */
-    call->service->catching_up |= !current && !call->core->fetching.head;
+    call->service->catching_up |= !queue_is_fetching(queue);
+    return false;
+}
+
+bool call_catch_up(struct call *call)
+{
+    bool current = catch_up(call, call->queue);
+
+    for (size_t i = 1; i < call_queue_count(call); i++)
+        current &= catch_up(call, queue_find(call->core, call_queue_name(call, i)));
     return current;
 }
 

@@ -110,15 +110,20 @@ static int begin_write(struct scratch_file *self, const struct transfer *transfe
 
 /*
  * A write ends only when the disk has taken it. So an error shows while the payloads are still in
- * memory, and no pile of dirty pages gets in the way of the log's syncs.
+ * memory, and no pile of dirty pages gets in the way of the log's syncs. Linux tells of an error
+ * once for the file, whichever range is asked about, so it also fails the writes that follow.
  */
 static void write_all(struct scratch_file *self, GQueue transfers)
 {
+    int error = 0;
+
     for (GList *link = transfers.head; link; link = link->next)
         ((struct transfer *)link->data)->error = begin_write(self, link->data);
     for (struct transfer *transfer; (transfer = transfer_pop(&transfers));) {
-        if (transfer->kind == TRANSFER_WRITE && !transfer->error)
-            transfer->error = write_out(self, transfer, SYNC_FILE_RANGE_WAIT_BEFORE);
+        if (transfer->kind == TRANSFER_WRITE && !transfer->error) {
+            error = error ? error : write_out(self, transfer, SYNC_FILE_RANGE_WAIT_BEFORE);
+            transfer->error = error;
+        }
         pthread_mutex_lock(&self->lock);
         end_transfer(self, transfer);
         pthread_mutex_unlock(&self->lock);

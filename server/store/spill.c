@@ -53,7 +53,7 @@ static void report_changes(struct spill *spill)
                "cannot write payloads to disk: %s; they stay in memory, and new jobs are refused",
                g_strerror(payloads->write_error));
     else if (!payloads->write_error && spill->is_refusing)
-        report(REPORT_NOTICE, "payloads can be written to disk again");
+        report(REPORT_NOTICE, "new jobs are no longer refused for their payloads");
     spill->is_refusing = is_refusing || (spill->is_refusing && payloads->write_error);
     if (has_unreadable && !spill->has_unreadable)
         report(REPORT_WARNING,
@@ -75,6 +75,12 @@ int64_t spill_submit(struct spill *spill, struct core *core, int64_t uptime_us)
     bool has_more = payload_pass_step(&spill->pass, core);
     int64_t again_us = payloads_start_transfers(payloads, uptime_us);
 
+    /* A queue or the open batch may wait for that read, whose end will never come. */
+    if (payloads->has_dropped_read) {
+        payloads->has_dropped_read = false;
+        waiters_end_fetching(core);
+        has_more = true;
+    }
     if (payloads->transfers.head)
         spill->scratch->methods->submit(spill->scratch, &payloads->transfers);
     report_changes(spill);

@@ -1,5 +1,7 @@
 /* Payloads beyond memory: the limit, reading ahead, the file's size, and a disk that fails. */
 #include "core/payload_transfers.h"
+#include "request/dispatch.h"
+#include "request/payload_reply.h"
 #include "support/ask.h"
 #include "support/check.h"
 
@@ -166,11 +168,135 @@ static void a_full_disk_refuses_new_jobs_and_lets_workers_drain(void **state)
         assert_takes(machine, i);
 }
 
+static void a_write_error_is_forgotten_once_nothing_is_left_to_write(void **state)
+{
+    struct machine *machine = *state;
+
+    machine->scratch.write_error = ENOSPC;
+    fill(machine, 95, "");
+    assert_true(payloads_are_refused(payloads_of(machine)));
+    ask(machine, "QDEL q");
+    machine->scratch.write_error = 0;
+    pass_time(machine, "2s");
+    machine->scratch.is_stalled = true;
+    fill(machine, 200, "");
+}
+
+static struct job *job_named(const struct machine *machine, const char *id)
+{
+    return queue_find_job(queue_find(store_core(machine->store), bytes_of("q")), bytes_of(id));
+}
+
+/* Whether the loop, at the end of this turn, would begin another without being woken. */
+static bool turns_again(struct machine *machine)
+{
+    int64_t now_us = machine->service.test_uptime_us;
+
+    return spill_submit(store_spill(machine->store), store_core(machine->store), now_us) <= now_us;
+}
+
+/* Unlike machine_say, it takes no turn. */
+static enum execution dispatch_only(struct machine *machine, const char *line)
+{
+    g_auto(GStrv) texts = g_strsplit(line, " ", 0);
+    struct bytes words[8];
+    struct request request = {0, words};
+
+    for (; texts[request.count]; request.count++)
+        words[request.count] = bytes_of(texts[request.count]);
+    return dispatch_request(&machine->sessions[2], &request);
+}
+
+static void new_jobs_go_on_when_room_is_made_without_a_write(void **state)
+{
+    struct machine *machine = *state;
+
+    ask(machine, "ENQUEUE q %0*d ID large", (int)(9 * MIB), 0);
+    require(machine_settle(machine));
+
+    struct payload *payload = payload_pin(job_named(machine, "large"));
+
+    require(machine_settle(machine));
+    payload_unpin(payload);
+    assert_int_equal(dispatch_only(machine, "ENQUEUE other x"), DEFERRED);
+    assert_true(turns_again(machine));
+    assert_int_equal(dispatch_only(machine, "ENQUEUE other x"), EXECUTED);
+    assert_false(turns_again(machine));
+}
+
+static void the_log_goes_on_when_a_worker_that_is_owed_a_payload_leaves(void **state)
+{
+    struct machine *machine = *state;
+
+    fill(machine, 3, "");
+    make_all_cold(machine);
+    dispatch_only(machine, "MULTI");
+    dispatch_only(machine, "TAKE q NOACK");
+    dispatch_only(machine, "TAKE q NOACK");
+    assert_int_equal(dispatch_only(machine, "EXEC"), DEFERRED);
+    require(machine_settle(machine));
+    assert_int_equal(dispatch_only(machine, "EXEC"), EXECUTED);
+    assert_int_equal(payloads_of(machine)->owed, 1);
+    payload_reply_fini(&machine->sessions[2].reply);
+    assert_true(turns_again(machine));
+    assert_false(turns_again(machine));
+}
+
+static void a_queue_catches_up_while_another_waits_for_a_read(void **state)
+{
+    struct machine *machine = *state;
+
+    for (int i = 0; i < 3000; i++)
+        ask(machine, "ENQUEUE other x");
+    fill(machine, 1, "DELAY 1h");
+    make_all_cold(machine);
+    machine->scratch.is_stalled = true;
+    machine_say(machine, 1, bytes_of("BTAKE q"));
+    ask(machine, "RESCHEDULE q j0 DELAY 0");
+    require(machine_settle(machine));
+    assert_int_equal(dispatch_only(machine, "QLEN q"), DEFERRED);
+    assert_false(machine->service.catching_up);
+    ask(machine, "QDEL other");
+    assert_int_equal(dispatch_only(machine, "QLEN other"), DEFERRED);
+    assert_true(machine->service.catching_up);
+}
+
 static void damage(struct machine *machine, const char *id)
 {
-    const struct queue *queue = queue_find(store_core(machine->store), bytes_of("q"));
+    ((char *)fake_scratch_payload(job_named(machine, id)).data)[7] ^= 1;
+}
 
-    ((char *)fake_scratch_payload(queue_find_job(queue, bytes_of(id))).data)[7] ^= 1;
+static void a_noack_take_that_is_overtaken_waits_again(void **state)
+{
+    struct machine *machine = *state;
+
+    fill(machine, 3, "");
+    make_all_cold(machine);
+    damage(machine, "j1");
+    assert_int_equal(dispatch_only(machine, "TAKE q NOACK"), DEFERRED);
+    assert_takes(machine, 0);
+    for (int reads = 0; reads < 2; reads++) {
+        assert_int_equal(dispatch_only(machine, "TAKE q NOACK"), DEFERRED);
+        assert_int_equal(machine->sessions[2].pins->len, 1);
+        require(machine_settle(machine));
+    }
+    assert_int_equal(dispatch_only(machine, "TAKE q NOACK"), EXECUTED);
+    assert_int_equal(payloads_of(machine)->owed, 0);
+    assert_null(job_named(machine, "j2"));
+}
+
+static void a_transaction_waits_for_the_payloads_of_each_queue(void **state)
+{
+    struct machine *machine = *state;
+
+    fill(machine, 1, "");
+    ask(machine, "ENQUEUE other %0*d", PAYLOAD_BYTES, 7);
+    make_all_cold(machine);
+    ask(machine, "MULTI");
+    ask(machine, "TAKE q NOACK");
+    ask(machine, "TAKE other NOACK");
+    assert_has_payload(ask(machine, "EXEC"), 7);
+    assert_int_equal(machine->gaps, 0);
 }
 
 static void a_damaged_copy_holds_up_only_its_own_job(void **state)
@@ -344,6 +470,12 @@ int main(void)
         TEST(a_backlog_is_read_ahead_of_its_takes),
         TEST(other_queues_go_on_while_the_disk_hangs),
         TEST(a_full_disk_refuses_new_jobs_and_lets_workers_drain),
+        TEST(a_write_error_is_forgotten_once_nothing_is_left_to_write),
+        TEST(new_jobs_go_on_when_room_is_made_without_a_write),
+        TEST(the_log_goes_on_when_a_worker_that_is_owed_a_payload_leaves),
+        TEST(a_queue_catches_up_while_another_waits_for_a_read),
+        TEST(a_noack_take_that_is_overtaken_waits_again),
+        TEST(a_transaction_waits_for_the_payloads_of_each_queue),
         TEST(a_damaged_copy_holds_up_only_its_own_job),
         TEST(an_ordered_group_waits_for_its_damaged_job),
         TEST(waiters_are_served_once_the_disk_reads_again),
