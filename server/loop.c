@@ -1,6 +1,7 @@
 #include "loop.h"
 
 #include "base/report.h"
+#include "base/trimmer.h"
 #include "cluster/leadership.h"
 #include "cluster/node.h"
 #include "cluster/sentinel_commands.h"
@@ -32,6 +33,7 @@ struct loop {
     struct connections connections;
     struct listeners *listeners; /* NULL once stopping */
     struct http *http;           /* likewise, and without an http-port */
+    struct trimmer trimmer;
     GPtrArray *events;
     int timer;
     int clock_watch;
@@ -300,6 +302,13 @@ static bool submit_transfers(struct loop *loop)
     return again_us <= now_us;
 }
 
+static void trim_memory(struct loop *loop)
+{
+    int64_t used_bytes = store_memory_bytes(loop->store) + store_core(loop->store)->history_bytes;
+
+    wake_by(loop, trimmer_work(&loop->trimmer, used_bytes, loop->service->uptime_us));
+}
+
 static void turn_until_stopped(struct loop *loop)
 {
     struct service *service = loop->service;
@@ -322,6 +331,7 @@ static void turn_until_stopped(struct loop *loop)
                                                                             : stand_aside(loop);
         }
         busy |= submit_transfers(loop);
+        trim_memory(loop);
         if (!loop->failed)
             event_base_loop(loop->connections.base,
                             busy ? EVLOOP_ONCE | EVLOOP_NONBLOCK : EVLOOP_ONCE);
@@ -384,6 +394,7 @@ static void tear_down(struct loop *loop)
     connections_abort(&loop->connections);
     g_ptr_array_unref(loop->events);
     g_clear_pointer(&loop->connections.base, event_base_free);
+    trimmer_fini(&loop->trimmer);
     close(loop->timer);
     close(loop->clock_watch);
 }
@@ -404,6 +415,7 @@ bool loop_run(struct service *service, struct configuration *configuration, cons
                         .farewell_until_us = NEVER_US,
                         .failure = failure};
 
+    trimmer_init(&loop.trimmer);
     service_set_clocks(service, read_clocks(0));
     leadership_set_uptime(service, loop.started_us);
     service->started_us = service_clock_us(service);

@@ -10,7 +10,6 @@
 #include "scratch/scratch_file.h"
 #include "tools/tools.h"
 
-#include <malloc.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/random.h>
@@ -278,9 +277,6 @@ int main(int count, char **arguments)
         puts("delayq-server " DELAYQ_VERSION);
         return EXIT_SUCCESS;
     }
-
-    /* glibc would save up small blocks that are freed, and sort millions of them in one call. */
-    mallopt(M_MXFAST, 0);
 
     /* A limit on the size of files then shows as an error, like a full disk. */
     signal(SIGXFSZ, SIG_IGN);

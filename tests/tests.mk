@@ -8,7 +8,9 @@ TEST_LIBS = $(call package_libs,$(TEST_PACKAGES)) $(CLIENT_LIBS) $(SERVER_LIBS)
 # The tests of what this build leaves out. `make test` names them.
 POSTGRES_TESTS := tests/sim/cluster_test.c tests/support/fake_database.c
 TLS_TESTS := tests/e2e/tls_test.c tests/e2e/rotation_test.c tests/e2e/https_test.sh tests/e2e/command_tls_test.sh
-TESTS_LEFT_OUT := $(strip $(if $(filter no,$(POSTGRES)),$(POSTGRES_TESTS)) $(if $(filter no,$(TLS)),$(TLS_TESTS)))
+ALLOCATOR_TESTS := tests/e2e/resident_test.c
+TESTS_LEFT_OUT := $(strip $(if $(filter no,$(POSTGRES)),$(POSTGRES_TESTS)) $(if $(filter no,$(TLS)),$(TLS_TESTS)) \
+	$(if $(SANITIZE),$(ALLOCATOR_TESTS)))
 
 programs_of = $(patsubst %.c,$(BUILD)/%,$(filter-out $(TESTS_LEFT_OUT),$(wildcard $(1))))
 TESTS := $(call programs_of,tests/unit/*_test.c tests/sim/*_test.c tests/e2e/*_test.c)
@@ -39,7 +41,7 @@ CASES = $(RUNNER) $(1) tests/cases/*.txt docs/recipes.md
 test-programs: all $(TESTS) $(RUNNER) $(BENCH) $(PILOT) $(STAND_IN_SERVER)
 
 test: test-programs
-	$(if $(TESTS_LEFT_OUT),@echo 'Not run with POSTGRES=$(POSTGRES) TLS=$(TLS): $(filter %_test.c %_test.sh,$(TESTS_LEFT_OUT))')
+	$(if $(TESTS_LEFT_OUT),@echo 'Not run with POSTGRES=$(POSTGRES) TLS=$(TLS) SANITIZE=$(SANITIZE): $(filter %_test.c %_test.sh,$(TESTS_LEFT_OUT))')
 	@BUILD=$(BUILD) scripts/tally $(TESTS) $(SHELL_TESTS) '$(call CASES)' '$(call CASES,--resp3)' '$(call CASES,--crash)' \
 		'$(call CASES,--payload-memory 1)'
 

@@ -4,7 +4,7 @@
 
 enum {
     ARITY = 4,
-    SMALLEST_CAPACITY = 4
+    SMALL_CAPACITY = 4 /* not worth shrinking. A heap starts with 1, as many never hold more */
 };
 
 static bool comes_before(const struct heap_entry *a, const struct heap_entry *b)
@@ -66,7 +66,7 @@ void heap_set(struct heap *heap, struct heap_node *node, int64_t key)
 {
     if (!node->place) {
         if (heap->count == heap->capacity)
-            resize(heap, MAX(2 * heap->capacity, SMALLEST_CAPACITY));
+            resize(heap, heap->capacity ? MAX(2 * heap->capacity, SMALL_CAPACITY) : 1);
         node->place = ++heap->count;
     }
     sift(heap, node->place - 1, (struct heap_entry){key, node});
@@ -83,7 +83,7 @@ void heap_remove(struct heap *heap, struct heap_node *node)
     node->place = 0;
     if (index < --heap->count)
         sift(heap, index, heap->entries[heap->count]);
-    if (heap->capacity > SMALLEST_CAPACITY && heap->count < heap->capacity / 4)
+    if (heap->capacity > SMALL_CAPACITY && heap->count < heap->capacity / 4)
         resize(heap, heap->capacity / 2);
 }
 

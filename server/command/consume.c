@@ -291,13 +291,16 @@ static bool foresee_ack(struct forecast *forecast, struct call *call)
 
 static bool run_ack_command(struct call *call)
 {
+    struct bytes result = args_text(&call->args, ACK_RESULT);
     int64_t finished = 0;
 
     for (size_t i = 0; i < call->args.listed->len; i++) {
         struct job *job = acked_job(call, i);
 
-        if (job)
-            run_ack(job, args_text(&call->args, ACK_RESULT));
+        if (job && limits_accept_value(call, result))
+            run_ack(job, result, NO_BYTES);
+        else if (job)
+            run_ack(job, NO_BYTES, bytes_of("OOM the result was not kept"));
         finished += job != NULL;
     }
     reply_integer(call->reply, finished);
@@ -316,10 +319,12 @@ static const struct arg nack_args[] = {
     {0},
 };
 
-static struct nack nack_of(const struct args *args)
+static struct nack nack_of(const struct call *call)
 {
+    const struct args *args = &call->args;
+
     return (struct nack){.delay_us = args_number(args, NACK_DELAY, UNSET),
-                         .error = text_cut(args_text(args, NACK_ERROR), ERROR_MAX_BYTES),
+                         .error = limits_cut_error(call, args_text(args, NACK_ERROR)),
                          .dead = args_has(args, NACK_DEAD),
                          .snooze = args_has(args, NACK_SNOOZE) || args_has(args, NACK_RELEASE),
                          .pauses_group = args_has(args, NACK_PAUSEGROUP),
@@ -333,7 +338,7 @@ static size_t nack_log_bytes(const struct call *call)
 
 static bool foresee_nack(struct forecast *forecast, struct call *call)
 {
-    struct nack nack = nack_of(&call->args);
+    struct nack nack = nack_of(call);
 
     forecast_answer(forecast, call, call_job_by_receipt(call), &nack);
     return true;
@@ -342,7 +347,7 @@ static bool foresee_nack(struct forecast *forecast, struct call *call)
 static bool run_nack_command(struct call *call)
 {
     struct job *job = call_job_by_receipt(call);
-    struct nack nack = nack_of(&call->args);
+    struct nack nack = nack_of(call);
 
     reply_integer(call->reply, job && run_nack(job, &nack));
     return true;
@@ -375,10 +380,11 @@ static bool foresee_extend(struct forecast *forecast, struct call *call)
 static bool run_extend_command(struct call *call)
 {
     struct job *job = call_job_by_receipt(call);
+    struct bytes progress = args_text(&call->args, EXTEND_PROGRESS);
 
     reply_integer(call->reply,
                   job && run_extend(job, args_number(&call->args, EXTEND_DURATION, UNSET),
-                                    args_text(&call->args, EXTEND_PROGRESS)));
+                                    limits_accept_value(call, progress) ? progress : NO_BYTES));
     return true;
 }
 

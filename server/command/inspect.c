@@ -298,7 +298,7 @@ static bool write_failing(struct call *call, struct decoder *keys, struct reply 
 {
     const struct job *job = next_job(call, keys);
 
-    return job && job->has_extra && job->extra->failing_link.data && write_job(call, job, items);
+    return job && job->has_extra && job->extra->is_failing && write_job(call, job, items);
 }
 
 static bool run_failing(struct call *call)

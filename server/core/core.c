@@ -1,6 +1,7 @@
 #include "core/core.h"
 
 #include "core/family.h"
+#include "core/payloads.h"
 
 /*
  * Serials go up by a random step in each life of a store, so that ids do not come again after a
@@ -63,6 +64,11 @@ uint64_t core_next_serial(struct core *core)
         core->last_serial += random_below(&core->random, SERIAL_STEP);
     core->serial_is_fresh = true;
     return ++core->last_serial;
+}
+
+int64_t core_needed_bytes(const struct core *core)
+{
+    return core->memory_bytes + payloads_counted_bytes(core->payloads) - core->idle_bytes;
 }
 
 int64_t core_job_count(const struct core *core)

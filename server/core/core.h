@@ -47,6 +47,7 @@ struct core {
     size_t history_leeway; /* by which history may pass the room, while more is on its way */
     bool disk_full;
     int64_t history_limit; /* in bytes */
+    int64_t memory_limit;  /* past which idle queues are forgotten early; 0 for none */
 
     struct table queues;
     GTree *queue_names; /* the same queues, in order */
@@ -74,7 +75,8 @@ struct core {
     int64_t jobs_lacking_zone;
     int64_t totals[TOTALS];
     int64_t memory_bytes;
-    int64_t inline_payload_bytes; /* of that, in payloads that payload-memory would set apart */
+    int64_t idle_bytes;           /* of that, in the idle queues */
+    int64_t inline_payload_bytes; /* and in payloads that payload-memory would set apart */
     int64_t history_bytes;        /* which memory_bytes leaves out, as it does payloads apart */
     int64_t live_bytes;           /* at least what it would take to log every job and queue again */
 };
@@ -87,6 +89,9 @@ void core_free(struct core *core);
 
 uint64_t core_next_serial(struct core *core);
 int64_t core_job_count(const struct core *core);
+
+/* What is held against maxmemory. Idle queues are not, since they go when their room is needed. */
+int64_t core_needed_bytes(const struct core *core);
 
 static inline bool core_has_room(const struct core *core)
 {

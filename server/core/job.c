@@ -8,6 +8,7 @@
 enum {
     /* What the allocator, a heap and the index of ids add to a job. */
     JOB_OVERHEAD_BYTES = 40,
+    PART_OVERHEAD_BYTES = 12, /* and the allocator to a part of one */
 
     /* The most that the parts of a full record take, besides their texts. */
     PLAIN_RECORD_BYTES = 38,
@@ -219,7 +220,8 @@ struct bytes job_error(const struct job *job)
 static size_t extra_memory_bytes(const struct job *job)
 {
     const struct job_extra *extra = job->extra;
-    size_t bytes = sizeof *extra + extra->notes_bytes + (extra->lease ? sizeof *extra->lease : 0);
+    size_t bytes = PART_OVERHEAD_BYTES + sizeof *extra + extra->notes_bytes +
+                   (extra->lease ? PART_OVERHEAD_BYTES + sizeof *extra->lease : 0);
 
     if (!extra->more)
         return bytes;

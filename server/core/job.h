@@ -53,7 +53,8 @@ struct job_more {
 /* The status of a job that is not plain, packed. It moves when its notes change. */
 struct job_extra {
     struct profile *profile;
-    GList failing_link;      /* its data is NULL unless the job is failing */
+    struct job *newer_failing; /* its neighbours among its queue's failing jobs */
+    struct job *older_failing;
     struct job_lease *lease; /* each of these three is NULL unless it is needed */
     struct job_more *more;
     struct history *history;
@@ -66,6 +67,7 @@ struct job_extra {
     uint8_t lapsed : 1;
     uint8_t backoff : 1;
     uint8_t kept_open : 1;
+    uint8_t is_failing : 1;
     char notes[]; /* as in a record */
 };
 

@@ -121,10 +121,10 @@ void listing_schedules(struct listing *listing, struct bytes after)
 
 void listing_failing(struct listing *listing)
 {
-    GList *link = listing->queue ? listing->queue->failing.head : NULL;
+    struct job *job = listing->queue ? listing->queue->failing.newest : NULL;
 
-    while (link && add_if_room(listing, link->data))
-        link = link->next;
+    while (job && add_if_room(listing, job))
+        job = job->extra->older_failing;
 }
 
 static bool is_wanted(const struct listing *listing, const struct job *job)

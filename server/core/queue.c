@@ -1,10 +1,12 @@
 #include "core/queue.h"
 
+#include "core/payloads.h"
+
 #include <xxhash.h>
 
 enum {
     /* Its tree node, its index, and the first few entries of its heaps. */
-    QUEUE_OVERHEAD_BYTES = 320,
+    QUEUE_OVERHEAD_BYTES = 240,
     SETTINGS_RECORD_BYTES = 12 + 11 * QUEUE_SETTINGS,
     CACHE_LINE_BYTES = 64
 };
@@ -69,8 +71,10 @@ struct queue *queue_open(struct core *core, struct bytes name)
 
 static void leave_idle_list(struct queue *queue)
 {
-    if (queue->idle_link.data)
-        g_queue_unlink(&queue->core->idle, &queue->idle_link);
+    if (!queue->idle_link.data)
+        return;
+    g_queue_unlink(&queue->core->idle, &queue->idle_link);
+    queue->core->idle_bytes -= queue_memory_bytes(queue->name);
     queue->idle_link.data = NULL;
 }
 
@@ -148,6 +152,16 @@ void queue_make_place(struct core *core, int64_t max_queues)
         queue_free(core->idle.head->data);
 }
 
+int64_t queue_forget_at_us(const struct core *core)
+{
+    if (!core->idle.head)
+        return NEVER_US;
+    if (core->memory_limit > 0 &&
+        core->memory_bytes + payloads_counted_bytes(core->payloads) > core->memory_limit)
+        return core->now.elapsed.us - 1;
+    return ((struct queue *)core->idle.head->data)->forget_at.us;
+}
+
 void queue_set_kept(struct queue *queue, bool kept)
 {
     queue->core->kept_queues += (size_t)(kept - queue->kept);
@@ -164,6 +178,7 @@ void queue_review(struct queue *queue)
         queue->sweep)
         return;
     queue->idle_link.data = queue;
+    core->idle_bytes += queue_memory_bytes(queue->name);
     queue->forget_at.us = core->now.elapsed.us + (queue->kept ? QUEUE_IDLE_US : 0);
     if (queue->kept)
         g_queue_push_tail_link(&core->idle, &queue->idle_link);

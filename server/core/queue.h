@@ -26,7 +26,7 @@ struct sweep {
 #define ALL_STATES ((1u << JOB_STATES) - 1)
 
 /* A search of the ready jobs for those that are not due, after the clock was set back. */
-struct rescan {
+struct __attribute__((packed, aligned(4))) rescan {
     int64_t latest_us; /* no ready job's timer is later than this */
     int64_t target_us; /* what the search under way compares with */
     uint32_t cursor;   /* how many are still to be looked at */
@@ -43,6 +43,12 @@ struct queue_payloads {
     uint32_t takes_left;
 };
 
+/* Jobs that have failed and will run again, the latest to change first. A GList would cost more. */
+struct failing_jobs {
+    struct job *newest;
+    uint32_t length;
+};
+
 struct queue {
     struct table_node link;
     struct core *core;
@@ -54,7 +60,6 @@ struct queue {
     bool kept; /* false if it exists only for its waiters, or has been deleted */
 
     struct table jobs;
-    size_t serial_like_ids;  /* jobs whose given id could also be one that the server makes */
     uint64_t highest_serial; /* that it has ever held */
     struct profile plain;
     GTree *periodic_jobs; /* NULL until it has a periodic job */
@@ -65,7 +70,7 @@ struct queue {
      */
     struct heap heaps[JOB_STATES][2];
     struct heap alarms[CLOCKS];
-    GQueue failing; /* jobs that have failed and will run again, the latest to change first */
+    struct failing_jobs failing;
     GQueue reviews; /* families whose parent has news */
     struct rescan rescans[CLOCKS];
     struct sweep *sweep; /* NULL unless one is under way */
@@ -80,7 +85,8 @@ struct queue {
 
     GQueue waiters;
     struct heap_node servable_node;
-    uint64_t served; /* the core's sequence at its latest delivery */
+    uint32_t serial_like_ids; /* jobs whose given id could also be one that the server makes */
+    uint64_t served;          /* the core's sequence at its latest delivery */
     int64_t totals[TOTALS];
 };
 
@@ -109,6 +115,9 @@ int64_t queue_places_left(const struct core *core, int64_t max_queues);
 
 /* Forgets idle queues until one more would be within max-queues. */
 void queue_make_place(struct core *core, int64_t max_queues);
+
+/* When the first of the idle queues is to be forgotten. Past the memory limit, that is overdue. */
+int64_t queue_forget_at_us(const struct core *core);
 
 void queue_set_kept(struct queue *queue, bool kept);
 

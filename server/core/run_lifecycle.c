@@ -136,7 +136,7 @@ static void grant_lease(struct job *job, struct status *status, int64_t length_u
 }
 
 static void acknowledge(struct job *job, struct status *status, struct bytes result,
-                        const char *worker)
+                        struct bytes error, const char *worker)
 {
     struct now now = core_of(job)->now;
 
@@ -145,7 +145,8 @@ static void acknowledge(struct job *job, struct status *status, struct bytes res
         job_is_child(job))
         history_note_ending(job, status, (struct ending){OUTCOME_DONE, now.wall, worker, result});
     end_run(job, status, RUN_ACKED, now,
-            (struct notes){.result = result,
+            (struct notes){.error = error,
+                           .result = result,
                            .drops_result = !result.data,
                            .drops_progress = job_notes(job).progress.data != NULL});
 }
@@ -189,7 +190,7 @@ void run_deliver(struct job *job, const struct lease_request *request, deliver_f
                                         job_waited_us(job, status.timer, core->now)});
     queue_add_total(queue, TOTAL_DELIVERED, 1);
     if (request->noack)
-        acknowledge(job, &status, NO_BYTES, request->worker);
+        acknowledge(job, &status, NO_BYTES, NO_BYTES, request->worker);
     else
         grant_lease(job, &status, length_us, request->worker, NO_BYTES);
 }
@@ -204,11 +205,13 @@ static struct status answered_status(const struct job *job)
     return status;
 }
 
-void run_ack(struct job *job, struct bytes result)
+void run_ack(struct job *job, struct bytes result, struct bytes error)
 {
     struct status status = answered_status(job);
 
-    acknowledge(job, &status, result, job_lease(job)->worker);
+    if (error.data)
+        status.lapses = 0;
+    acknowledge(job, &status, result, error, job_lease(job)->worker);
 }
 
 static int64_t backoff_us(const struct job *job, uint32_t failed_attempts)

@@ -246,17 +246,33 @@ void state_heaps_add(struct job *job)
     enter(job);
     if (!is_failing(job))
         return;
-    job->extra->failing_link.data = job;
-    g_queue_push_head_link(&job_queue(job)->failing, &job->extra->failing_link);
+
+    struct failing_jobs *failing = &job_queue(job)->failing;
+
+    job->extra->is_failing = true;
+    job->extra->newer_failing = NULL;
+    job->extra->older_failing = failing->newest;
+    if (failing->newest)
+        failing->newest->extra->newer_failing = job;
+    failing->newest = job;
+    failing->length++;
 }
 
 void state_heaps_remove(struct job *job)
 {
     leave(job);
-    if (!job->has_extra || !job->extra->failing_link.data)
+    if (!job->has_extra || !job->extra->is_failing)
         return;
-    g_queue_unlink(&job_queue(job)->failing, &job->extra->failing_link);
-    job->extra->failing_link.data = NULL;
+
+    struct failing_jobs *failing = &job_queue(job)->failing;
+    struct job *newer = job->extra->newer_failing;
+    struct job *older = job->extra->older_failing;
+
+    *(newer ? &newer->extra->older_failing : &failing->newest) = older;
+    if (older)
+        older->extra->newer_failing = newer;
+    failing->length--;
+    job->extra->is_failing = false;
 }
 
 /* The job keeps its place among the failing, as coming due is no news. */

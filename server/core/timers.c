@@ -298,11 +298,6 @@ static void serve_slice(struct core *core)
         serve_step(core);
 }
 
-static int64_t forget_at_us(const struct core *core)
-{
-    return core->idle.head ? ((struct queue *)core->idle.head->data)->forget_at.us : NEVER_US;
-}
-
 void timers_release_children(struct core *core)
 {
     for (; core->released.head && core->release_steps > 0; core->release_steps--)
@@ -349,7 +344,7 @@ void timers_catch_up_core(struct core *core)
     read_ahead_slice(core);
     for (steps = 0; steps < CORE_SLICE_STEPS && waiters_time_out_step(core);)
         steps++;
-    for (steps = 0; steps < QUEUE_SLICE_STEPS && forget_at_us(core) <= core->now.elapsed.us;
+    for (steps = 0; steps < QUEUE_SLICE_STEPS && queue_forget_at_us(core) <= core->now.elapsed.us;
          steps++)
         queue_free(core->idle.head->data);
 }
@@ -444,7 +439,7 @@ static int64_t remaining_us(int64_t deadline_us, int64_t now_us)
 
 int64_t timers_wait_us(const struct core *core)
 {
-    int64_t elapsed_us = MIN(heap_first_key(&core->timeouts), forget_at_us(core));
+    int64_t elapsed_us = MIN(heap_first_key(&core->timeouts), queue_forget_at_us(core));
     int64_t wall_us = NEVER_US;
 
     elapsed_us = MIN(elapsed_us, heap_first_key(&core->looks));

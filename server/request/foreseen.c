@@ -24,7 +24,7 @@ void forecast_init(struct forecast *forecast, const struct core *core)
                                   .queues = table_of_bytes(g_free),
                                   .groups = table_of_bytes(g_free),
                                   .jobs = table_of_bytes(free_job),
-                                  .memory_bytes = core->memory_bytes};
+                                  .memory_bytes = core_needed_bytes(core)};
 }
 
 void forecast_fini(struct forecast *forecast)

@@ -7,7 +7,8 @@
 #include <inttypes.h>
 
 enum {
-    JOB_BYTES = 96 /* about what a job takes in memory besides its texts */
+    JOB_BYTES = 96,       /* about what a job takes in memory besides its texts */
+    SHORT_TEXT_BYTES = 64 /* of an answer, which there is always room for */
 };
 
 struct usage limits_usage(const struct call *call, struct bytes group)
@@ -16,10 +17,10 @@ struct usage limits_usage(const struct call *call, struct bytes group)
     struct usage usage = {.length = queue_length(queue),
                           .maxlen = queue_setting(queue, QUEUE_MAXLEN),
                           .group_maxlen = queue_setting(queue, QUEUE_GROUPMAXLEN),
-                          .queue_exists = queue,
+                          .queue_exists = queue && !queue->idle_link.data,
                           .group_exists = group.size == 0,
                           .holds_place = queue_holds_a_place(queue),
-                          .memory_bytes = store_memory_bytes(call->service->store)};
+                          .memory_bytes = core_needed_bytes(call->core)};
     const struct group *found = queue ? group_find(queue->groups, group) : NULL;
 
     if (found) {
@@ -113,8 +114,28 @@ bool limits_accept_settings(struct call *call, struct bytes group,
 
 bool limits_accept_queues(struct call *call, size_t count)
 {
-    return has_memory(call, store_memory_bytes(call->service->store) +
+    return has_memory(call, core_needed_bytes(call->core) +
                                 (int64_t)count * queue_memory_bytes(call_queue_name(call, 0)));
+}
+
+static bool has_room_for_text(const struct call *call, struct bytes text, int64_t times_maxmemory)
+{
+    int64_t most = call->service->settings->maxmemory_bytes;
+
+    return !most || text.size <= SHORT_TEXT_BYTES ||
+           (core_needed_bytes(call->core) + (int64_t)text.size) / times_maxmemory <= most;
+}
+
+struct bytes limits_cut_error(const struct call *call, struct bytes error)
+{
+    error = text_cut(error, ERROR_MAX_BYTES);
+    return has_room_for_text(call, error, 1) ? error : text_cut(error, SHORT_TEXT_BYTES);
+}
+
+/* A server whose producers are held back stands at maxmemory, and must not lose results there. */
+bool limits_accept_value(const struct call *call, struct bytes value)
+{
+    return has_room_for_text(call, value, 2);
 }
 
 /* One that lives apart adds to the count only until payload-memory is used up. */
@@ -175,7 +196,8 @@ static bool is_within_limits(struct call *call, struct growth growth, const stru
     if (is_fresh && growth.of_group && is_at(usage->group_length, usage->group_maxlen))
         return refuse(call, "FULL group '%s' has reached its MAXLEN or GROUPMAXLEN of %" PRId64,
                       printable(call->spec.group).text, usage->group_maxlen);
-    return has_memory(call, usage->memory_bytes + growth.bytes) && has_place(call, usage);
+    return has_memory(call, usage->memory_bytes + new_queue_bytes(call, usage) + growth.bytes) &&
+           has_place(call, usage);
 }
 
 /* A job that is in the group, or on its way there, has its place. */

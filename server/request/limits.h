@@ -15,7 +15,7 @@ struct usage {
     int64_t maxlen;
     int64_t group_length; /* of the group in question */
     int64_t group_maxlen;
-    bool queue_exists;
+    bool queue_exists; /* and is not idle */
     bool group_exists;
     bool holds_place; /* among max-queues */
     int64_t coming_queues;
@@ -44,6 +44,12 @@ bool limits_accept_settings(struct call *call, struct bytes group,
 
 /* Whether maxmemory leaves room for this many more queues. */
 bool limits_accept_queues(struct call *call, size_t count);
+
+/* As much of a worker's ERROR as there is room for. */
+struct bytes limits_cut_error(const struct call *call, struct bytes error);
+
+/* Whether there is room for a RESULT or PROGRESS. Programs read those, so they are never cut. */
+bool limits_accept_value(const struct call *call, struct bytes value);
 
 /* What replacing the job gives back at once. A leased job stays until its delivery ends. */
 int64_t limits_freed_bytes(const struct job *job);

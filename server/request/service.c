@@ -28,6 +28,7 @@ void service_init(struct service *service, struct settings *settings, struct sto
     if (service_has_test_clock(service))
         store_use_test_clock(store);
     spill_set_limit(store_spill(store), store_core(store), settings->payload_memory_bytes);
+    store_core(store)->memory_limit = settings->maxmemory_bytes;
     service->peers = store_get_cluster_status(store, &service->cluster);
 }
 
@@ -121,6 +122,7 @@ void service_apply_settings(struct service *service)
                     service->settings->payload_memory_bytes);
     store_set_sync(service->store, (enum log_sync)service->settings->appendfsync);
     store_limit_history(service->store, service->settings->history_memory_bytes);
+    store_core(service->store)->memory_limit = service->settings->maxmemory_bytes;
 }
 
 size_t service_max_clients(const struct service *service)

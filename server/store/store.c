@@ -84,6 +84,7 @@ static void start_over(struct store *store)
                           .simulated = store->simulated};
 
     fresh.core->payloads = old->payloads;
+    fresh.core->memory_limit = old->memory_limit;
     release(store);
     *store = fresh;
 }
@@ -91,9 +92,8 @@ static void start_over(struct store *store)
 /* That an empty queue is forgotten is not logged, and a standby may replay for years. */
 static void forget_idle_queues(struct core *core)
 {
-    for (struct queue *queue;
-         (queue = g_queue_peek_head(&core->idle)) && queue->forget_at.us < core->now.elapsed.us;)
-        queue_free(queue);
+    while (queue_forget_at_us(core) < core->now.elapsed.us)
+        queue_free(core->idle.head->data);
 }
 
 bool store_replay(struct store *store, const struct log_batch *batch, struct failure *failure)

@@ -4,6 +4,7 @@
 #include "bench/groups.h"
 #include "bench/lateness.h"
 #include "bench/listings.h"
+#include "bench/memory.h"
 #include "bench/pair.h"
 #include "bench/payloads.h"
 #include "bench/release.h"
@@ -302,21 +303,14 @@ int main(int count, char **arguments)
     static const struct {
         const char *name;
         void (*measure)(void);
-    } parts[] = {{"unpipelined", measure_unpipelined},
-                 {"pipelined", measure_pipelined},
-                 {"lateness", measure_lateness},
-                 {"million", measure_a_million},
-                 {"isolation", measure_isolation},
-                 {"scale", measure_scale},
-                 {"executor", measure_executor},
-                 {"dashboard", measure_dashboard},
-                 {"cluster", measure_cluster},
-                 {"release", release_compare},
-                 {"groups", groups_measure},
-                 {"children", children_measure},
-                 {"payloads", payloads_measure},
-                 {"listings", listings_measure},
-                 {"users", users_measure}};
+    } parts[] = {{"unpipelined", measure_unpipelined}, {"pipelined", measure_pipelined},
+                 {"lateness", measure_lateness},       {"million", measure_a_million},
+                 {"isolation", measure_isolation},     {"scale", measure_scale},
+                 {"executor", measure_executor},       {"dashboard", measure_dashboard},
+                 {"cluster", measure_cluster},         {"release", release_compare},
+                 {"groups", groups_measure},           {"children", children_measure},
+                 {"payloads", payloads_measure},       {"memory", memory_measure},
+                 {"listings", listings_measure},       {"users", users_measure}};
     struct rlimit files;
     int measured = 0;
 

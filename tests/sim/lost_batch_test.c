@@ -68,7 +68,7 @@ static void check_job(struct table_node *node, void *parents)
         ++*(int64_t *)parents;
     }
     if (job_awaits_children(job) && (has_failed_child || !has_living_child))
-        assert_non_null(job->extra->failing_link.data);
+        assert_true(job->extra->is_failing);
 }
 
 static gboolean check_queue(void *name, void *value, void *parents)

@@ -13,6 +13,7 @@ enum {
 bool act_set_maxmemory(struct act *act)
 {
     act->machine->settings.maxmemory_bytes = pick(act, 2) ? 0 : MOST_MAXMEMORY >> pick(act, 2);
+    service_apply_settings(&act->machine->service);
     return true;
 }
 

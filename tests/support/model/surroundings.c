@@ -163,6 +163,7 @@ bool model_clear(struct machine *machine, struct failure *failure)
     static const char drop_dead[] = "QDEL " LONG_NAME;
 
     machine->settings.maxmemory_bytes = 0;
+    service_apply_settings(&machine->service);
     for (const char *const *line = CHOICES("QDEL ballast", drop_dead, "QDEL wild", "QDEL q0",
                                            "QDEL q1", "QDEL q2", "QDEL t0", "QDEL t1", "QDEL t2");
          *line; line++) {

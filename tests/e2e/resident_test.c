@@ -1,0 +1,103 @@
+/* The memory that the system sees. A sanitizer has its own allocator, so this is not built there.
+ */
+#include "support/client.h"
+
+#include <unistd.h>
+
+enum {
+    JOBS = 100000,
+    JOBS_FOR_EACH_SURVIVOR = 1000,
+    COUNT = 1000
+};
+
+static int64_t resident_bytes(redisContext *client)
+{
+    return info_number(client, "used_memory_rss");
+}
+
+/* The server gets no requests meanwhile, so it must wake by itself. */
+static void await_resident_bytes(const struct server *server, int64_t most)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/statm", server->pid);
+    int64_t bytes = INT64_MAX;
+
+    for (int tries = 0; tries < 600 && bytes > most; tries++) {
+        g_autofree char *text = NULL;
+
+        g_usleep(100000);
+        require(g_file_get_contents(path, &text, NULL, NULL));
+        bytes = g_ascii_strtoll(strchr(text, ' '), NULL, 10) * getpagesize();
+    }
+    assert_in_range(bytes, 0, most);
+}
+
+static void memory_comes_back_around_the_jobs_that_stay(void **state)
+{
+    g_autoptr(redisContext) client = client_start(*state, FLAGS("--appendfsync", "no"));
+    g_autofree char *payload = g_strnfill(1000, 'x');
+    g_autofree char *enqueue = g_strdup_printf("ENQUEUE q %s", payload);
+    int64_t empty = resident_bytes(client);
+
+    for (int i = 0; i < JOBS / JOBS_FOR_EACH_SURVIVOR; i++) {
+        say_many(client, JOBS_FOR_EACH_SURVIVOR, enqueue);
+        say(client, "ENQUEUE stays %s", payload);
+    }
+
+    int64_t grown = resident_bytes(client) - empty;
+
+    assert_true(grown > (int64_t)JOBS * 1000);
+    say(client, "PURGE q ALL");
+    await_resident_bytes(*state, empty + grown / 5);
+    say_many(client, JOBS_FOR_EACH_SURVIVOR, enqueue);
+    for (int i = 0; i < JOBS / JOBS_FOR_EACH_SURVIVOR; i++)
+        assert_contains(say(client, "TAKE stays NOACK"), payload);
+}
+
+static void assert_answers_add_little(struct server *server, const char *command, const char *words)
+{
+    g_autoptr(redisContext) client = client_start(server, FLAGS("--appendfsync", "no"));
+
+    say(client, "QSET q HISTORY 0 KEEP 1h");
+    say_many(client, 2 * JOBS, "ENQUEUE q payload");
+
+    int64_t halfway = 0;
+
+    /* The first half brings the buffers to their size. */
+    for (int done = 0; done < 2 * JOBS; done += COUNT) {
+        halfway = done == JOBS ? resident_bytes(client) : halfway;
+
+        g_autoptr(redisReply) jobs = redisCommand(client, "TAKE q COUNT %d", COUNT);
+
+        assert_int_equal(jobs->elements, COUNT);
+        for (size_t i = 0; i < COUNT; i++) {
+            g_autofree char *answer =
+                g_strdup_printf("%s q %s %s", command, jobs->element[i]->element[3]->str, words);
+
+            redisAppendCommand(client, answer);
+        }
+        for (size_t i = 0; i < COUNT; i++)
+            assert_string_equal(hear(client), "1");
+    }
+    assert_in_range((resident_bytes(client) - halfway) / JOBS, 1, 100 + strlen("0123456789"));
+}
+
+static void a_failure_adds_at_most_100_bytes_and_its_text(void **state)
+{
+    assert_answers_add_little(*state, "NACK", "DELAY 1h ERROR 0123456789");
+}
+
+static void a_kept_result_adds_at_most_100_bytes_and_its_text(void **state)
+{
+    assert_answers_add_little(*state, "ACK", "RESULT 0123456789");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        server_test(memory_comes_back_around_the_jobs_that_stay),
+        server_test(a_failure_adds_at_most_100_bytes_and_its_text),
+        server_test(a_kept_result_adds_at_most_100_bytes_and_its_text),
+    };
+
+    return RUN_TESTS(tests);
+}
