@@ -87,32 +87,54 @@ struct job *group_members_first(const struct group *group)
     return job_earlier(first_of(&group->lists[ELAPSED]), first_of(&group->lists[WALL]));
 }
 
-static int compare_jobs(const void *a, const void *b, void *unused)
-{
-    (void)unused;
-    return job_earlier((struct job *)a, (struct job *)b) == a ? -1 : 1;
-}
+struct candidate {
+    struct job *job;
+    struct heap_node node;
+};
 
-static void add_range(GSequence *frontier, const struct job_list *list, size_t first, size_t end)
+/* The jobs that may come next, by the keys that job_earlier compares, each worked out once. */
+struct frontier {
+    struct heap ready;
+    struct heap delayed;
+    struct candidate *unused;
+};
+
+static void add_range(struct frontier *frontier, const struct job_list *list, size_t first,
+                      size_t end)
 {
-    for (size_t i = first; i < MIN(end, list->count); i++)
-        g_sequence_insert_sorted(frontier, job_list_at(list, i), compare_jobs, NULL);
+    for (size_t i = first; i < MIN(end, list->count); i++) {
+        struct job *job = job_list_at(list, i);
+        int64_t timer_us = instant_on(job_timer(job), WALL, job_queue(job)->core->now);
+        struct candidate *candidate = frontier->unused++;
+
+        *candidate = (struct candidate){job, {.serial = job->place.serial}};
+        if (job->state == JOB_READY)
+            heap_set(&frontier->ready, &candidate->node, job_ready_key(job, timer_us));
+        else
+            heap_set(&frontier->delayed, &candidate->node, timer_us);
+    }
 }
 
 void group_members_upcoming(const struct group *group, size_t count, GPtrArray *jobs)
 {
-    g_autoptr(GSequence) frontier = g_sequence_new(NULL);
+    count = MIN(count, (size_t)group->lists[ELAPSED].count + group->lists[WALL].count);
 
-    add_range(frontier, &group->lists[ELAPSED], 0, 1);
-    add_range(frontier, &group->lists[WALL], 0, 1);
-    for (; count > 0 && !g_sequence_is_empty(frontier); count--) {
-        struct job *job = g_sequence_get(g_sequence_get_begin_iter(frontier));
-        size_t children = (size_t)job_membership(job)->index * ARITY + 1;
+    g_autofree struct candidate *candidates = g_new(struct candidate, CLOCKS + count * ARITY);
+    struct frontier frontier = {.unused = candidates};
 
-        g_ptr_array_add(jobs, job);
-        g_sequence_remove(g_sequence_get_begin_iter(frontier));
-        add_range(frontier, list_of(job), children, children + ARITY);
+    add_range(&frontier, &group->lists[ELAPSED], 0, 1);
+    add_range(&frontier, &group->lists[WALL], 0, 1);
+    for (; count > 0; count--) {
+        struct heap *heap = frontier.ready.count > 0 ? &frontier.ready : &frontier.delayed;
+        struct candidate *next = CONTAINER_OF(heap_first(heap), struct candidate, node);
+        size_t children = (size_t)job_membership(next->job)->index * ARITY + 1;
+
+        g_ptr_array_add(jobs, next->job);
+        heap_remove(heap, &next->node);
+        add_range(&frontier, list_of(next->job), children, children + ARITY);
     }
+    heap_fini(&frontier.ready);
+    heap_fini(&frontier.delayed);
 }
 
 bool group_members_search(const struct group *group, unsigned states, uint64_t *cursor,
