@@ -396,7 +396,8 @@ static struct bytes literal_start(struct bytes pattern)
 {
     struct bytes start = {pattern.data ? pattern.data : "", 0};
 
-    while (start.size < pattern.size && !strchr("*?[\\\xff", pattern.data[start.size]))
+    while (pattern.data && start.size < pattern.size &&
+           !strchr("*?[\\\xff", start.data[start.size]))
         start.size++;
     return start;
 }

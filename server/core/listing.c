@@ -199,7 +199,7 @@ struct numbered_job {
 /* A radix sort, a byte at a time. Comparing would take milliseconds for the longest lists. */
 static void sort_by_serial(GPtrArray *jobs)
 {
-    g_autofree struct numbered_job *both = g_new(struct numbered_job, 2 * (size_t)jobs->len + 1);
+    struct numbered_job *both = g_new(struct numbered_job, 2 * (size_t)jobs->len + 1);
     struct numbered_job *from = both;
     struct numbered_job *to = both + jobs->len;
     uint64_t varying = 0;
@@ -223,6 +223,7 @@ static void sort_by_serial(GPtrArray *jobs)
     }
     for (size_t i = 0; i < jobs->len; i++)
         jobs->pdata[i] = from[i].job;
+    g_free(both);
 }
 
 static void keep_oldest(GPtrArray *jobs, size_t count)

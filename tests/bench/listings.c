@@ -128,6 +128,7 @@ static void measure_idlers(void)
     struct server *server = server_new();
     g_autoptr(redisContext) client = client_start(server, FLAGS("--max-payload", "8mb"));
     g_autofree char *payload = g_strnfill(LARGE_JOB_BYTES, 'x');
+    int idlers = scaled(IDLERS);
     int sockets[IDLERS];
 
     g_assert(strcmp(say(client, "ENQUEUE q %s ID k", payload), "k") == 0);
@@ -137,9 +138,9 @@ static void measure_idlers(void)
     double most = before;
     int64_t start_us = g_get_monotonic_time();
 
-    for (int i = 0; i < scaled(IDLERS); i++)
+    for (int i = 0; i < idlers; i++)
         g_assert(wire_send(sockets[i] = wire_connect(server->port), bytes_of("JOB q k\n")));
-    await_info(client, "connected_clients", scaled(IDLERS) + 2);
+    await_info(client, "connected_clients", idlers + 2);
     send_only(client, "JOB q k");
     do {
         double bytes = peer_resident_bytes(server);
@@ -157,7 +158,7 @@ static void measure_idlers(void)
            grown_mib, waited_s, verdict(grown_mib <= 290));
     printf("| Worst lateness meanwhile | %.3g ms | | | | 25 ms: %s |\n", late_ms,
            verdict(late_ms <= 25));
-    for (int i = 0; i < scaled(IDLERS); i++)
+    for (int i = 0; i < idlers; i++)
         close(sockets[i]);
     server_free(server);
 }

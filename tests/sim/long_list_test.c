@@ -107,6 +107,21 @@ static void slices_give_what_one_step_gives(void **state)
     assert_int_equal(count_slices(*state, "PEEK q COUNT 256"), 1);
 }
 
+static void a_group_is_listed_in_the_order_of_its_queue(void **state)
+{
+    for (int i = 0; i < ITEMS; i += 3) {
+        long long at_ms = MACHINE_START_US / 1000 + i * 37 % 1000;
+
+        ask(*state, "ENQUEUE q x GROUP g PRIORITY %d", i % 7);
+        ask(*state, "ENQUEUE q x GROUP g PRIORITY %d DELAY %dms", i % 5, i * 53 % 1000);
+        ask(*state, "ENQUEUE q x GROUP g AT %lld", at_ms);
+    }
+    ask(*state, "CLOCK ADVANCE 300ms");
+    count_slices(*state, "PEEK q GROUP g COUNT 10000");
+    assert_true(g_str_has_prefix(listed(*state), "*3000\r\n"));
+    assert_as_in_one_step(*state, "PEEK q COUNT 10000");
+}
+
 static void cold_payloads_come_in_their_places(void **state)
 {
     static const char line[] = "PEEK q COUNT 10000";
@@ -190,6 +205,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(slices_give_what_one_step_gives, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(a_group_is_listed_in_the_order_of_its_queue, set_up,
+                                        tear_down),
         cmocka_unit_test_setup_teardown(cold_payloads_come_in_their_places, set_up, tear_down),
         cmocka_unit_test_setup_teardown(what_goes_between_slices_is_left_out, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_list_that_is_cut_short_leaves_nothing_behind, set_up,
