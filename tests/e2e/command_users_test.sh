@@ -80,7 +80,7 @@ needs produce resume q a
 needs manage pause q --group g
 needs manage resume q --group g
 needs manage set q --maxlen 100
-load_users 'user applier on >pw ~* +@manage +@produce +@read +guard'
+load_users 'user applier on >pw ~q +@manage +@produce +@read +guard'
 needs applier apply declared
 for look in 'ls q' 'show q a' 'children q a' 'schedules q' 'history q hourly' queues 'groups q' 'set q' export; do
     read -ra words <<<"$look"

@@ -1,5 +1,6 @@
 #include "apply/plan.h"
 
+#include "base/queue_defaults.h"
 #include "base/server_time.h"
 #include "output/format.h"
 
@@ -492,9 +493,9 @@ void plan_fini(struct plan *plan)
 delayq_status planner_init(struct planner *planner, delayq_client *client,
                            struct declarations *declarations, bool prunes)
 {
-    g_autofree char *unused_name = g_uuid_string_random();
-    g_autoptr(delayq_reply) stat = NULL;
-    delayq_status status = delayq_queue_stat(client, delayq_str(unused_name), &stat);
+    g_autoptr(delayq_reply) reply = NULL;
+    const delayq_reply *stat;
+    delayq_status status = queue_defaults_fetch(client, &reply, &stat);
     g_autoptr(json_t) map = options_of_reply(stat);
 
     *planner = (struct planner){client, declarations, prunes, 0,

@@ -237,7 +237,7 @@ static void read_command(struct crontab_line *line, const char *text)
 
 struct crontab_line crontab_line_read(const char *text, bool has_user)
 {
-    struct crontab_line line = {CRONTAB_BLANK};
+    struct crontab_line line = {.kind = CRONTAB_BLANK};
 
     text += strspn(text, BLANKS);
     if (!text[0] || text[0] == '#' || read_variable(&line, text))

@@ -116,7 +116,7 @@ static void run_on_failure(const struct task *task, delayq_run *run, char **envi
 static delayq_reply *fetch_last_delivery(const struct task *task, const delayq_run *run)
 {
     static GMutex client_lock;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&client_lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&client_lock);
     const delayq_delivery *delivery = delayq_run_delivery(run);
     delayq_reply *entries = NULL;
 
