@@ -1,6 +1,7 @@
 /* Measures delayq beside Redis and beanstalkd, and prints the rows of docs/performance.md. */
 #include "bench/chart.h"
 #include "bench/children.h"
+#include "bench/floods.h"
 #include "bench/groups.h"
 #include "bench/lateness.h"
 #include "bench/listings.h"
@@ -9,6 +10,7 @@
 #include "bench/payloads.h"
 #include "bench/release.h"
 #include "bench/rounds.h"
+#include "bench/syncs.h"
 #include "bench/users.h"
 #include "support/library.h"
 
@@ -56,17 +58,17 @@ static void compare_throughput(const char *name, struct load load, double target
 static void measure_unpipelined(void)
 {
     compare_throughput("Enqueue, 50 connections", (struct load){ENQUEUE_ONLY, 50, .pipeline = 1},
-                       1.5);
+                       2.2);
     compare_throughput("Enqueue, take and ack, 50 connections",
-                       (struct load){FULL_CYCLE, 50, .pipeline = 1}, 2);
+                       (struct load){FULL_CYCLE, 50, .pipeline = 1}, 2.2);
 }
 
 static void measure_pipelined(void)
 {
     compare_throughput("Enqueue, 4 connections, pipeline 64",
-                       (struct load){ENQUEUE_ONLY, 4, .pipeline = 64}, 5);
+                       (struct load){ENQUEUE_ONLY, 4, .pipeline = 64}, 8);
     compare_throughput("Enqueue, take and ack, 4 connections, pipeline 64",
-                       (struct load){FULL_CYCLE, 4, .pipeline = 64}, 7);
+                       (struct load){FULL_CYCLE, 4, .pipeline = 64}, 8);
 }
 
 static void measure_lateness(void)
@@ -134,9 +136,9 @@ static void measure_a_million(void)
            "100: %s |\n",
            bytes[DELAYQ], bytes[REDIS], bytes[BEANSTALKD], verdict(bytes[DELAYQ] <= 100));
     printf("| Restart to first answer, 1M pending | %.2f s | %.2f s | %.2f s | %.2f of Redis's | "
-           "0.35: %s |\n",
+           "0.25: %s |\n",
            median(seconds[DELAYQ]), median(seconds[REDIS]), median(seconds[BEANSTALKD]), ratio,
-           verdict(ratio <= 0.35));
+           verdict(ratio <= 0.25));
     for (int peer = 0; peer < PEERS; peer++)
         peer_stop(servers[peer]);
 }
@@ -295,6 +297,13 @@ static void measure_cluster(void)
             seconds[round] = pair_takeover_s(&pair, ends[i].signal);
         report_worst(ends[i].name, seconds, "s", ends[i].target_s);
     }
+
+    double turn_ms = pair_purge_turn_ms(&pair);
+
+    printf(
+        "| Longest turn of a standby that loads 2M jobs and applies their `PURGE` | %.1f ms | | | "
+        "| 25 ms: %s |\n",
+        turn_ms, verdict(turn_ms <= 25));
     pair_stop(pair);
 }
 
@@ -303,14 +312,24 @@ int main(int count, char **arguments)
     static const struct {
         const char *name;
         void (*measure)(void);
-    } parts[] = {{"unpipelined", measure_unpipelined}, {"pipelined", measure_pipelined},
-                 {"lateness", measure_lateness},       {"million", measure_a_million},
-                 {"isolation", measure_isolation},     {"scale", measure_scale},
-                 {"executor", measure_executor},       {"dashboard", measure_dashboard},
-                 {"cluster", measure_cluster},         {"release", release_compare},
-                 {"groups", groups_measure},           {"children", children_measure},
-                 {"payloads", payloads_measure},       {"memory", memory_measure},
-                 {"listings", listings_measure},       {"users", users_measure}};
+    } parts[] = {{"unpipelined", measure_unpipelined},
+                 {"pipelined", measure_pipelined},
+                 {"lateness", measure_lateness},
+                 {"million", measure_a_million},
+                 {"isolation", measure_isolation},
+                 {"scale", measure_scale},
+                 {"executor", measure_executor},
+                 {"dashboard", measure_dashboard},
+                 {"cluster", measure_cluster},
+                 {"release", release_compare},
+                 {"groups", groups_measure},
+                 {"children", children_measure},
+                 {"payloads", payloads_measure},
+                 {"memory", memory_measure},
+                 {"listings", listings_measure},
+                 {"users", users_measure},
+                 {"syncs", syncs_measure},
+                 {"floods", floods_measure}};
     struct rlimit files;
     int measured = 0;
 

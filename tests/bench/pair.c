@@ -1,6 +1,6 @@
 #include "bench/pair.h"
 
-#include "bench/peer.h"
+#include "bench/rounds.h"
 #include "support/client.h"
 
 #include <signal.h>
@@ -64,4 +64,16 @@ double pair_takeover_s(struct pair *pair, int signal)
     *pair = (struct pair){pair->standby, pair->leader};
     start_node(pair->standby);
     return seconds;
+}
+
+double pair_purge_turn_ms(const struct pair *pair)
+{
+    g_autoptr(redisContext) leader = client_of(pair->leader);
+    g_autoptr(redisContext) standby = client_of(pair->standby);
+
+    fill(&delayq_peer, pair->leader, MILLION);
+    await_info(standby, "jobs_delayed", 2 * (int64_t)MILLION);
+    g_assert(strcmp(say(leader, "PURGE 0 ALL"), "2000000") == 0);
+    await_info(standby, "jobs_delayed", 0);
+    return (double)info_number(standby, "longest_turn_usec") / 1000;
 }
