@@ -45,6 +45,7 @@ struct loop {
     bool failed;
     bool stands_by; /* and has said so */
     bool has_resigned;
+    bool stays_awake; /* the turn has no work for the next, but a commit is about to end */
 };
 
 /* A thread that is held up between two clocks would see a step that is none. */
@@ -86,7 +87,13 @@ static void on_log_change(evutil_socket_t descriptor, short what, void *context)
     (void)what;
     node_refresh(loop->service);
     leadership_set_uptime(loop->service, system_clock_uptime_us());
+
+    bool was_committing = store_is_committing(loop->store);
+
     loop->failed = loop->failed || !store_poll(loop->store, loop->failure);
+    if (was_committing && !store_is_committing(loop->store))
+        pacing_note_commit(&loop->connections.pacing, loop->service->uptime_us,
+                           loop->service->turns.busy_us);
 }
 
 static void on_transfers(evutil_socket_t descriptor, short what, void *context)
@@ -95,8 +102,9 @@ static void on_transfers(evutil_socket_t descriptor, short what, void *context)
 
     (void)descriptor;
     (void)what;
-    loop->failed = loop->failed || !spill_collect(store_spill(loop->store), store_core(loop->store),
-                                                  system_clock_uptime_us(), loop->failure);
+    service_set_uptime(loop->service, system_clock_uptime_us());
+    loop->failed = loop->failed ||
+                   !store_collect_transfers(loop->store, loop->service->uptime_us, loop->failure);
     connections_note_reads(&loop->connections);
 }
 
@@ -225,6 +233,16 @@ static bool load(struct loop *loop)
     return stand_aside(loop) || result != LOG_WAIT;
 }
 
+static void flush_or_wait(struct loop *loop, bool is_crowded)
+{
+    int64_t until_us = pacing_wait_until_us(&loop->connections.pacing, loop->service->uptime_us);
+
+    if (until_us == 0 || is_crowded)
+        connections_flush(&loop->connections);
+    else
+        wake_by(loop, until_us);
+}
+
 static bool serve(struct loop *loop)
 {
     struct service *service = loop->service;
@@ -237,7 +255,7 @@ static bool serve(struct loop *loop)
     /* A request that waited for the open batch to leave can run as soon as it has. */
     bool was_crowded = !core_has_room(store_core(store));
 
-    store_flush(store);
+    flush_or_wait(loop, was_crowded);
     send_replies(loop);
 
     int64_t wait_us = background_wait_us(service);
@@ -246,7 +264,7 @@ static bool serve(struct loop *loop)
         (was_crowded && core_has_room(store_core(store))))
         return true;
     if (store_is_about_to_commit(store)) {
-        sched_yield();
+        loop->stays_awake = true;
         return true;
     }
     if (wait_us != NEVER_US)
@@ -295,7 +313,7 @@ static bool wind_down(struct loop *loop)
 static bool submit_transfers(struct loop *loop)
 {
     int64_t now_us = loop->service->uptime_us;
-    int64_t again_us = spill_submit(store_spill(loop->store), store_core(loop->store), now_us);
+    int64_t again_us = store_submit_transfers(loop->store, now_us);
 
     if (again_us > now_us)
         wake_by(loop, again_us);
@@ -332,6 +350,10 @@ static void turn_until_stopped(struct loop *loop)
         }
         busy |= submit_transfers(loop);
         trim_memory(loop);
+        turn_times_end(&service->turns, system_clock_uptime_us());
+        if (loop->stays_awake)
+            sched_yield();
+        loop->stays_awake = false;
         if (!loop->failed)
             event_base_loop(loop->connections.base,
                             busy ? EVLOOP_ONCE | EVLOOP_NONBLOCK : EVLOOP_ONCE);

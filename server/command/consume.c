@@ -52,8 +52,8 @@ static void write_delivery(void *context, const struct delivery *delivery)
     struct service *service = session->service;
     struct token token;
 
-    histogram_add(&service->lateness, delivery->late_us);
-    service->worst_late_us = MAX(service->worst_late_us, delivery->late_us);
+    lateness_hold(&service->lateness, store_core(service->store)->batch,
+                  service_clock_us(service) - delivery->late_us);
     reply_list(reply, 6);
     reply_bytes(reply, delivery->queue);
     reply_bytes(reply, delivery->id);

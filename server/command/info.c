@@ -110,6 +110,8 @@ static void write_stats(struct buffer *text, const struct service *service)
     put_number(text, "total_net_output_bytes", counters->output_bytes);
     put_number(text, "rejected_connections", counters->rejected_connections);
     put_number(text, "total_error_replies", counters->errors);
+    put_number(text, "longest_turn_usec",
+               turn_times_longest_us(&service->turns, service->uptime_us));
 }
 
 static void write_standbys(struct buffer *text, const struct service *service)

@@ -64,6 +64,7 @@ struct core {
     GQueue cancelled;              /* and those whose children are to be removed */
     GQueue fetching;               /* queues whose first waiter waits for a payload to be read */
     struct heap looks;             /* queues, by when to read ahead for their delayed jobs */
+    size_t steps;                  /* of catching up, since start-up */
     size_t release_steps;          /* that are left for this turn */
 
     struct heap servable; /* queues that may have a job for a waiter, by its arrival */

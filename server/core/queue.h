@@ -57,6 +57,7 @@ struct queue {
     struct groups *groups;           /* NULL unless it uses them */
     struct queue_payloads *payloads; /* NULL until it has a payload apart */
     uint32_t record_batch;           /* as a job's, for the record of its settings */
+    bool is_put_off;                 /* it is behind, and has not had a slice yet */
     bool kept; /* false if it exists only for its waiters, or has been deleted */
 
     struct table jobs;

@@ -7,17 +7,38 @@
 
 #define RECONNECT_US SECONDS(30)
 
-/* Promotion is not logged, so which jobs were ready is worked out again from the sweep's time. */
-static void replay_sweep(struct queue *queue, const struct record *record)
+/* Does up to `steps` of what the latest record has set going. Returns how many it took. */
+static size_t carry_on(struct core *core, size_t steps)
+{
+    struct now now = core->now;
+    size_t taken = 0;
+
+    for (struct queue *queue; taken < steps && (queue = g_queue_peek_head(&core->sweeps));
+         taken++) {
+        core->now = queue->sweep->at;
+        apply_sweep_step(queue);
+    }
+    core->now = now;
+    for (; taken < steps && core->released.head; taken++)
+        apply_release_step(core);
+    return taken;
+}
+
+/*
+ * Promotion is not logged, so which jobs were ready is worked out again from the sweep's time.
+ * False if the steps run out first, and the record must be given again.
+ */
+static bool begin_sweep(struct queue *queue, const struct record *record, size_t *steps)
 {
     struct now now = queue->core->now;
 
     queue->core->now = record->sweep->at;
-    timers_promote(queue);
-    apply_record(queue, record);
-    while (queue->sweep)
-        apply_sweep_step(queue);
+    while (*steps > 0 && timers_promote_step(queue))
+        --*steps;
+    if (*steps > 0)
+        apply_record(queue, record);
     queue->core->now = now;
+    return *steps > 0;
 }
 
 static enum decoding decode(struct decoder *in, struct zones *zones, struct record *record,
@@ -29,27 +50,31 @@ static enum decoding decode(struct decoder *in, struct zones *zones, struct reco
 }
 
 /* `queue` is that of the record before, or NULL. Returns this one's. */
-static struct queue *replay_record(struct core *core, struct queue *queue,
-                                   const struct record *record)
+static struct queue *open_queue(struct core *core, struct queue *queue, const struct record *record)
 {
     if (!queue || !bytes_equal(queue->name, record->queue))
         queue = queue_open(core, record->queue);
     queue->current_at = core->now.elapsed;
-    if (record->type == RECORD_SWEEP)
-        replay_sweep(queue, record);
-    else
-        apply_record(queue, record);
-    while (core->released.head)
-        apply_release_step(core);
     return queue;
 }
 
-enum decoding replay_records(struct core *core, struct bytes records, struct failure *failure)
+bool replay_is_midway(const struct core *core)
 {
-    struct decoder in = {records, false};
+    return core->sweeps.head || core->released.head;
+}
+
+enum decoding replay_records(struct core *core, struct bytes *records, size_t *steps,
+                             struct failure *failure)
+{
     struct queue *queue = NULL;
 
-    while (in.rest.size > 0) {
+    while (*steps > 0 && (records->size > 0 || replay_is_midway(core))) {
+        if (replay_is_midway(core)) {
+            *steps -= carry_on(core, *steps);
+            continue;
+        }
+
+        struct decoder in = {*records, false};
         struct record record;
         struct record_space space;
 
@@ -58,10 +83,16 @@ enum decoding replay_records(struct core *core, struct bytes records, struct fai
         enum decoding decoding = decode(&in, core->zones, &record, &space, failure);
 
         if (decoding == DECODED)
-            queue = replay_record(core, queue, &record);
+            queue = open_queue(core, queue, &record);
+        if (decoding == DECODED && record.type != RECORD_SWEEP)
+            apply_record(queue, &record);
+        else if (decoding == DECODED && !begin_sweep(queue, &record, steps))
+            return DECODED;
         schedule_release(space.job.schedule);
         if (decoding > DECODED_SKIPPED)
             return decoding;
+        *records = in.rest;
+        --*steps;
     }
     return DECODED;
 }

@@ -3,8 +3,15 @@
 
 #include "core/format2.h"
 
-/* The core's time and batch number must be those of the batch. */
-enum decoding replay_records(struct core *core, struct bytes records, struct failure *failure);
+/*
+ * Replays records, and moves past them, until the steps are used up. A sweep takes a step for each
+ * job. The core's time and batch number must be those of the batch.
+ */
+enum decoding replay_records(struct core *core, struct bytes *records, size_t *steps,
+                             struct failure *failure);
+
+/* Whether the latest record needs more steps. */
+bool replay_is_midway(const struct core *core);
 
 /* Call with the time set to the present: gives open leases time for their workers to reconnect. */
 void replay_finish(struct core *core);

@@ -124,12 +124,73 @@ static void note_delivery(struct queue *queue)
     queue_expect(queue, take_reopens_at(queue));
 }
 
+/* A queue's place in a FAIR take. It is out of date if the queue was listed twice. */
+struct place {
+    struct queue *queue;
+    uint64_t served;
+};
+
+/* Gives the queues of a take one job at a time. None that has had nothing to give gets a job
+ * meanwhile. */
+struct chooser {
+    const struct take *take;
+    GArray *places; /* NULL unless it is FAIR, with several queues and jobs */
+    size_t next;    /* among those, or else among the take's queues */
+};
+
+static int compare_places(const void *a, const void *b)
+{
+    uint64_t served[] = {((const struct place *)a)->served, ((const struct place *)b)->served};
+
+    return (served[0] > served[1]) - (served[0] < served[1]);
+}
+
+static void join_line(struct chooser *chooser, struct queue *queue)
+{
+    g_array_append_vals(chooser->places, &(struct place){queue, queue->served}, 1);
+}
+
+static struct chooser chooser_of(const struct take *take)
+{
+    struct chooser chooser = {.take = take};
+
+    if (!take->fair || take->queue_count == 1 || take->count == 1)
+        return chooser;
+    chooser.places = g_array_new(false, false, sizeof(struct place));
+    for (size_t i = 0; i < take->queue_count; i++) {
+        if (take_is_possible(take->queues[i]))
+            join_line(&chooser, take->queues[i]);
+    }
+    g_array_sort(chooser.places, compare_places);
+    return chooser;
+}
+
+static struct queue *choose_next(struct chooser *chooser)
+{
+    const struct take *take = chooser->take;
+
+    if (take->fair && !chooser->places)
+        return choose_queue(take);
+    while (chooser->places && chooser->next < chooser->places->len) {
+        struct place place = g_array_index(chooser->places, struct place, chooser->next++);
+
+        if (place.served == place.queue->served && take_is_possible(place.queue))
+            return place.queue;
+    }
+    for (; !chooser->places && chooser->next < take->queue_count; chooser->next++) {
+        if (take_is_possible(take->queues[chooser->next]))
+            return take->queues[chooser->next];
+    }
+    return NULL;
+}
+
 size_t take_jobs(const struct take *take, deliver_fn *deliver, void *context)
 {
+    struct chooser chooser = chooser_of(take);
     size_t taken = 0;
     size_t bytes = 0;
 
-    for (struct queue *queue; taken < take->count && (queue = choose_queue(take));) {
+    for (struct queue *queue; taken < take->count && (queue = choose_next(&chooser));) {
         struct job *job = take_next_job(queue);
         bool alone = job->has_extra && job->extra->lapsed;
 
@@ -142,9 +203,12 @@ size_t take_jobs(const struct take *take, deliver_fn *deliver, void *context)
         run_deliver(job, &take->lease, deliver, context);
         if (queue_has_cold_payloads(queue))
             read_ahead_note_take(queue, take_next_job(queue));
+        if (chooser.places)
+            join_line(&chooser, queue);
         taken++;
         if (alone)
             break;
     }
+    g_clear_pointer(&chooser.places, g_array_unref);
     return taken;
 }

@@ -14,7 +14,8 @@ enum {
     QUEUE_SLICE_STEPS = 256,
     CORE_SLICE_STEPS = 1024,
     BEHIND_SLICE_STEPS = 256, /* short, as another queue's delivery takes several turns */
-    SERVE_SLICE_STEPS = 512
+    SERVE_SLICE_STEPS = 512,
+    PUT_OFF_QUEUES = 4096 /* in a turn */
 };
 
 enum event_kind {
@@ -208,12 +209,13 @@ static bool rescan_step(struct queue *queue, enum clock clock)
     return true;
 }
 
-static void join_behind(struct queue *queue)
+static void join_behind(struct queue *queue, bool at_front)
 {
     if (queue->behind_link.data)
         g_queue_unlink(&queue->core->behind, &queue->behind_link);
     queue->behind_link.data = queue;
-    g_queue_push_tail_link(&queue->core->behind, &queue->behind_link);
+    (at_front ? g_queue_push_head_link : g_queue_push_tail_link)(&queue->core->behind,
+                                                                 &queue->behind_link);
     for (enum clock clock = 0; clock < CLOCKS; clock++)
         queue_set_deadline(queue, clock, NEVER_US);
 }
@@ -255,12 +257,14 @@ static size_t slice(struct queue *queue)
 {
     size_t steps = 0;
 
+    queue->is_put_off = false;
     while (steps < QUEUE_SLICE_STEPS && core_has_room(queue->core)) {
         steps++;
+        queue->core->steps++;
         if (!step(queue))
             return steps;
     }
-    join_behind(queue);
+    join_behind(queue, false);
     return steps;
 }
 
@@ -273,6 +277,21 @@ static struct queue *next_due_queue(struct core *core)
                                 deadline_nodes);
     }
     return NULL;
+}
+
+/*
+ * More is due than a turn can do, perhaps in very many queues. These are put off untouched, so that
+ * one that falls due later need not wait for them all. Those with a waiter go first, the latest
+ * first.
+ */
+static void put_off_due_queues(struct core *core)
+{
+    struct queue *queue;
+
+    for (size_t i = 0; i < PUT_OFF_QUEUES && (queue = next_due_queue(core)); i++) {
+        join_behind(queue, queue->waiters.length > 0);
+        queue->is_put_off = true;
+    }
 }
 
 /* A queue that is behind drops out here, and is servable again when it has caught up. */
@@ -328,6 +347,8 @@ void timers_catch_up_core(struct core *core)
     for (struct queue *queue;
          steps < CORE_SLICE_STEPS && core_has_room(core) && (queue = next_due_queue(core));)
         steps += slice(queue);
+    if (steps >= CORE_SLICE_STEPS)
+        put_off_due_queues(core);
 
     /* Whoever waits for a job that is due gets it before the long work goes on. */
     for (steps = 0; core->servable.count == 0 && steps < BEHIND_SLICE_STEPS &&
@@ -352,7 +373,7 @@ void timers_catch_up_core(struct core *core)
 bool timers_catch_up_queue(struct queue *queue)
 {
     timers_release_children(queue->core);
-    if (!queue_is_current(queue) && !queue->behind_link.data)
+    if (!queue_is_current(queue) && (!queue->behind_link.data || queue->is_put_off))
         slice(queue);
     if (queue->servable_node.place)
         serve_slice(queue->core);
@@ -412,24 +433,29 @@ void timers_review_zones(struct core *core)
     g_tree_foreach(core->queue_names, review_zones, NULL);
 }
 
-void timers_promote(struct queue *queue)
+bool timers_promote_step(struct queue *queue)
 {
     for (enum clock clock = 0; clock < CLOCKS; clock++) {
         const struct heap *alarms = &queue->alarms[clock];
 
-        while (rescan_step(queue, clock))
-            continue;
-        while (heap_first_key(alarms) <= now_on(queue->core->now, clock) &&
-               only_promotes(job_of_alarm(heap_first(alarms), clock),
-                             (struct instant){heap_first_key(alarms), clock}))
+        if (rescan_step(queue, clock))
+            return true;
+        if (heap_first_key(alarms) <= now_on(queue->core->now, clock) &&
+            only_promotes(job_of_alarm(heap_first(alarms), clock),
+                          (struct instant){heap_first_key(alarms), clock})) {
             state_heaps_update(job_of_alarm(heap_first(alarms), clock));
+            return true;
+        }
     }
     for (size_t part = 0; part < queue_parts(queue); part++) {
         const struct heap *delayed = queue_heap(queue, JOB_DELAYED, part);
 
-        while (heap_first_key(delayed) <= now_on(queue->core->now, part % 2))
+        if (heap_first_key(delayed) <= now_on(queue->core->now, part % 2)) {
             state_heaps_update(job_of(heap_first(delayed)));
+            return true;
+        }
     }
+    return false;
 }
 
 static int64_t remaining_us(int64_t deadline_us, int64_t now_us)

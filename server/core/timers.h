@@ -29,8 +29,9 @@ void timers_release_children(struct core *core);
 /* Lets the jobs go on whose zones have come back. */
 void timers_review_zones(struct core *core);
 
-/* Makes the ready jobs those that are due by now, and does nothing else. */
-void timers_promote(struct queue *queue);
+/* A step of making the ready jobs those that are due by now, and of nothing else. False if they
+ * are. */
+bool timers_promote_step(struct queue *queue);
 
 /* How long until timers_catch_up_core has work: 0 if it has some now, NEVER_US if none is in sight.
  */

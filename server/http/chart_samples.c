@@ -16,10 +16,10 @@ void chart_samples_note(struct chart_samples *samples, struct service *service)
         span->totals[total] += MAX(core->totals[total] - samples->noted.totals[total], 0);
         samples->noted.totals[total] = core->totals[total];
     }
-    span->late_s += service->lateness.sum_s - samples->noted.late_s;
-    samples->noted.late_s = service->lateness.sum_s;
-    span->worst_late_us = MAX(span->worst_late_us, service->worst_late_us);
-    service->worst_late_us = 0;
+    span->late_s += service->lateness.histogram.sum_s - samples->noted.late_s;
+    samples->noted.late_s = service->lateness.histogram.sum_s;
+    span->worst_late_us = MAX(span->worst_late_us, service->lateness.worst_us);
+    service->lateness.worst_us = 0;
 }
 
 void chart_samples_write(const struct chart_samples *samples, int64_t clock_us, struct reply *reply)

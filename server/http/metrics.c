@@ -206,7 +206,8 @@ static void put_jobs(struct buffer *text, const struct service *service)
         metrics_put_value(text, name, total_helps[total], (double)core->totals[total]);
     }
     put_histogram(text, "delayq_delivery_lateness_seconds",
-                  "From when a job was ready until it was taken.", &service->lateness);
+                  "From when a job was ready until its delivery was committed.",
+                  &service->lateness.histogram);
 }
 
 static void put_log(struct buffer *text, const struct store *store)
@@ -289,6 +290,11 @@ static void put_process(struct buffer *text, const struct service *service)
                       (double)usage.resident_bytes);
     metrics_put_value(text, "process_cpu_seconds_total", "User and system time.",
                       (double)(usage.user_us + usage.system_us) / 1e6);
+    put_histogram(text, "delayq_turn_duration_seconds", "How long a turn of the loop took.",
+                  &service->turns.histogram);
+    metrics_put_value(text, "delayq_turn_longest_seconds",
+                      "The longest turn in the last one to two minutes.",
+                      (double)turn_times_longest_us(&service->turns, service->uptime_us) / 1e6);
     metrics_put_value(text, "delayq_clients", "Connections.", service->sessions.length);
     metrics_put_value(text, "delayq_clients_max", "The most that are allowed.",
                       (double)service_max_clients(service));

@@ -257,14 +257,34 @@ static bool is_present(struct session *session)
     return !CONTAINER_OF(session, struct connection, session)->ended && poll(&socket, 1, 0) <= 0;
 }
 
+void connections_flush(struct connections *all)
+{
+    struct store *store = all->service->store;
+    uint64_t open = store_core(store)->batch;
+
+    store_flush(store);
+    if (store_core(store)->batch != open)
+        pacing_note_seal(&all->pacing, system_clock_uptime_us());
+}
+
 static void on_readable(evutil_socket_t descriptor, short what, void *context)
 {
     struct connection *connection = context;
 
     (void)descriptor;
     (void)what;
-    if (!connection->session.closing)
-        receive(connection);
+    if (connection->session.closing)
+        return;
+
+    struct connections *all = connection->all;
+    const struct core *core = store_core(all->service->store);
+    size_t logged = core->records.size;
+
+    receive(connection);
+    if (core->records.size > logged)
+        pacing_note_client(&all->pacing);
+    if (pacing_is_half_full(&all->pacing) && node_serves(all->service))
+        connections_flush(all);
 }
 
 static void on_writable(evutil_socket_t descriptor, short what, void *context)

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "net/address.h"
+#include "net/pacing.h"
 #include "net/reply_room.h"
 #include "net/tls.h"
 #include "request/session.h"
@@ -22,6 +23,7 @@ struct connections {
     GQueue held;        /* have replies that wait for a commit */
     uint64_t committed; /* when those were last looked at */
     GQueue unfilled;    /* have replies that wait for a payload */
+    struct pacing pacing;
     struct reply_room room;
     bool has_room_timer; /* that ends the loop's sleep when a stalled client may be closed */
     char scratch[64 * KIB];
@@ -33,6 +35,9 @@ void connection_open(struct connections *all, int descriptor, const struct addre
 
 /* Gives a slice to each connection that has requests waiting. */
 void connections_resume(struct connections *all);
+
+/* Has the open batch leave, unless one is in flight. */
+void connections_flush(struct connections *all);
 
 /* Sends what may be sent, and closes what is finished. */
 void connections_settle(struct connections *all);

@@ -16,6 +16,10 @@ static bool has_drained(const struct service *service)
 void background_work(struct service *service)
 {
     service->catching_up = false;
+
+    /* On the test clock, a commit takes no time. */
+    lateness_release(&service->lateness, store_core(service->store)->committed,
+                     service_clock_us(service));
     store_work(service->store);
     if (service->advance_to_us != NEVER_US)
         test_clock_advance(service);

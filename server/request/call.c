@@ -12,6 +12,10 @@ enum {
     ADDING_RECORD_BYTES = 64
 };
 
+enum {
+    CATCH_UP_STEPS = 4096 /* that a call may take in a turn, however many queues it names */
+};
+
 const struct arg no_args[] = {{0}};
 
 void call_init(struct call *call, struct session *session, const struct command *command,
@@ -169,10 +173,16 @@ static bool catch_up(struct call *call, struct queue *queue)
 
 bool call_catch_up(struct call *call)
 {
+    size_t enough = call->core->steps + CATCH_UP_STEPS;
     bool current = catch_up(call, call->queue);
 
-    for (size_t i = 1; i < call_queue_count(call); i++)
+    for (size_t i = 1; i < call_queue_count(call); i++) {
+        if (call->core->steps >= enough) {
+            call->service->catching_up = true;
+            return false;
+        }
         current &= catch_up(call, queue_find(call->core, call_queue_name(call, i)));
+    }
     return current;
 }
 

@@ -23,6 +23,7 @@ void service_init(struct service *service, struct settings *settings, struct sto
     service->acl_text = g_strdup("");
     users_define(&service->users, users_new(), settings->aclfile[0], settings->requirepass);
     audit_init(&service->audit);
+    lateness_init(&service->lateness);
     for (size_t i = 0; i + 1 < sizeof service->run_id; i++)
         service->run_id[i] = "0123456789abcdef"[random_below(&random, 16)];
     if (service_has_test_clock(service))
@@ -36,6 +37,7 @@ void service_fini(struct service *service)
 {
     slowlog_trim(&service->slowlog, 0);
     audit_fini(&service->audit);
+    lateness_fini(&service->lateness);
     refusals_clear(&service->refusals);
     users_fini(&service->users);
     g_free(service->acl_text);
@@ -83,6 +85,7 @@ void service_resume(struct service *service, struct clock_reading reading)
         reading = (struct clock_reading){
             .uptime_us = service->test_uptime_us,
             .wall = {service->settings->test_clock_us + service->test_uptime_us}};
+    lateness_drop_held(&service->lateness);
     store_resume(service->store, reading);
     store_limit_history(service->store, service->settings->history_memory_bytes);
     if (store_core(service->store)->jobs_lacking_zone > 0)
@@ -96,6 +99,7 @@ void service_resume(struct service *service, struct clock_reading reading)
 void service_set_uptime(struct service *service, int64_t uptime_us)
 {
     service->uptime_us = uptime_us;
+    turn_times_begin(&service->turns, uptime_us);
     if (!service_has_test_clock(service))
         store_set_uptime(service->store, uptime_us);
     retry_zones(service);

@@ -5,7 +5,9 @@
 #include "access/refusals.h"
 #include "access/users.h"
 #include "config/settings.h"
+#include "request/lateness.h"
 #include "request/slowlog.h"
+#include "request/turn_times.h"
 #include "store/store.h"
 
 /* Clients choose features by this version of Redis, whose shapes the replies have. */
@@ -41,10 +43,10 @@ struct service {
     int64_t last_session_id;
     size_t client_limit; /* what the limit on open files allows */
     struct counters counters;
-    struct histogram lateness; /* of deliveries */
-    int64_t worst_late_us;     /* since it was last cleared */
-    int64_t uptime_us;         /* the machine's */
-    int64_t started_us;        /* by service_clock_us */
+    struct lateness lateness; /* by service_clock_us */
+    struct turn_times turns;
+    int64_t uptime_us;  /* the machine's */
+    int64_t started_us; /* by service_clock_us */
     char run_id[41];
 
     struct users users;

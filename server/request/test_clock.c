@@ -35,6 +35,7 @@ void test_clock_advance(struct service *service)
     for (size_t i = 0; i < ADVANCE_SLICE_STEPS && is_settled(service->store); i++) {
         int64_t left_us = service->advance_to_us - service->test_uptime_us;
 
+        lateness_release(&service->lateness, UINT64_MAX, service->test_uptime_us);
         if (left_us == 0) {
             finish_advance(service);
             return;

@@ -9,6 +9,7 @@
 
 #define BATCH_CAP_BYTES (2 * MIB)
 #define LOAD_SLICE_BYTES MIB
+#define LOAD_SLICE_STEPS 8192
 #define QUICK_COMMIT_US 500
 
 /* While compaction is behind, writers get this part of their usual batch. */
@@ -23,7 +24,8 @@ struct store {
     struct compaction compaction;
     struct spill *spill; /* stays when the core is replaced */
     struct clock_mapping mapping;
-    struct stamp stamp; /* of the last batch read, if core->batch is above 0 */
+    struct stamp stamp;      /* of the last batch read, if core->batch is above 0 */
+    struct log_batch unread; /* what is left of that batch */
     struct buffer sealed;
     struct elapsed sealed_at;
     int64_t last_commit_us; /* how long the latest batch took */
@@ -64,6 +66,34 @@ static void release(struct store *store)
     core_free(store->core);
 }
 
+/* While loading, the core's time is otherwise only for show, and a job must not be filed by it. */
+static struct now use_time_of_jobs(struct store *store)
+{
+    struct now shown = store->core->now;
+
+    if (store->loading)
+        store->core->now = store->stamp.now;
+    return shown;
+}
+
+int64_t store_submit_transfers(struct store *store, int64_t uptime_us)
+{
+    struct now shown = use_time_of_jobs(store);
+    int64_t again_us = spill_submit(store->spill, store->core, uptime_us);
+
+    store->core->now = shown;
+    return again_us;
+}
+
+bool store_collect_transfers(struct store *store, int64_t uptime_us, struct failure *failure)
+{
+    struct now shown = use_time_of_jobs(store);
+    bool good = spill_collect(store->spill, store->core, uptime_us, failure);
+
+    store->core->now = shown;
+    return good;
+}
+
 void store_free(struct store *store)
 {
     release(store);
@@ -96,45 +126,75 @@ static void forget_idle_queues(struct core *core)
         queue_free(core->idle.head->data);
 }
 
-bool store_replay(struct store *store, const struct log_batch *batch, struct failure *failure)
+static bool fail_in_batch(const struct store *store, struct failure *failure)
+{
+    return fail_within(failure, "cannot load batch %" PRIu64 " in %s: ", store->unread.number,
+                       store->unread.where);
+}
+
+static bool begin_batch(struct store *store, const struct log_batch *batch, struct failure *failure)
 {
     struct core *core = store->core;
-    struct bytes records = batch->body;
 
+    store->unread = *batch;
     space_note_batch(&store->space, batch->number, batch->body.size);
-    if (stamp_decode(&records, &store->stamp) || fail(failure, "its stamp is malformed")) {
-        core->batch = batch->number;
-        core->now = store->stamp.now;
-        core->last_serial = store->stamp.last_serial;
-        forget_idle_queues(core);
-
-        enum decoding decoding = replay_records(core, records, failure);
-
-        store->met_newer_format |= decoding == DECODED_NEWER;
-        if (decoding == DECODED)
-            return true;
+    if (!stamp_decode(&store->unread.body, &store->stamp)) {
+        fail(failure, "its stamp is malformed");
+        return fail_in_batch(store, failure);
     }
-    return fail_within(failure, "cannot load batch %" PRIu64 " in %s: ", batch->number,
-                       batch->where);
+    core->batch = batch->number;
+    core->last_serial = store->stamp.last_serial;
+    core->now = store->stamp.now;
+    forget_idle_queues(core);
+    return true;
+}
+
+static bool go_on_with_batch(struct store *store, size_t *steps, struct failure *failure)
+{
+    store->core->now = store->stamp.now;
+
+    enum decoding decoding = replay_records(store->core, &store->unread.body, steps, failure);
+
+    store->met_newer_format |= decoding == DECODED_NEWER;
+    return decoding == DECODED || fail_in_batch(store, failure);
+}
+
+bool store_replay(struct store *store, const struct log_batch *batch, struct failure *failure)
+{
+    return begin_batch(store, batch, failure) &&
+           go_on_with_batch(store, &(size_t){SIZE_MAX}, failure);
+}
+
+static enum log_read read_batch(struct store *store, bool polls, struct failure *failure)
+{
+    struct log *log = store->log;
+    struct log_batch batch;
+    enum log_read result = log->methods->read(log, &batch, failure);
+
+    if (result == LOG_RESET)
+        start_over(store);
+    if (result != LOG_BATCH)
+        return result;
+    if (polls && !log->methods->poll(log, &store->space.log, failure))
+        return LOG_DAMAGED;
+    return begin_batch(store, &batch, failure) ? LOG_BATCH : LOG_DAMAGED;
 }
 
 enum log_read store_load_step(struct store *store, struct failure *failure)
 {
-    struct log *log = store->log;
-    struct log_batch batch;
+    size_t steps = LOAD_SLICE_STEPS;
 
     if (payloads_are_behind(&store->spill->payloads))
         return LOG_WAIT;
-    for (size_t bytes = 0; bytes < LOAD_SLICE_BYTES; bytes += batch.body.size) {
-        enum log_read result = log->methods->read(log, &batch, failure);
+    for (size_t bytes = 0; bytes < LOAD_SLICE_BYTES && steps > 0;) {
+        if (store->unread.body.size == 0 && !replay_is_midway(store->core)) {
+            enum log_read result = read_batch(store, bytes == 0, failure);
 
-        if (result == LOG_RESET)
-            start_over(store);
-        if (result != LOG_BATCH)
-            return result;
-        if (bytes == 0 && !log->methods->poll(log, &store->space.log, failure))
-            return LOG_DAMAGED;
-        if (!store_replay(store, &batch, failure))
+            if (result != LOG_BATCH)
+                return result;
+            bytes += STAMP_BYTES + store->unread.body.size;
+        }
+        if (!go_on_with_batch(store, &steps, failure))
             return LOG_DAMAGED;
     }
     return LOG_BATCH;
@@ -316,6 +376,11 @@ int64_t store_wait_us(const struct store *store)
     return compaction_is_eager(&store->compaction, store->core, &store->space)
                ? 0
                : timers_wait_us(store->core);
+}
+
+bool store_is_committing(const struct store *store)
+{
+    return store->space.in_flight_bytes > 0;
 }
 
 bool store_is_about_to_commit(const struct store *store)

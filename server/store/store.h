@@ -38,8 +38,11 @@ struct store *store_new(struct core *core, struct log *log);
 /* Lets payloads leave memory, once there is a limit. Call before loading. The file is borrowed. */
 void store_use_scratch(struct store *store, struct scratch *scratch, int64_t segment_bytes);
 
-/* The owner has its transfers submitted at the end of each turn, and collected when they end. */
 struct spill *store_spill(const struct store *store);
+
+/* As spill_submit, at the end of each turn, and spill_collect. */
+int64_t store_submit_transfers(struct store *store, int64_t uptime_us);
+bool store_collect_transfers(struct store *store, int64_t uptime_us, struct failure *failure);
 
 /* Close the log first: it may be writing the store's memory. */
 void store_free(struct store *store);
@@ -82,6 +85,9 @@ void store_flush(struct store *store);
 
 /* How long until store_work has something to do, as timers_wait_us. */
 int64_t store_wait_us(const struct store *store);
+
+/* Whether a batch is in flight. */
+bool store_is_committing(const struct store *store);
 
 /*
  * Whether a batch waits behind a commit that is about to end. The loop then stays awake, since

@@ -119,14 +119,12 @@ void machine_stop(struct machine *machine, bool cleanly)
 
 bool machine_transfer(struct machine *machine)
 {
-    struct spill *spill = store_spill(machine->store);
-    struct core *core = store_core(machine->store);
     int64_t now_us = machine->service.test_uptime_us;
-    bool has_more = spill_submit(spill, core, now_us) <= now_us;
+    bool has_more = store_submit_transfers(machine->store, now_us) <= now_us;
 
     if (!fake_scratch_step(&machine->scratch, &machine->random))
         return has_more;
-    machine->failed |= !spill_collect(spill, core, now_us, &machine->failure);
+    machine->failed |= !store_collect_transfers(machine->store, now_us, &machine->failure);
     return true;
 }
 

@@ -76,7 +76,10 @@ static int64_t replay(struct buffer *records, enum decoding expected)
     struct core *core = core_new(zones, 1, 2);
     struct failure failure;
 
-    assert_int_equal(replay_records(core, buffer_bytes(records), &failure), expected);
+    assert_int_equal(replay_records(core,
+                                    &(struct bytes){buffer_bytes(records).data, records->size},
+                                    &(size_t){SIZE_MAX}, &failure),
+                     expected);
     if (expected == DECODED_NEWER)
         assert_non_null(strstr(failure.text, "newer version of delayq"));
 
