@@ -235,12 +235,17 @@ static bool load(struct loop *loop)
 
 static void flush_or_wait(struct loop *loop, bool is_crowded)
 {
-    int64_t until_us = pacing_wait_until_us(&loop->connections.pacing, loop->service->uptime_us);
+    struct pacing *pacing = &loop->connections.pacing;
+    int64_t until_us = pacing_wait_until_us(pacing, loop->service->uptime_us);
+    bool was_committing = store_is_committing(loop->store);
 
-    if (until_us == 0 || is_crowded)
-        connections_flush(&loop->connections);
-    else
+    if (until_us > 0 && !is_crowded) {
         wake_by(loop, until_us);
+        return;
+    }
+    store_flush(loop->store);
+    if (!was_committing && store_is_committing(loop->store))
+        pacing_note_seal(pacing, loop->service->uptime_us);
 }
 
 static bool serve(struct loop *loop)

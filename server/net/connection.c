@@ -257,16 +257,6 @@ static bool is_present(struct session *session)
     return !CONTAINER_OF(session, struct connection, session)->ended && poll(&socket, 1, 0) <= 0;
 }
 
-void connections_flush(struct connections *all)
-{
-    struct store *store = all->service->store;
-    uint64_t open = store_core(store)->batch;
-
-    store_flush(store);
-    if (store_core(store)->batch != open)
-        pacing_note_seal(&all->pacing, system_clock_uptime_us());
-}
-
 static void on_readable(evutil_socket_t descriptor, short what, void *context)
 {
     struct connection *connection = context;
@@ -283,8 +273,6 @@ static void on_readable(evutil_socket_t descriptor, short what, void *context)
     receive(connection);
     if (core->records.size > logged)
         pacing_note_client(&all->pacing);
-    if (pacing_is_half_full(&all->pacing) && node_serves(all->service))
-        connections_flush(all);
 }
 
 static void on_writable(evutil_socket_t descriptor, short what, void *context)

@@ -36,9 +36,6 @@ void connection_open(struct connections *all, int descriptor, const struct addre
 /* Gives a slice to each connection that has requests waiting. */
 void connections_resume(struct connections *all);
 
-/* Has the open batch leave, unless one is in flight. */
-void connections_flush(struct connections *all);
-
 /* Sends what may be sent, and closes what is finished. */
 void connections_settle(struct connections *all);
 

@@ -5,8 +5,7 @@
 enum {
     SLOW_COMMIT_US = 500, /* below this, setting a timer costs much of what waiting saves */
     LONGEST_WAIT_US = 5000,
-    LONGEST_REST = 256,
-    LEAST_HALF = 2
+    LONGEST_REST = 256
 };
 
 static double smoothed(double old, double sample)
@@ -49,11 +48,6 @@ void pacing_note_commit(struct pacing *pacing, int64_t now_us, int64_t busy_us)
     double share = MIN((double)pacing->sealed / (double)pacing->active, 0.75);
 
     pacing->wait_until_us = now_us + (int64_t)MIN(share * pacing->commit_us, LONGEST_WAIT_US);
-}
-
-bool pacing_is_half_full(const struct pacing *pacing)
-{
-    return pacing->open >= MAX(pacing->active / 2, LEAST_HALF) && !is_commit_slower(pacing);
 }
 
 int64_t pacing_wait_until_us(struct pacing *pacing, int64_t now_us)

@@ -1,11 +1,10 @@
 /*
  * When the open batch should leave, for clients that each wait for a reply before they ask again.
  *
- * If it left at the end of each turn, they would fall into two groups, one far the larger. The loop
- * would idle through that group's sync, and each request would wait for two syncs. So, where
- * serving them all takes longer than a commit, a batch leaves as soon as it has half of them, and
- * the loop serves one half while the other's is committed. Where a commit takes longer, the batch
- * waits a little for the clients that have just been answered, and they all share one.
+ * If it leaves as soon as it can, they fall into two groups that take turns, and each request waits
+ * for two commits. That is best where serving them takes longer than a commit. Where the commit
+ * takes longer, the batch waits a little for the clients that have just been answered, and they all
+ * share one.
  */
 #pragma once
 
@@ -35,9 +34,6 @@ void pacing_note_seal(struct pacing *pacing, int64_t now_us);
 
 /* `busy_us` is how long the loop has been busy in all. */
 void pacing_note_commit(struct pacing *pacing, int64_t now_us, int64_t busy_us);
-
-/* Whether the batch should leave in the middle of a turn, if none is in flight. */
-bool pacing_is_half_full(const struct pacing *pacing);
 
 /* At the end of a turn: the uptime until which the batch should stay open, or 0. */
 int64_t pacing_wait_until_us(struct pacing *pacing, int64_t now_us);

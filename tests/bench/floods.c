@@ -9,7 +9,7 @@ enum {
     PIPELINE = 1000,
     MANY_QUEUES = 10000,
     PROBE_LEAD_MS = 1500, /* for starting it */
-    SLOWEST_ENQUEUE_US = 6
+    SLOWEST_ENQUEUE_US = 12
 };
 
 static void enqueue_over(redisContext *client, int jobs, int queues, const char *options,
@@ -34,7 +34,7 @@ static void measure_flood(const char *name, int jobs, int queues, const char *cr
     for (int round = 0; round < ROUNDS; round++) {
         struct server *server = peer_start(&delayq_peer, true);
         g_autoptr(redisContext) client = client_of(server);
-        int64_t lead_us = (int64_t)jobs * SLOWEST_ENQUEUE_US * (cron ? 3 : 1);
+        int64_t lead_us = (int64_t)jobs * SLOWEST_ENQUEUE_US * (cron ? 2 : 1);
         int64_t due_ms = 1000 * ((g_get_real_time() + lead_us) / SECONDS(1) + 3);
         g_autofree char *options = g_strdup_printf("AT %lld", (long long)due_ms);
 

@@ -33,7 +33,7 @@ static int64_t wait_us(struct disk *disk)
     return MAX(pacing_wait_until_us(&disk->pacing, disk->now_us) - disk->now_us, 0);
 }
 
-static void on_a_quick_disk_a_batch_leaves_with_half_the_clients(void **state)
+static void on_a_quick_disk_a_batch_leaves_at_once(void **state)
 {
     struct disk disk = {.commit_us = 200};
 
@@ -41,10 +41,6 @@ static void on_a_quick_disk_a_batch_leaves_with_half_the_clients(void **state)
     serve(&disk, 49);
     commit(&disk, 1);
     assert_int_equal(wait_us(&disk), 0);
-    serve(&disk, 23);
-    assert_false(pacing_is_half_full(&disk.pacing));
-    serve(&disk, 1);
-    assert_true(pacing_is_half_full(&disk.pacing));
 }
 
 static void on_a_slow_disk_it_waits_until_all_are_back(void **state)
@@ -56,7 +52,6 @@ static void on_a_slow_disk_it_waits_until_all_are_back(void **state)
     commit(&disk, 25);
     serve(&disk, 24);
     assert_int_equal(wait_us(&disk), 2500);
-    assert_false(pacing_is_half_full(&disk.pacing));
     serve(&disk, 1);
     assert_int_equal(wait_us(&disk), 0);
 }
@@ -123,7 +118,7 @@ static void the_longest_turn_is_remembered_for_over_a_minute(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(on_a_quick_disk_a_batch_leaves_with_half_the_clients),
+        cmocka_unit_test(on_a_quick_disk_a_batch_leaves_at_once),
         cmocka_unit_test(on_a_slow_disk_it_waits_until_all_are_back),
         cmocka_unit_test(a_lone_client_never_waits),
         cmocka_unit_test(it_seldom_waits_for_clients_that_do_not_come_back),
