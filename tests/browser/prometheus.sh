@@ -25,7 +25,7 @@ has_every_metric_of_the_rules() {
 is_all_in_the_manual() {
     local name
     while read -r name; do
-        grep -q "\`${name}\`" "$top/docs/monitoring.md" || { echo "no $name" && return 1; }
+        grep -q "\`${name}\`" "$top"/docs/{monitoring,memory}.md || { echo "no $name" && return 1; }
     done < <(sed -n 's/^# TYPE \([^ ]*\) .*/\1/p' "$scratch/metrics")
 }
 

@@ -17,8 +17,8 @@ export const HOSTILE_SHOWN = `${MARKUP}\\xff\\x00\\xc3`;
 const [port, httpPort] = await freePorts(2);
 export const site = `http://127.0.0.1:${httpPort}/`;
 const browser = await chromium.launch({ executablePath: await run("which", ["chromium"]) });
-let directory, server, redis, complaints;
-export let page;
+let directory, redis, complaints;
+export let page, server;
 
 const usersFile = () => `${directory}/users.acl`;
 

@@ -3,7 +3,7 @@ import { openAddDialog } from "./add.js";
 import { Refusal, info, whoIsLoggedIn } from "./api.js";
 import { showName } from "./bytes.js";
 import { find, h, patch } from "./dom.js";
-import { absolute, size } from "./format.js";
+import { absolute, counted, size } from "./format.js";
 import { groupPage } from "./group.js";
 import { jobPage } from "./job.js";
 import { overviewPage } from "./overview.js";
@@ -67,11 +67,14 @@ function showLost() {
 
 /** @param {Record<string, string>} server */
 function showServer(server) {
-  const warning =
-    server.log_disk_full === "1" ? "The disk is full. New jobs are refused, and workers can still take and answer."
-    : server.draining === "1" ? "The server is draining. It delivers nothing, and stops when the open leases have ended."
-    : "";
-  showStatus("live", ["Live", ...roleWords(server), server.delayq_version].join(" · "), warning);
+  const unreadable = Number(server.payloads_unreadable);
+  const warnings = [
+    server.log_disk_full === "1" && "The disk is full. New jobs are refused, and workers can still take and answer.",
+    server.payloads_refused === "1" && "Payloads cannot be written to disk. New jobs are refused, and workers can still take and answer.",
+    unreadable > 0 && `${counted(unreadable, "payload")} cannot be read from disk. No job is lost, and a restart mends every copy.`,
+    server.draining === "1" && "The server is draining. It delivers nothing, and stops when the open leases have ended.",
+  ];
+  showStatus("live", ["Live", ...roleWords(server), server.delayq_version].join(" · "), warnings.filter(Boolean).join(" "));
 }
 
 /** @param {import("./user.js").User} user */

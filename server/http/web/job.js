@@ -6,7 +6,7 @@ import { h } from "./dom.js";
 import { absolute, count, duration, relative, size } from "./format.js";
 import { historyCard } from "./history.js";
 import { holdOf, openJobs } from "./holds.js";
-import { REASONS, badge, card, empty, facts, groupLink, name, pauseEnd, queueLink, tabs, trail, whyOf } from "./parts.js";
+import { REASONS, badge, card, empty, facts, groupLink, hasReplacement, name, pauseEnd, queueLink, tabs, trail, whyOf } from "./parts.js";
 import { linkTo } from "./route.js";
 import { backoffText, nextRuns, scheduleText, spreadText } from "./schedule.js";
 import { ancestry, treeParts } from "./tree.js";
@@ -23,8 +23,9 @@ const HISTORY_MAX = 100;
  * @param {URLSearchParams} options
  */
 function content(job, field, title, options) {
-  /** @type {Uint8Array} */
+  /** @type {Uint8Array | null} */
   const bytes = job[field];
+  if (!bytes) return card(title, h("p.alarm", {}, "Unreadable: its copy on disk cannot be read. A restart mends it from the log."));
   const whole = job[`${field}-bytes`] ?? bytes.length;
   const json = indentedJson(bytes);
   const views = json ? ["json", "text", "hex"] : ["text", "hex"];
@@ -107,7 +108,7 @@ export async function jobPage({ options, now }, queue, id) {
   const [runs] = periodic ? await nextRuns([job], now, 5) : [[]];
   const [deliveries] = await histories([job], HISTORY_MAX);
   const [ancestors, [holders, children]] = await Promise.all([ancestry(job), treeParts(job, options, now)]);
-  const isAlarming = show(job.state) === "dead" || whyOf(job) === "child-failed";
+  const isAlarming = show(job.state) === "dead" || ["child-failed", "payload-unreadable"].includes(whyOf(job));
   const attempts = job.attempts ?? stat.attempts;
   /** @param {number | null} ms */
   const time = (ms) => ms !== null && [absolute(ms), " ", h("span.faint", {}, relative(ms, now))];
@@ -124,7 +125,7 @@ export async function jobPage({ options, now }, queue, id) {
     job.progress && card("Progress", h("pre", { tabindex: 0 }, show(job.progress, true))),
     content(job, "payload", "Payload", options),
     job.result && content(job, "result", "Result", options),
-    job["next-payload"] && content(job, "next-payload", "Payload that replaces it after this delivery", options),
+    hasReplacement(job) && content(job, "next-payload", "Payload that replaces it after this delivery", options),
     h("div.pair", { "data-key": "facts" },
       card("Details", facts([
         ["Group", job.group && groupLink(queue, job.group)],

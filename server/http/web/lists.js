@@ -30,7 +30,7 @@ const NO_GROUP = new Uint8Array();
 const SORTED_JOBS = 500;
 
 /** @type {Column} */
-const PAYLOAD = ["Payload", "wide", (job) => excerpt(job.payload)];
+const PAYLOAD = ["Payload", "wide", (job) => (job.payload ? excerpt(job.payload) : h("span.alarm", {}, "unreadable"))];
 /** @type {Column} */
 const ERROR = ["Error", "wide error", (job) => (job.error?.length ? errorExcerpt(job.error) : nothing())];
 /** @type {Column} */

@@ -123,6 +123,17 @@ function troubleLinks(found, match, only, held) {
     offersHeld && link(HELD, `${held === null ? "With" : `${count(held)} with`} paused or blocked groups`));
 }
 
+/**
+ * Payloads may still be on disk after payload-memory was turned off.
+ * @param {Record<string, string>} server
+ */
+const payloadTiles = (server) =>
+  (server.payload_memory !== "0" || server.payloads_cold !== "0") && [
+    tile("payloads on disk", count(Number(server.payloads_cold)), server.payloads_unreadable !== "0"),
+    tile("their size", size(Number(server.payloads_cold_bytes))),
+    tile("scratch file", size(Number(server.payloads_disk_bytes)), server.payloads_refused === "1"),
+  ];
+
 /** @param {Record<string, string>} server */
 const welcome = (server) =>
   h("section.card", {},
@@ -156,7 +167,8 @@ export async function overviewPage({ options, now, server }) {
         tile(state, count(Number(server[`jobs_${state}`])), state === "dead" && server.jobs_dead !== "0")),
       tile("clients", count(Number(server.connected_clients))),
       tile("memory", size(Number(server.used_memory))),
-      tile("log", size(Number(server.log_bytes)), server.log_disk_full === "1")),
+      tile("log", size(Number(server.log_bytes)), server.log_disk_full === "1"),
+      payloadTiles(server)),
     charts(found.history),
     h("section.card", {},
       h("div.heading", {},

@@ -54,6 +54,7 @@ export const REASONS = {
   "group-concurrency": "Its group has as many jobs leased as its limit allows.",
   "group-rate": "Its group has delivered as many jobs as its rate allows for now.",
   "zone-missing": "The server's tzdata lacks the job's time zone. The job goes on when it is installed.",
+  "payload-unreadable": "A payload cannot be read from disk. Its job waits until a read works or the server restarts.",
   "no-worker": "No worker is waiting on the queue.",
 };
 
@@ -139,10 +140,10 @@ export const pauseEnd = ({ "paused-until": until }, now) => (until === null ? ""
 export const badge = (word) => h("span.badge", { class: word }, word);
 
 /**
- * The badges of delayed jobs that wait for something other than their due time.
+ * The badges of jobs that wait for something other than their due time.
  * @type {Record<string, string>}
  */
-const WAITS = { backoff: "retrying", "job-paused": "paused", children: "waiting", "child-failed": "blocked" };
+const WAITS = { backoff: "retrying", "job-paused": "paused", children: "waiting", "child-failed": "blocked", "payload-unreadable": "blocked" };
 
 /** @param {import("./api.js").Job} job */
 export const stateBadge = (job) => badge(WAITS[whyOf(job)] ?? show(job.state));
@@ -151,6 +152,12 @@ export const nothing = () => h("span.faint", {}, "–");
 
 /** @param {Uint8Array | null} bytes */
 export const excerpt = (bytes) => (bytes?.length ? h("bdi.excerpt", {}, show(bytes.subarray(0, 400))) : nothing());
+
+/**
+ * Whether a REPLACE waits for the end of its delivery.
+ * @param {import("./api.js").Job} job
+ */
+export const hasReplacement = (job) => "next-payload" in job;
 
 /**
  * @param {number | null} ms

@@ -2,6 +2,7 @@
 import { run } from "./api.js";
 import { show } from "./bytes.js";
 import { absoluteIn, counted, duration } from "./format.js";
+import { hasReplacement } from "./parts.js";
 
 /** @typedef {import("./api.js").Job} Job */
 
@@ -35,7 +36,7 @@ export function backoffText(owner) {
  * Whether anything is known of its runs after the present one.
  * @param {Job} job
  */
-const goesOn = (job) => job.ended === null && !job.paused && !job["next-payload"] && !(job.why && show(job.why) === "zone-missing");
+const goesOn = (job) => job.ended === null && !job.paused && !hasReplacement(job) && !(job.why && show(job.why) === "zone-missing");
 
 /**
  * The runs that the job's map gives a time for: the one that waits and, after an extra run, the planned one.
