@@ -18,6 +18,7 @@ SHELL_TESTS := $(filter-out $(TESTS_LEFT_OUT),$(sort $(wildcard tests/e2e/*_test
 RUNNER := $(BUILD)/tests/runner/run-cases
 BENCH := $(BUILD)/tests/bench/bench
 PILOT := $(BUILD)/tests/cluster/pilot
+WORKER := $(BUILD)/tests/workers/worker
 SUPPORT_ARCHIVE := $(BUILD)/tests/support.a
 
 # The server with a clock that a test can set, and syncs that it can make hang.
@@ -30,15 +31,15 @@ $(SUPPORT_ARCHIVE): $(call objects_of,$(filter-out $(TESTS_LEFT_OUT),$(call file
 $(RUNNER): $(call objects_of,$(wildcard tests/runner/*.c))
 $(BENCH): $(call objects_of,$(wildcard tests/bench/*.c))
 $(STAND_IN_SERVER): $(SERVER_MAIN) $(BUILD)/tests/e2e/stand_in_clock.o $(BUILD)/tests/e2e/stand_in_sync.o
-$(TESTS) $(PILOT): %: %.o
+$(TESTS) $(PILOT) $(WORKER): %: %.o
 
-$(TESTS) $(RUNNER) $(BENCH) $(PILOT) $(STAND_IN_SERVER): $(SUPPORT_ARCHIVE) $(SERVER_ARCHIVE) $(STATIC_LIBRARY)
+$(TESTS) $(RUNNER) $(BENCH) $(PILOT) $(WORKER) $(STAND_IN_SERVER): $(SUPPORT_ARCHIVE) $(SERVER_ARCHIVE) $(STATIC_LIBRARY)
 	$(call step,LINK) $(LINK) -fno-lto -o $@ $(filter %.o,$^) $(filter %.a,$^) $(TEST_LIBS)
 
 CASES = $(RUNNER) $(1) tests/cases/*.txt docs/recipes.md
 
 .PHONY: test test-programs
-test-programs: all $(TESTS) $(RUNNER) $(BENCH) $(PILOT) $(STAND_IN_SERVER)
+test-programs: all $(TESTS) $(RUNNER) $(BENCH) $(PILOT) $(WORKER) $(STAND_IN_SERVER)
 
 test: test-programs
 	$(if $(TESTS_LEFT_OUT),@echo 'Not run with POSTGRES=$(POSTGRES) TLS=$(TLS) SANITIZE=$(SANITIZE): $(filter %_test.c %_test.sh,$(TESTS_LEFT_OUT))')
