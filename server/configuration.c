@@ -105,6 +105,8 @@ static void take_all(struct configuration *running, struct configuration *fresh,
 
     take_settings(running, fresh, changed);
     service_apply_settings(service);
+    if (strcmp(service->acl_text, fresh->users) != 0)
+        report(REPORT_NOTICE, "the file of users has changed");
     login_set_users(service, g_steal_pointer(&fresh->users));
     if (running->tls && fresh->tls)
         tls_context_swap(running->tls, fresh->tls);
@@ -112,7 +114,8 @@ static void take_all(struct configuration *running, struct configuration *fresh,
         tls_context_swap(running->http_tls, fresh->http_tls);
     if (!was_open && users_are_open(&service->users))
         report(REPORT_WARNING, "clients no longer need a password");
-    report(REPORT_NOTICE, "reloaded the configuration; settings changed: %s",
+    report(REPORT_NOTICE, "reloaded the configuration%s; settings changed: %s",
+           running->tls || running->http_tls ? " and the certificates" : "",
            changed->len > 0 ? changed->str : "none");
 }
 

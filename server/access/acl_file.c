@@ -140,6 +140,8 @@ static bool fail_as_unknown(struct bytes word, int number, struct failure *failu
         hint = "to remove a password, leave it out";
     else if (word.data[0] == '@')
         hint = "a category needs + or - in front";
+    else if (word.data[word.size - 1] == '*')
+        hint = "a pattern of queues needs ~ in front, and a password >";
     return fail(failure, "word %d is no rule; %s", number, hint);
 }
 

@@ -58,6 +58,12 @@ char *login_read_users(const struct settings *settings, const struct command_set
 
     if (!text || !acl_file_parse(users, path, text, name_command, commands, failure))
         return NULL;
+
+    /* A script that failed leaves such a file, and taking it would close every connection. */
+    if (path[0] && g_tree_nnodes(users) == 0 && !settings->requirepass[0]) {
+        fail(failure, "the aclfile %s defines no user, so nobody could log in", path);
+        return NULL;
+    }
     return g_steal_pointer(&text);
 }
 

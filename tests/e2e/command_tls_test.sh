@@ -37,6 +37,8 @@ check "another authority" says 'not trusted' at localhost --cacert stranger.pem 
 check "one that the system does not know" says 'not trusted' at localhost add q x
 check "which is as if unreachable" exits 3 at localhost add q x
 check "the system's authorities count" env SSL_CERT_FILE=authority.pem "$delayq" --url "rediss://localhost:$tls_port" queues
+check "TLS on the plain port" says 'does not speak TLS' "$delayq" --url "rediss://localhost:$port" queues
+check "a reload tells of the certificates" says 'reloaded the configuration and the certificates;' reload
 check "no TLS on the TLS port" exits 3 "$delayq" --url "redis://localhost:$tls_port" add q x
 check "none of those added a job" says '^1 $' cli DBSIZE
 kill_server

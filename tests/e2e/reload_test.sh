@@ -87,6 +87,18 @@ for file in conf secret others; do
 done
 check "once mended, all is taken" says 'changed: requirepass, maxmemory $' reload
 check "the users too" says '^PONG $' as cy c PING
+echo 'user di on >d ~* +@all' >>others
+check "a change of users alone is told" says 'users has changed .*changed: none $' reload
+check "and only once" test "$(reload | grep -cE 'users has changed|reloaded')" = 1
+
+echo 'aclfile others' >conf
+reload >/dev/null
+echo '# nobody' >others
+check "a file that would lock all out is bad" says 'nothing has changed: .*others defines no user' reload
+check "for ACL LOAD too" says 'defines no user' as di d ACL LOAD
+check "so its users stay" says '^PONG $' as di d PING
+check "but with a password it is good" "$program" --check-config conf --requirepass x
+echo 'user di on >d ~* +@all' >others
 
 mv log rotated
 touch log

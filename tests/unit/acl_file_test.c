@@ -67,6 +67,7 @@ static void a_bad_line_is_named_and_no_password_is_shown(void **state)
     static const char *const cases[][2] = {{"requirepass hush", "start with 'user'"},
                                            {"user >hush", "and a name"},
                                            {"user u on hush", "word 4 is no rule"},
+                                           {"user u on mail:*", "needs ~ in front"},
                                            {"user u >my hush", "cannot hold a space"},
                                            {"user u > hush", "must follow >"},
                                            {"user u >\"hush\"", "in quotes"},

@@ -74,6 +74,8 @@ static void explain(const SSL *tls, int outcome, struct error *cause)
     if (verdict != X509_V_OK)
         fail(cause, DELAYQ_E_CONNECTION, "its TLS certificate is not trusted: %s",
              X509_verify_cert_error_string(verdict));
+    else if (reason && ERR_GET_REASON(ERR_peek_error()) == SSL_R_WRONG_VERSION_NUMBER)
+        fail(cause, DELAYQ_E_CONNECTION, "it does not speak TLS on that port, as rediss:// needs");
     else if (reason)
         fail(cause, DELAYQ_E_CONNECTION, "TLS failed: %s", reason);
     else
