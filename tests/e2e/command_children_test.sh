@@ -66,6 +66,11 @@ check "a child may be optional" says 'optional yes' "$delayq" show extra e
 answer_next low NACK DEAD
 check "a hold further down is found" says 'middle m is held' "$delayq" wait top t --timeout 30s
 check "a dead job's status" exits 5 "$delayq" wait low l
+check "the advice has a retry" says '1 failed.* see them.* retry the dead.* go on' "$delayq" show middle m
+add middle --id alone
+add low --id removed --parent alone --parent-queue middle
+cli CANCEL low removed >/dev/null
+check "but not for a removed child" says '1 removed\) +go on without' "$delayq" show middle alone
 check "a tree is cancelled" says 'cancelled 1 job with its children' "$delayq" cancel top t --children
 check "to its last level" exits 4 "$delayq" wait low l
 

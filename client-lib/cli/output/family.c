@@ -58,14 +58,15 @@ char *family_advice(const delayq_reply *job)
 {
     g_autofree char *name = family_name(job, "");
     g_autofree char *counts = family_counts(job);
+    GString *text = g_string_new("");
 
-    return g_strdup_printf("%s is held by its children (%s)\n"
-                           "  see them:         delayq children %s\n"
-                           "  %s%s\n"
-                           "  go on without:    delayq skip-failed %s",
-                           name, counts, name,
-                           count_of(job, "children-missing") > 0
-                               ? "load the rest:    import the whole tree of "
-                               : "retry the dead:   delayq retry --children ",
-                           name, name);
+    g_string_printf(text, "%s is held by its children (%s)\n", name, counts);
+    if (count_of(job, "children") > 0)
+        g_string_append_printf(text, "  see them:         delayq children %s\n", name);
+    if (count_of(job, "children-missing") > 0)
+        g_string_append_printf(text, "  load the rest:    import the whole tree of %s\n", name);
+    if (count_of(job, "children-failed") > 0)
+        g_string_append_printf(text, "  retry the dead:   delayq retry --children %s\n", name);
+    g_string_append_printf(text, "  go on without:    delayq skip-failed %s", name);
+    return g_string_free(text, false);
 }
