@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# delayq crontab, and the recipe for replacing cron. Scripts in single quotes are for the jobs' shells.
+# delayq crontab, and the guide to replacing cron. Scripts in single quotes are for the jobs' shells.
 # shellcheck disable=SC2016
 set -u
 # shellcheck source=tests/support/harness.sh
@@ -66,25 +66,26 @@ check "a job runs for a user with no home" says '^ran $' env HOME=/nonexistent s
 
 start_server --test-clock 2027-01-01T00:00:00Z
 
-awk '/^## / { inside = $0 == "## Replacing cron" }
+awk '/^## / { inside = $0 == "## Moving a whole crontab" }
     inside && /^```/ { file = file ? "" : "block" ++count; next }
-    file { print >file }' "$top/docs/recipes.md"
+    file { print >file }' "$top/docs/guides/cron.md"
 cp block1 my.crontab
+sed -n 's/^\$ //p' block2 >apply
 convert '0 3 * * * unattended\n' | delayq apply - >/dev/null
-check "the recipe applies its crontab" says '2 added.*dry run.* 2 added, 0 changed, 0 removed, 0 unchanged $' sh -e block2
-eval "exec $(<block3)" >/dev/null 2>&1 &
+check "the guide applies its crontab" says ' 2 added, 0 changed, 0 removed, 0 unchanged $' sh -e apply
+eval "exec $(grep -o 'delayq work .*' block3)" >/dev/null 2>&1 &
 cli CLOCK ADVANCE 90m >/dev/null
 check "a crontab goes from file to running jobs to delayq history" eventually says \
-    'TEXT done 2027-01-01 01:30:00 .* copied to /srv/backups' sh -e block6
+    'TEXT done 2027-01-01 01:30:00 .* copied to /srv/backups' delayq history cron echo-844f4ac696
 cli CLOCK ADVANCE 77h30m >/dev/null
 report=$(grep report cron.jsonl | cut -d'"' -f8)
 check "a job that fails shows its error" eventually says 'TEXT failed 2027-01-04 07:00:00 .*no disk for the report' delayq history cron "$report"
 check "and waits for next week" says ' due 1799650800000 .* failures 1 ' cli JOB cron "$report"
 check "runs that nobody took in time are not made up for" says ' due 1799118000000 .* runs 0 failures 0 missed 4 ' cli SCHEDULES q
 sed 's|^sudo ||; s|/etc/|etc/|; /^systemctl/d' block4 | sh -e >/dev/null
-check "the recipe's settings for systemd start a worker" exits 124 \
+check "the guide's settings for systemd start a worker" exits 124 \
     timeout 0.5 sh -c "exec delayq work idle $(sed -n 's/^WORK_ARGUMENTS=//p' etc/delayq/workers/cron.env)"
-check "applying it again changes nothing" says ' 0 added, 0 changed, 0 removed, 2 unchanged $' sh -e block2
+check "applying it again changes nothing" says '^0 added, 0 changed, 0 removed, 2 unchanged $' sh -e apply
 
 mkdir "other home"
 cat >my.crontab <<'END'
