@@ -66,6 +66,8 @@ check "a child may be optional" says 'optional yes' "$delayq" show extra e
 answer_next low NACK DEAD
 check "a hold further down is found" says 'middle m is held' "$delayq" wait top t --timeout 30s
 check "a dead job's status" exits 5 "$delayq" wait low l
+check "a retry of a parent points to --children" says "no dead job 't'.* --children" "$delayq" retry top t
+check "and of any other job does not" says "no dead job 'e' in that queue $" "$delayq" retry extra e
 check "the advice has a retry" says '1 failed.* see them.* retry the dead.* go on' "$delayq" show middle m
 add middle --id alone
 add low --id removed --parent alone --parent-queue middle

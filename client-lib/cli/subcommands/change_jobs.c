@@ -106,6 +106,21 @@ static enum exit_code change_children(const struct invocation *invocation,
     return print_count(invocation, verb, total, code);
 }
 
+static void note_parents(const struct invocation *invocation)
+{
+    for (int i = 1; i < invocation->count; i++) {
+        delayq_bytes id = delayq_str(invocation->operands[i]);
+        g_autofree char *shown = format_text(id, SIZE_MAX);
+        g_autoptr(delayq_reply) job = NULL;
+
+        /* Without an answer, there is only less to tell. */
+        delayq_job(invocation->client, delayq_str(invocation->operands[0]), id, &job);
+        if (delayq_reply_number(delayq_reply_field(job, "children")) > 0)
+            complain(EXIT_OK, "note: '%s' is a parent; --children retries the dead jobs below it",
+                     shown);
+    }
+}
+
 static enum exit_code run_retry(const struct invocation *invocation)
 {
     int64_t count = 0;
@@ -126,6 +141,8 @@ static enum exit_code run_retry(const struct invocation *invocation)
             ? retry_dead_jobs(invocation->client, delayq_str(invocation->operands[0]), &count)
             : DELAYQ_OK;
 
+    if (code == EXIT_NOTHING)
+        note_parents(invocation);
     return status ? complain_of(invocation->client, status)
                   : print_count(invocation, "retried", count, code);
 }
