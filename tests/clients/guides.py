@@ -93,6 +93,7 @@ class Reader:
             "PYTHONPATH": str(TOP / "client-lib/python/src"),
             "PYTHONDONTWRITEBYTECODE": "1",
             "HOME": str(self.directory),
+            "no_proxy": "127.0.0.1",
             "TERM": "dumb",
             "TZ": "UTC",
         }
