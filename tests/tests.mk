@@ -44,7 +44,7 @@ test-programs: all $(TESTS) $(RUNNER) $(BENCH) $(PILOT) $(WORKER) $(STAND_IN_SER
 test: test-programs
 	$(if $(TESTS_LEFT_OUT),@echo 'Not run with POSTGRES=$(POSTGRES) TLS=$(TLS) SANITIZE=$(SANITIZE): $(filter %_test.c %_test.sh,$(TESTS_LEFT_OUT))')
 	@BUILD=$(BUILD) scripts/tally $(TESTS) $(SHELL_TESTS) '$(call CASES)' '$(call CASES,--resp3)' '$(call CASES,--crash)' \
-		'$(call CASES,--payload-memory 1)'
+		'$(call CASES,--payload-memory 1)' '$(RUNNER) docs/commands.md docs/commands/*.md docs/schedules.md'
 
 # For scripts/fuzz, which builds with clang and SANITIZE.
 FUZZERS := $(call programs_of,tests/fuzz/*_fuzz.c)

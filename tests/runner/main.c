@@ -47,18 +47,22 @@ static void play_case(const char *path, char **file, size_t first)
     failed += !good;
 }
 
-/* In a page of the manual, a heading starts a case, and its lines are in `delayq` code blocks. */
+/* In a page of the manual, the `delayq` code blocks under one `##` heading are a case. */
 static void keep_examples(char **lines)
 {
+    char *heading = NULL;
+
     for (bool inside = false; *lines; lines++) {
         bool is_fence = g_str_has_prefix(*lines, "```");
 
         if (is_fence)
             inside = strcmp(*lines, "```delayq") == 0;
         if (!inside && g_str_has_prefix(*lines, "## "))
-            memset(*lines, '=', 2);
-        else if (!inside || is_fence)
+            heading = *lines;
+        if (!inside || is_fence)
             **lines = '\0';
+        else if (heading)
+            memset(heading, '=', 2);
     }
 }
 
