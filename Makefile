@@ -2,6 +2,7 @@
 # make test         builds and runs the tests
 # make lint         runs clang-format, clang-tidy and shellcheck, and looks for circles of calls
 # make format       rewrites the C files in the project's style
+# make docs         rewrites conf/delayq.conf, the tables of settings and the man pages from --help
 # make install      installs under PREFIX (/usr/local), within DESTDIR; make uninstall undoes it
 # make deb          builds a Debian package
 # make clean        removes what was built

@@ -1,4 +1,4 @@
-# make install, uninstall and deb.
+# make install, uninstall, deb and docs.
 
 PREFIX ?= /usr/local
 BINDIR ?= $(PREFIX)/bin
@@ -10,7 +10,7 @@ MANDIR ?= $(PREFIX)/share/man
 # The unit runs the server in this group, which may read the configuration.
 CONFIG_GROUP ?= delayq-config
 
-DOCUMENTS := $(wildcard docs/*.md docs/*.png docs/*.svg) conf/alerts.yml
+DOCUMENTS = $(shell scripts/docs/list)
 CONFIGURATION := $(DESTDIR)$(SYSCONFDIR)/delayq/delayq.conf
 FILL_IN = sed -e 's|@PREFIX@|$(PREFIX)|; s|@BINDIR@|$(BINDIR)|; s|@SYSCONFDIR@|$(SYSCONFDIR)|' \
 	-e 's|@CONFIG_GROUP@|$(CONFIG_GROUP)|' \
@@ -20,7 +20,10 @@ REFRESH_LIBRARIES = $(call on_this_system,ldconfig)
 SHARE_CONFIGURATION = groupadd --system --force $(CONFIG_GROUP) && \
 	chgrp $(CONFIG_GROUP) "$(CONFIGURATION)" && chmod g+r "$(CONFIGURATION)"
 
-.PHONY: install uninstall deb
+.PHONY: install uninstall deb docs
+
+docs: $(SERVER) $(CLI)
+	scripts/docs/generate $(BUILD)
 
 install: $(SERVER) $(CLI) $(STATIC_LIBRARY) $(SHARED_LIBRARY)
 	install -D -t "$(DESTDIR)$(BINDIR)" $(SERVER) $(CLI)
@@ -29,8 +32,8 @@ install: $(SERVER) $(CLI) $(STATIC_LIBRARY) $(SHARED_LIBRARY)
 	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/include" client-lib/include/delayq.h
 	install -D -m 644 -t "$(DESTDIR)$(MANDIR)/man1" docs/man/*.1
 	install -D -m 644 -t "$(DESTDIR)$(MANDIR)/man3" docs/man/*.3
-	install -D -m 644 -t "$(DESTDIR)$(DOCDIR)" $(DOCUMENTS)
-	install -D -m 644 -t "$(DESTDIR)$(DOCDIR)/examples" client-lib/examples/*.c
+	for file in $(DOCUMENTS); do install -D -m 644 $$file "$(DESTDIR)$(DOCDIR)/$$file" || exit; done
+	ln -sf conf/alerts.yml "$(DESTDIR)$(DOCDIR)/alerts.yml"
 	$(FILL_IN) client-lib/delayq.pc.in | install -D -m 644 /dev/stdin "$(DESTDIR)$(LIBDIR)/pkgconfig/delayq.pc"
 	$(FILL_IN) conf/delayq.service.in | install -D -m 644 /dev/stdin "$(DESTDIR)$(UNITDIR)/delayq.service"
 	$(FILL_IN) conf/delayq-worker@.service.in | install -D -m 644 /dev/stdin "$(DESTDIR)$(UNITDIR)/delayq-worker@.service"
@@ -44,9 +47,8 @@ uninstall:
 	cd "$(DESTDIR)$(LIBDIR)" && rm -f libdelayq.a libdelayq.so $(SONAME) pkgconfig/delayq.pc
 	cd "$(DESTDIR)$(MANDIR)" && rm -f man1/delayq.1 man1/delayq-server.1 man3/libdelayq.3
 	rm -f "$(DESTDIR)$(PREFIX)/include/delayq.h" "$(DESTDIR)$(UNITDIR)/delayq.service" "$(DESTDIR)$(UNITDIR)/delayq-worker@.service"
-	for file in $(notdir $(DOCUMENTS)) $(patsubst client-lib/%,%,$(wildcard client-lib/examples/*.c)); do \
-		rm -f "$(DESTDIR)$(DOCDIR)/$$file"; done
-	rmdir "$(DESTDIR)$(DOCDIR)/examples" "$(DESTDIR)$(DOCDIR)" 2>/dev/null || true
+	for file in $(DOCUMENTS) alerts.yml; do rm -f "$(DESTDIR)$(DOCDIR)/$$file"; done
+	[ ! -d "$(DESTDIR)$(DOCDIR)" ] || find "$(DESTDIR)$(DOCDIR)" -type d -empty -delete
 	$(REFRESH_LIBRARIES)
 
 deb: $(SERVER) $(CLI) $(STATIC_LIBRARY) $(SHARED_LIBRARY)

@@ -25,7 +25,8 @@ static const char usage[] =
     "                                       raise a cluster's tables, once all nodes are upgraded\n"
     "\n"
     "A delayed-job server that speaks the Redis protocol. FILE holds one \"name value\"\n"
-    "on each line, and flags override it. SIGHUP reads it again.\n"
+    "on each line, and flags override it. CONFIG SET changes the settings marked [live].\n"
+    "SIGHUP reads FILE again, for those and the ones marked [reload].\n"
     "\n"
     "  --help, --version\n";
 

@@ -11,11 +11,12 @@ enum setting_flag {
 };
 
 struct setting {
+    const char *section; /* a heading for --help, on the first setting that is under it */
     const char *name;
     const struct setting_kind *kind;
     size_t offset;       /* in struct settings */
     const char *initial; /* the default, as text */
-    const char *help;
+    const char *help;    /* whole sentences, with "quotes" around what is typed as it stands */
     int64_t least;
     int64_t most;
     const char *const *choices;
