@@ -68,7 +68,8 @@ static void write_payloads(struct buffer *text, const struct service *service)
     const struct payloads *payloads = &store_spill(service->store)->payloads;
 
     put_size(text, "payload_memory", payloads->limit);
-    put_size(text, "used_memory_payloads", payloads_memory_bytes(payloads));
+    put_size(text, "used_memory_payloads",
+             payloads_memory_bytes(payloads) + store_core(service->store)->inline_payload_bytes);
     put_number(text, "payloads_cold", payloads->cold);
     put_size(text, "payloads_cold_bytes", payloads->cold_bytes);
     put_size(text, "payloads_disk_bytes", payloads->regions.used_bytes);

@@ -229,11 +229,13 @@ static void put_log(struct buffer *text, const struct store *store)
                       (double)store_stats(store).compactions);
 }
 
-static void put_payloads(struct buffer *text, const struct payloads *payloads)
+static void put_payloads(struct buffer *text, const struct store *store)
 {
-    metrics_put_value(text, "delayq_payload_memory_used_bytes",
-                      "Memory for the payloads that may leave it.",
-                      (double)payloads_memory_bytes(payloads));
+    const struct payloads *payloads = &store_spill(store)->payloads;
+
+    metrics_put_value(
+        text, "delayq_payload_memory_used_bytes", "Memory for the payloads that may leave it.",
+        (double)(payloads_memory_bytes(payloads) + store_core(store)->inline_payload_bytes));
     metrics_put_value(text, "delayq_payload_memory_max_bytes", "payload-memory, or 0.",
                       (double)payloads->limit);
     metrics_put_value(text, "delayq_payloads_cold", "Payloads that are on disk only.",
@@ -328,7 +330,7 @@ static enum progress step(struct exchange *exchange)
     schedule_metrics_write(self->schedules, &self->text);
     put_jobs(&self->text, exchange->service);
     put_log(&self->text, store);
-    put_payloads(&self->text, &store_spill(store)->payloads);
+    put_payloads(&self->text, store);
     put_role(&self->text, exchange->service);
     put_process(&self->text, exchange->service);
     return PROGRESS_DONE;

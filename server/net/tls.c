@@ -75,6 +75,18 @@ static bool configure(SSL_CTX *ssl, const struct settings *settings, struct tls_
            set_client_checks(ssl, settings, use, failure);
 }
 
+/* It is served all the same, since clients may not check, and a server must be able to start. */
+static void warn_of_dates(const SSL_CTX *ssl, const char *path)
+{
+    const X509 *certificate = SSL_CTX_get0_certificate(ssl);
+
+    if (X509_cmp_current_time(X509_get0_notAfter(certificate)) < 0)
+        report(REPORT_WARNING, "tls-cert-file %s has expired, and clients will refuse it", path);
+    else if (X509_cmp_current_time(X509_get0_notBefore(certificate)) > 0)
+        report(REPORT_WARNING, "tls-cert-file %s is not valid yet, and clients will refuse it",
+               path);
+}
+
 struct tls_context *tls_context_new(const struct settings *settings, struct tls_use use,
                                     struct failure *failure)
 {
@@ -82,8 +94,10 @@ struct tls_context *tls_context_new(const struct settings *settings, struct tls_
 
     context->ssl = SSL_CTX_new(TLS_server_method());
     if (context->ssl ? configure(context->ssl, settings, use, failure)
-                     : fail(failure, "cannot set up TLS: %s", first_error()))
+                     : fail(failure, "cannot set up TLS: %s", first_error())) {
+        warn_of_dates(context->ssl, settings->tls_cert_file);
         return context;
+    }
     tls_context_free(context);
     return NULL;
 }

@@ -88,6 +88,9 @@ void service_resume(struct service *service, struct clock_reading reading)
     lateness_drop_held(&service->lateness);
     store_resume(service->store, reading);
     store_limit_history(service->store, service->settings->history_memory_bytes);
+    if (service->settings->maxmemory_bytes > 0 &&
+        store_memory_bytes(service->store) > service->settings->maxmemory_bytes)
+        report(REPORT_WARNING, "the jobs that were loaded pass maxmemory, so new ones are refused");
     if (store_core(service->store)->jobs_lacking_zone > 0)
         report(REPORT_WARNING,
                "%" PRId64 " jobs wait for a time zone that this system lacks; FAILING lists them, "

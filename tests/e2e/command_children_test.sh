@@ -96,3 +96,7 @@ touch go
 check "the next attempt gets its last whole line, and the parent" says '"text":"albums p from row 3/4' "$delayq" wait copy k --json --timeout 30s
 kill $!
 wait $!
+
+cli ENQUEUE wide x ID all PAUSED >/dev/null
+seq 120 | sed 's/.*/ENQUEUE wide & PARENT wide all/' | cli >/dev/null
+check "with --json, all children are listed" test "$("$delayq" children wide all --json | grep -o parent-id | wc -l)" = 120

@@ -59,6 +59,11 @@ check "with its key it is taken" says reloaded reload
 check "and served" says '=200$' get new /healthz
 check "in the place of the old" exits 60 get old /healthz
 
+openssl x509 -in new.pem -key new.key -days -1 -out server.pem
+reload >/dev/null
+check "one that has expired gets a warning" grep -q 'warning: tls-cert-file .* has expired' log
+cp new.pem server.pem
+
 echo 'http-tls-auth-clients yes' >>conf
 check "checking clients needs authorities" says 'http-tls-auth-clients needs tls-ca-cert-file' reload
 echo 'tls-ca-cert-file old.pem' >>conf

@@ -9,11 +9,12 @@ enum {
 };
 
 static char *state;
-static int limit = 100;
+static int limit = INT_MIN;
 
 static const GOptionEntry children_options[] = {
     TEXT_OPTION("state", &state, "Only those in this state, such as dead or done", "STATE"),
-    {"limit", 'n', 0, G_OPTION_ARG_INT, &limit, "At most this many (default: 100)", "N"},
+    {"limit", 'n', 0, G_OPTION_ARG_INT, &limit,
+     "At most this many (default: 100, or all with --json)", "N"},
     {0},
 };
 
@@ -47,6 +48,8 @@ static enum exit_code run_children(const struct invocation *invocation)
     static const char *const columns[] = {"queue",   "id",     "state", "optional", "attempt",
                                           "payload", "result", "error", NULL};
 
+    if (limit == INT_MIN)
+        limit = invocation->json ? INT_MAX : 100;
     if (limit < 1)
         return complain(EXIT_USAGE, "--limit must be above zero");
 
