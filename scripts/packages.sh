@@ -34,8 +34,15 @@ need_packages() {
         --no-install-recommends -o DPkg::Lock::Timeout=300 "${missing[@]}" >/dev/null
 }
 
+# need_node_modules [DIRECTORY...]: by default, those of the tests and of the Node.js library.
+# shellcheck disable=SC2120
 need_node_modules() {
     command -v npm >/dev/null || need_packages nodejs npm
-    [[ tests/node_modules/.package-lock.json -nt tests/package-lock.json ]] ||
-        npm ci --prefix tests --no-audit --no-fund --ignore-scripts
+    (($#)) || set -- tests client-lib/node
+
+    local directory
+    for directory in "$@"; do
+        [[ $directory/node_modules/.package-lock.json -nt $directory/package-lock.json ]] ||
+            npm ci --prefix "$directory" --no-audit --no-fund --ignore-scripts
+    done
 }
