@@ -46,3 +46,20 @@ need_node_modules() {
             npm ci --prefix "$directory" --no-audit --no-fund --ignore-scripts
     done
 }
+
+# Puts ruff, mypy and the newest redis-py in $PYTHON_TOOLS.
+PYTHON_TOOLS=build/python-tools/bin
+need_python_tools() {
+    mkdir -p build
+    {
+        flock 9
+        [[ build/python-tools/complete -nt scripts/packages.sh ]] && return
+        if ! command -v micromamba >/dev/null; then
+            echo "Install micromamba and put it on the PATH: ruff, mypy and the newest redis-py come from conda-forge." >&2
+            return 1
+        fi
+        rm -rf build/python-tools
+        micromamba create --yes --prefix "$PWD/build/python-tools" --override-channels --channel conda-forge \
+            python redis-py ruff=0.16 mypy=2.3 >/dev/null && touch build/python-tools/complete
+    } 9>build/python-tools.lock
+}

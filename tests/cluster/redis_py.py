@@ -12,9 +12,10 @@ kind, addresses, *queues = sys.argv[1:]
 places = [(host, int(port)) for host, port in (each.split(":") for each in addresses.split(","))]
 
 
-def connect():
+def connect() -> redis.Redis | RedisCluster:
     if kind == "cluster":
-        return RedisCluster(startup_nodes=[ClusterNode(*place) for place in places], socket_timeout=5)
+        nodes = [ClusterNode(*place) for place in places]
+        return RedisCluster(startup_nodes=nodes, socket_timeout=5)
     return Sentinel(places, socket_timeout=5).master_for("delayq", socket_timeout=5)
 
 

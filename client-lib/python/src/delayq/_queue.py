@@ -1,0 +1,287 @@
+"""Adding jobs to one queue, looking at them, and managing it."""
+
+import contextlib
+import time
+import uuid
+from collections.abc import Iterable, Mapping
+from math import inf
+from typing import Any, ClassVar, Self, Unpack
+
+from . import _words as words
+from ._channel import Pool, Request, server_error, transaction
+from ._codecs import JSON
+from ._endpoint import BLOCK_SECONDS, ConnectionOptions, Endpoint
+from ._errors import BulkError, Error, JobFailed, OutcomeUnknown, ServerError, Unavailable
+from ._maps import JobInfo, children_of, fields_of
+from ._runtime import Runtime, Tasks, Threads, blocking
+from ._words import Command, Duration, JobOptions, Limits, ScheduleOptions, Settings, Word
+
+_BULK_SLICE = 1000
+
+
+class NewJob:
+    """A job with options of its own. As a child, it may be for another `queue`."""
+
+    def __init__(
+        self,
+        payload: Any = None,
+        *,
+        queue: "str | BaseQueue | None" = None,
+        **options: Unpack[JobOptions],
+    ) -> None:
+        self.payload = payload
+        self.queue = queue
+        self.options = options
+
+
+class Entry:
+    """An ENQUEUE. It is safe to repeat for as long as the server is sure to remember its id."""
+
+    def __init__(
+        self,
+        home: "BaseQueue",
+        queue: "str | BaseQueue | None",
+        payload: Any,
+        *layers: Mapping[str, Any],
+        needs_id: bool = False,
+    ) -> None:
+        target = home if queue is None or queue == home.name else queue
+        options: dict[str, Any] = dict(target.defaults) if isinstance(target, BaseQueue) else {}
+        for layer in layers:
+            options.update(layer)
+        keep = options.get("keep")
+        self.made_id = None
+        if options.get("id") is None and (needs_id or keep):
+            self.made_id = options["id"] = uuid.uuid4().hex
+        name, codec = (
+            (target.name, target.codec)
+            if isinstance(target, BaseQueue)
+            else (words.queue_name(target), home.codec)
+        )
+        self.options = options
+        self.command: Command = [
+            "ENQUEUE",
+            name,
+            codec.encode(payload),
+            *words.words_of(words.JOB, options),
+        ]
+        self.safe_for = words.seconds(keep) if keep and not options.get("replace") else 0
+
+    def id_from(self, reply: bytes | None) -> str | None:
+        """If an id that was made here is taken, an earlier try took it."""
+        return self.made_id if reply is None else words.to_text(reply)
+
+
+def _new_job(item: Any) -> NewJob:
+    return item if isinstance(item, NewJob) else NewJob(item)
+
+
+class BaseQueue:
+    _runtime: ClassVar[Runtime]
+
+    def __init__(
+        self,
+        name: str,
+        *,
+        defaults: JobOptions | None = None,
+        **options: Unpack[ConnectionOptions],
+    ) -> None:
+        """Connects when it is first used. `defaults` are for each job that it adds."""
+        self.name = words.queue_name(name)
+        self.codec = options.get("codec", JSON)
+        self.defaults: Mapping[str, Any] = defaults or {}
+        words.words_of(words.JOB, self.defaults)
+        self._options = options
+        self._pool = Pool(Endpoint(self._runtime, options))
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.name!r})"
+
+    async def _send(self, command: str, *rest: Word, safe_for: float = inf) -> Any:
+        return await self._pool.send(Request([[command, self.name, *rest]], safe_for))
+
+    async def _add_family(self, parent: Entry, children: list[NewJob]) -> str | None:
+        """EXEC keeps the jobs that it accepts even if it refuses others. So the parent starts with
+        a short pause, in which such a family is taken back, and which ends if this process does.
+        """
+        id = parent.options["id"]
+        commands = [parent.command, ["PAUSE", self.name, "ID", id, "FOR", "10s"]]
+        for i, child in enumerate(children):
+            # With ids that follow from the parent's, a repeat adds no child.
+            own = {"id": child.options.get("id") or f"{id}/{i}", "parent": (self.name, id)}
+            commands.append(Entry(self, child.queue, child.payload, child.options, own).command)
+        first, _, *others = await self._pool.send(transaction(commands, parent.safe_for))
+        if isinstance(first, Exception):
+            raise server_error(first)
+        if parent.id_from(first) is None:
+            return None
+        for reply in others if first else []:
+            if reply is None or isinstance(reply, Exception):
+                await self._send("CANCEL", id, "CHILDREN")
+                raise server_error(reply) if reply else ServerError("ERR a child's id is taken")
+        if not parent.options.get("paused"):
+            with contextlib.suppress(Error):
+                await self._send("RESUME", "ID", id)
+        return parent.id_from(first)
+
+
+class AsyncQueue(BaseQueue):
+    """A queue, for asyncio."""
+
+    _runtime = Tasks()
+
+    async def enqueue(
+        self: BaseQueue,
+        payload: Any = None,
+        *,
+        children: Iterable[Any] = (),
+        **options: Unpack[JobOptions],
+    ) -> str | None:
+        """Gives the job's id, or None if `id` is taken. It waits for its `children`, if any."""
+        family = [_new_job(child) for child in children]
+        entry = Entry(self, None, payload, options, needs_id=bool(family))
+        if family:
+            return await self._add_family(entry, family)
+        return entry.id_from(await self._pool.send(Request([entry.command], entry.safe_for)))
+
+    async def enqueue_many(
+        self: BaseQueue, jobs: Iterable[Any], **options: Unpack[JobOptions]
+    ) -> list[str | None]:
+        """Each job is a payload or a NewJob. Gives what `enqueue` would, or raises BulkError."""
+        if isinstance(jobs, str | bytes | Mapping):
+            raise TypeError("expected a list of payloads, not one payload")
+        entries = []
+        for job in map(_new_job, jobs):
+            if job.queue not in (None, self, self.name):
+                raise ValueError(f"enqueue_many adds only to its own queue, not to {job.queue!r}")
+            entries.append(Entry(self, None, job.payload, options, job.options))
+        replies: list[Any] = []
+        for start in range(0, len(entries), _BULK_SLICE):
+            part = entries[start : start + _BULK_SLICE]
+            if replies and isinstance(replies[-1], Unavailable | OutcomeUnknown):
+                replies += [Unavailable("it was not sent, as the server was lost")] * len(part)
+            else:
+                requests = [Request([each.command], each.safe_for) for each in part]
+                replies += await self._pool.send_all(requests)
+        outcomes: list[Any] = [
+            reply if isinstance(reply, Error) else entry.id_from(reply)
+            for entry, reply in zip(entries, replies, strict=True)
+        ]
+        if any(isinstance(reply, Error) for reply in replies):
+            raise BulkError(outcomes)
+        return outcomes
+
+    async def schedule(
+        self: BaseQueue, id: str, payload: Any = None, **options: Unpack[ScheduleOptions]
+    ) -> None:
+        """Declares a periodic job. Declaring it again keeps its phase."""
+        if [options.get(name) for name in ("cron", "every", "calendar")].count(None) != 2:
+            raise TypeError("a schedule needs one of cron, every and calendar")
+        given = {name: value for name, value in self.defaults.items() if name in words.SCHEDULE}
+        given.update(options)
+        if given.get("tz") is None and given.get("every") is None:
+            given["tz"] = getattr(getattr(given.get("at"), "tzinfo", None), "key", None)
+        rest = words.words_of(words.SCHEDULE, given)
+        await self._send("ENQUEUE", self.codec.encode(payload), "ID", id, "REPLACE", *rest)
+
+    async def result(self: BaseQueue, id: str, timeout: Duration | None = None) -> Any:
+        """Waits for a job that has `keep`. Raises JobFailed unless it is done, or TimeoutError."""
+        deadline = inf if timeout is None else time.monotonic() + words.seconds(timeout)
+        reply = None
+        while reply is None:
+            wait = max(min(deadline - time.monotonic(), BLOCK_SECONDS), 0.001)
+            command = ["BRESULT", self.name, id, "TIMEOUT", words.duration(wait)]
+            try:
+                # The server's own timeout never comes if it is frozen, or on the test clock.
+                reply = await self._pool.send(Request([command]), deadline + 0.5)
+            except (Unavailable, OutcomeUnknown):
+                if time.monotonic() < deadline:
+                    raise
+            if reply is None and time.monotonic() >= deadline:
+                raise TimeoutError(f"job {id!r} has not ended")
+        state, value = reply
+        if state != b"done":
+            raise JobFailed(words.to_text(state), value and words.to_text(value))
+        return None if value is None else self.codec.decode(value)
+
+    async def get(self: BaseQueue, id: str) -> JobInfo | None:
+        reply = await self._send("JOB", id)
+        return None if reply is None else JobInfo(reply, self.codec)
+
+    async def children(self: BaseQueue, id: str, state: str | None = None) -> list[JobInfo]:
+        return await children_of(self._pool.send, self.codec, self.name, id, state)
+
+    async def cancel(self: BaseQueue, id: str, *, children: bool = False) -> str | None:
+        """Gives the state that the job was in, or None if there was none."""
+        state = await self._send("CANCEL", id, *words.scope(children=children), safe_for=0)
+        return None if state is None else words.to_text(state)
+
+    async def retry(self: BaseQueue, id: str, *, children: bool = False) -> int:
+        """Gives a dead job, or else its dead descendants, fresh attempts. Tells how many."""
+        return int(await self._send("RETRY", id, *words.scope(children=children), safe_for=0))
+
+    async def configure(self: BaseQueue, **settings: Unpack[Settings]) -> None:
+        """None resets a setting."""
+        await self._send("QSET", *words.words_of(words.SETTINGS, settings, resets=True))
+
+    async def configure_group(self: BaseQueue, group: str, **limits: Unpack[Limits]) -> None:
+        await self._send("QSET", "GROUP", group, *words.words_of(words.LIMITS, limits, resets=True))
+
+    async def pause(
+        self: BaseQueue,
+        duration: Duration | None = None,
+        *,
+        group: str | None = None,
+        id: str | None = None,
+    ) -> None:
+        """Pauses the queue, or else one group or one job."""
+        await self._send("PAUSE", *words.scope(group=group, id=id, duration=duration))
+
+    async def resume(self: BaseQueue, *, group: str | None = None, id: str | None = None) -> None:
+        await self._send("RESUME", *words.scope(group=group, id=id))
+
+    async def stats(self: BaseQueue, group: str | None = None) -> dict[str, Any]:
+        """The queue's map or a group's, with `_` for `-` in names."""
+        return fields_of(await self._send("QSTAT", *words.scope(group=group)))
+
+    async def call(self: BaseQueue, command: str, *arguments: Word) -> Any:
+        """Any other command, with the queue's name put in as its first argument."""
+        return await self._send(command, *arguments, safe_for=0)
+
+    async def close(self: BaseQueue) -> None:
+        """Closes its idle connections."""
+        await self._pool.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+
+class Queue(BaseQueue):
+    """A queue, for any number of threads."""
+
+    _runtime = Threads()
+
+    enqueue = blocking(AsyncQueue.enqueue)
+    enqueue_many = blocking(AsyncQueue.enqueue_many)
+    schedule = blocking(AsyncQueue.schedule)
+    result = blocking(AsyncQueue.result)
+    get = blocking(AsyncQueue.get)
+    children = blocking(AsyncQueue.children)
+    cancel = blocking(AsyncQueue.cancel)
+    retry = blocking(AsyncQueue.retry)
+    configure = blocking(AsyncQueue.configure)
+    configure_group = blocking(AsyncQueue.configure_group)
+    pause = blocking(AsyncQueue.pause)
+    resume = blocking(AsyncQueue.resume)
+    stats = blocking(AsyncQueue.stats)
+    call = blocking(AsyncQueue.call)
+    close = blocking(AsyncQueue.close)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

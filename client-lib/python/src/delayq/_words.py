@@ -1,0 +1,223 @@
+"""Options in Python's types, and the words that they become in a command."""
+
+from collections.abc import Callable, Mapping, Sequence
+from datetime import UTC, datetime, timedelta
+from typing import Any, Literal, TypedDict
+from zoneinfo import ZoneInfo
+
+Duration = timedelta | float
+Word = bytes | str | int
+Command = Sequence[Word]
+Table = Mapping[str, Callable[[Any], list[Word]]]
+
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+MILLISECOND = timedelta(milliseconds=1)
+
+
+class RunOptions(TypedDict, total=False):
+    """What a job can have of its own, or take from its queue."""
+
+    lease: Duration | None
+    attempts: int | Literal["unlimited"] | None
+    backoff: Duration | Sequence[Duration] | None
+    keep: Duration | None
+    history: int | None
+
+
+class TimingOptions(RunOptions, total=False):
+    delay: Duration | None
+    at: datetime | None
+    tz: str | ZoneInfo | None
+    priority: int | None
+    group: str | None
+    max_late: Duration | None
+    spread: Duration | None
+    paused: bool
+
+
+class JobOptions(TimingOptions, total=False):
+    id: str | None
+    replace: bool
+    max_wait: Duration | None
+    parent: tuple[str, str] | None
+    optional: bool
+
+
+class ScheduleOptions(TimingOptions, total=False):
+    cron: str | None
+    every: Duration | None
+    calendar: str | None
+    counted_from: Literal["due", "take", "ack"] | None
+    catch_up: bool
+    times: int | None
+    until: datetime | None
+    stop_on_fail: bool
+
+
+class Limits(TypedDict, total=False):
+    concurrency: int | None
+    rate: tuple[int, Duration] | None
+    max_len: int | None
+
+
+class Settings(RunOptions, Limits, total=False):
+    keep_dead: Duration | None
+    ordered: Literal["no", "yes", "strict"] | None
+    group_concurrency: int | None
+    group_rate: tuple[int, Duration] | None
+    group_max_len: int | None
+
+
+def seconds(value: Duration) -> float:
+    if isinstance(value, timedelta):
+        return value.total_seconds()
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        raise TypeError(f"expected a timedelta or a number of seconds, not {value!r}")
+    if not abs(value) <= timedelta(days=36525).total_seconds():
+        raise ValueError(f"expected at most 100 years, not {value!r} seconds")
+    return value
+
+
+def duration(value: Duration) -> str:
+    """Rounds up, so that nothing is early."""
+    return f"{-(-timedelta(seconds=seconds(value)) // MILLISECOND)}ms"
+
+
+def moment(value: datetime) -> Word:
+    """A naive time goes as text, which the server reads in the job's zone or refuses."""
+    if not isinstance(value, datetime):
+        raise TypeError(f"expected a datetime, not {value!r}")
+    value += timedelta(microseconds=-value.microsecond % 1000)
+    if value.utcoffset() is not None:
+        value = value.astimezone(UTC)
+    return value.isoformat(timespec="milliseconds")
+
+
+def time_of(milliseconds: int) -> datetime:
+    return EPOCH + milliseconds * MILLISECOND
+
+
+def to_bytes(word: Word) -> bytes:
+    return word if isinstance(word, bytes) else str(word).encode(errors="surrogateescape")
+
+
+def to_text(data: bytes) -> str:
+    """Names may be any bytes, and `to_bytes` gives the same ones back."""
+    return data.decode(errors="surrogateescape")
+
+
+def queue_name(name: str) -> str:
+    if not isinstance(name, str):
+        raise TypeError(f"expected a queue's name, not {name!r}")
+    if not 1 <= len(to_bytes(name)) <= 255:
+        raise ValueError("a queue's name must have 1 to 255 bytes")
+    return name
+
+
+def _waits(value: Duration | Sequence[Duration]) -> str:
+    return ",".join(map(duration, value if isinstance(value, list | tuple) else [value]))
+
+
+def _rate(value: tuple[int, Duration]) -> str:
+    if not isinstance(value, tuple) or len(value) != 2:
+        raise TypeError(f"expected (count, duration), not {value!r}")
+    return f"{value[0]}/{duration(value[1])}"
+
+
+def _parent(value: tuple[str, str]) -> list[Word]:
+    if not isinstance(value, tuple) or len(value) != 2:
+        raise TypeError(f"expected (queue's name, id), not {value!r}")
+    return ["PARENT", queue_name(value[0]), value[1]]
+
+
+def _valued(word: str, convert: Callable[[Any], Word] = to_bytes) -> Callable[[Any], list[Word]]:
+    return lambda value: [word, convert(value)]
+
+
+def _flag(word: str) -> Callable[[Any], list[Word]]:
+    return lambda value: [word] if value else []
+
+
+RUN: Table = {
+    "lease": _valued("LEASE", duration),
+    "attempts": _valued("ATTEMPTS"),
+    "backoff": _valued("BACKOFF", _waits),
+    "keep": _valued("KEEP", duration),
+    "history": _valued("HISTORY"),
+}
+TIMING: Table = {
+    **RUN,
+    "delay": _valued("DELAY", duration),
+    "at": _valued("AT", moment),
+    "tz": _valued("TZ"),
+    "priority": _valued("PRIORITY"),
+    "group": _valued("GROUP"),
+    "max_late": _valued("MAXLATE", duration),
+    "spread": _valued("SPREAD", duration),
+    "paused": _flag("PAUSED"),
+}
+JOB: Table = {
+    **TIMING,
+    "id": _valued("ID"),
+    "replace": _flag("REPLACE"),
+    "max_wait": _valued("MAXWAIT", duration),
+    "parent": _parent,
+    "optional": _flag("OPTIONAL"),
+}
+SCHEDULE: Table = {
+    **TIMING,
+    "cron": _valued("CRON"),
+    "every": _valued("EVERY", duration),
+    "calendar": lambda period: ["EVERY", period, "CALENDAR"],
+    "counted_from": _valued("FROM"),
+    "catch_up": _flag("CATCHUP"),
+    "times": _valued("TIMES"),
+    "until": _valued("UNTIL", moment),
+    "stop_on_fail": _flag("STOPONFAIL"),
+}
+LIMITS: Table = {
+    "concurrency": _valued("CONCURRENCY"),
+    "rate": _valued("RATE", _rate),
+    "max_len": _valued("MAXLEN"),
+}
+SETTINGS: Table = {
+    **RUN,
+    **LIMITS,
+    "keep_dead": _valued("KEEPDEAD", duration),
+    "ordered": _valued("ORDERED"),
+    "group_concurrency": _valued("GROUPCONCURRENCY"),
+    "group_rate": _valued("GROUPRATE", _rate),
+    "group_max_len": _valued("GROUPMAXLEN"),
+}
+SCOPE: Table = {
+    "group": _valued("GROUP"),
+    "id": _valued("ID"),
+    "state": _valued("STATE"),
+    "duration": _valued("FOR", duration),
+    "children": _flag("CHILDREN"),
+}
+
+
+def check_names(known: Mapping[str, object], options: Mapping[str, object]) -> None:
+    for name in options:
+        if name not in known:
+            raise TypeError(f"there is no option {name!r}; there are: {', '.join(known)}")
+
+
+def words_of(table: Table, options: Mapping[str, object], *, resets: bool = False) -> list[Word]:
+    """An option that is None is left out or, with `resets`, set to its default."""
+    check_names(table, options)
+    words: list[Word] = []
+    for name, value in options.items():
+        if value is not None:
+            try:
+                words += table[name](value)
+            except (TypeError, ValueError) as error:
+                raise type(error)(f"{name}: {error}") from None
+        elif resets:
+            words += [name.replace("_", ""), "DEFAULT"]
+    return words
+
+
+def scope(**options: object) -> list[Word]:
+    return words_of(SCOPE, options)
