@@ -189,7 +189,7 @@ const struct subcommand add_command = {
         "  delayq add mail hi --delay 90s --priority 5 --attempts 3\n"
         "  delayq add mail hi --id welcome --replace --at 2027-03-01T09:00Z\n"
         "  delayq add reports --id hourly --every 1h --times 24\n"
-        "  delayq add reports --id daily --cron '0 8 * * *' --tz Europe/Berlin\n"
+        "  delayq add reports --id daily --cron '0 8 * * *' --tz Europe/Berlin --attempts 3\n"
         "  delayq add bills --id ann --every 1mo --calendar --at 2027-01-31 --tz Asia/Tokyo\n"
         "  delayq add hooks hi --backoff 1m,5m,30m --spread 10s --history 20 --paused\n"
         "  ls | delayq add resize --lines --parent album-7 --parent-queue albums --optional\n"
