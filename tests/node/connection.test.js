@@ -1,9 +1,11 @@
 import assert from "node:assert/strict";
+import { once } from "node:events";
 import { readFileSync, writeFileSync } from "node:fs";
+import { createServer } from "node:net";
 import { test } from "node:test";
 import Redis from "ioredis";
 import { freePorts, run } from "../cluster/rig.js";
-import { clientsOf, ConnectionError, gate, onRealClock, OutcomeUnknown, proxyTo, Queue, scratch, until } from "./rig.js";
+import { clientsOf, ConnectionError, gate, onRealClock, OutcomeUnknown, proxyTo, Queue, scratch, until, Worker } from "./rig.js";
 
 test("an ENQUEUE whose reply is lost is sent again only if that cannot double it", async (t) => {
   const { server, queue: direct } = await onRealClock(t);
@@ -23,6 +25,34 @@ test("an ENQUEUE whose reply is lost is sent again only if that cannot double it
   const parent = await direct.get(await queue.enqueue(0, { keep: "1h", children: [{}] }));
   assert.deepEqual([parent.children, parent.why], [1, "children"]);
   assert.deepEqual([proxy.count("ENQUEUE"), await direct.call("QLEN")], [13, 8]);
+});
+
+test("an ENQUEUE that a node did not serve is sent again", async (t) => {
+  const { server, queue } = await onRealClock(t);
+  const proxy = await proxyTo(t, server.port);
+  proxy.refusals = ["LOADING wait", "CLUSTERDOWN no leader", "READONLY standby", `MOVED 1 127.0.0.1:${server.port}`];
+  await new Queue("q", { connection: proxy.url }).enqueue(0);
+  assert.deepEqual([proxy.count("ENQUEUE"), await queue.call("QLEN")], [4, 1]);
+});
+
+test("jobs that wait for the server keep their order", async (t) => {
+  const { server, queue, worker } = await onRealClock(t);
+  const numbers = Array.from({ length: 300 }, (_, i) => i);
+  await server.kill();
+  await Promise.all([queue.enqueueMany(numbers.map((payload) => ({ payload }))), server.start()]);
+  const seen = [];
+  await worker((job) => void seen.push(job.payload), { concurrency: 100 }).drain();
+  assert.deepEqual(seen, numbers);
+});
+
+test("a worker that is connecting to a silent server still stops", async (t) => {
+  const silent = createServer().listen(0, "127.0.0.1");
+  await once(silent, "listening");
+  const worker = new Worker("q", () => {}, { connection: `127.0.0.1:${silent.address().port}`, replyTimeout: "1d" });
+  const ran = worker.run();
+  const [socket] = await once(silent, "connection");
+  t.after(() => (socket.destroy(), silent.close()));
+  await Promise.all([worker.stop(), ran, once(socket.resume(), "end")]);
 });
 
 test("answers are sent together, and again if their reply is lost", async (t) => {
@@ -78,7 +108,8 @@ test("a handler, a producer and a wait ride out a restart with a new password", 
     { connection: ` REDIS://:p@ss:%25@127.0.0.1:${server.port}/0\r\n` },
     { connection: `redis://default@127.0.0.1:${server.port}`, password: async () => "p@ss:%" },
   ]) assert.equal((await new Queue("q", options).stats()).done, 2);
-  await assert.rejects(new Queue("q", { connection: server.url }).stats(), { code: "NOAUTH" });
+  await assert.rejects(new Worker(queue, () => {}, { connection: server.url }).drain(), { code: "NOAUTH" });
+  assert.equal(await new Worker(queue, () => {}, { password: "p@ss:%" }).drain(), 0);
 });
 
 test("a server that stays away is an error that names the cause", async (t) => {

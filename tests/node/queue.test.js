@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { existsSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { test } from "node:test";
 import { inspect } from "node:util";
 import { after, BulkError, bytes, GiveUp, onTestClock, Queue, START, startServer, text, Worker } from "./rig.js";
@@ -157,6 +157,13 @@ test("a tree is added whole or not at all", async (t) => {
   await assert.rejects(queue.enqueue(0, { children: [{ id: "taken" }] }), /taken/);
   assert.equal(await worker(() => {}, {}, [queue, "other"]).drain(), 0);
   assert.equal(await queue.call("QLEN"), 1);
+});
+
+test("the types declare what the package exports", async () => {
+  for (const name of ["index", "testing"]) {
+    const declared = readFileSync(`client-lib/node/types/${name}.d.ts`, "utf8").match(/(?<=^export (class|const|function) )\w+/gm);
+    assert.deepEqual(Object.keys(await import(`../../client-lib/node/src/${name}.js`)), declared.sort());
+  }
 });
 
 test("a test server leaves nothing behind, and says why it did not start", async () => {

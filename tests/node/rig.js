@@ -16,8 +16,8 @@ export const after = (ms) => new Date(+START + ms);
 process.env.DELAYQ_SERVER = `${BUILD}/delayq-server`;
 
 /** A server on the test clock, with a queue "q" and a maker of workers that keep their errors. */
-export async function onTestClock(t, ...flags) {
-  const server = await startServer({ at: START, flags });
+export async function onTestClock(t) {
+  const server = await startServer({ at: START });
   return { server, ...clientsOf(t, { connection: server.url }, () => server.stop()) };
 }
 
@@ -64,9 +64,12 @@ export async function onRealClock(t, flags = [], options = {}) {
   return { server, ...clients };
 }
 
-/** Passes bytes to the server. After `loseReplyTo(word)`, the next request that has the word is cut off unanswered. */
+/**
+ * Passes bytes to the server. After `loseReplyTo(word)`, the next request that has the word is cut off
+ * unanswered. Each of `refusals` is the error for one ENQUEUE, which the server never sees.
+ */
 export async function proxyTo(t, port) {
-  const proxy = { sent: "", sockets: [], refuses: false, loseReplyTo: (word) => (doomed = word) };
+  const proxy = { sent: "", sockets: [], refuses: false, refusals: [], loseReplyTo: (word) => (doomed = word) };
   let doomed;
   const listener = createServer((near) => {
     if (proxy.refuses) return near.destroy();
@@ -75,6 +78,7 @@ export async function proxyTo(t, port) {
     proxy.sockets.push(near);
     near.on("data", (bytes) => {
       proxy.sent += bytes;
+      if (proxy.refusals.length && bytes.includes("ENQUEUE")) return near.write(`-${proxy.refusals.shift()}\r\n`);
       if (doomed && bytes.includes(doomed)) [losing, doomed] = [true, undefined];
       far.write(bytes);
     });

@@ -10,6 +10,7 @@ test("what a handler throws decides what becomes of its job", async (t) => {
     error: Object.assign(new Error("no route", { cause: new Error("refused") }), { token: "secret" }),
     string: "just text", nothing: undefined, snooze: new Snooze("1h"), limited: new RateLimited(30000),
     final: new GiveUp("no such user"), badText: new Snooze("soon"), badNumber: new Snooze(NaN),
+    odd: Object.assign(new Error("", { cause: new Error("inner") }), { message: 404 }),
   };
   await queue.enqueueMany(Object.keys(thrown).map((id) => ({ id, group: id, payload: null })));
   await worker((job) => Promise.reject(thrown[job.id])).drain();
@@ -18,7 +19,7 @@ test("what a handler throws decides what becomes of its job", async (t) => {
     ["error", "delayed", 1, /^Error: no route\ncaused by Error: refused\n +at .*worker.test.js/],
     ["string", "delayed", 1, /^just text$/], ["nothing", "delayed", 1, /^undefined$/], ["final", "dead", 1, /^GiveUp: no such user/],
     ["snooze", "delayed", 0, /^null$/], ["limited", "delayed", 0, /^null$/],
-    ["badText", "delayed", 1, /DELAY/], ["badNumber", "delayed", 1, /delay of Snooze/],
+    ["badText", "delayed", 1, /DELAY/], ["badNumber", "delayed", 1, /delay of Snooze/], ["odd", "delayed", 1, /404/],
   ]) {
     const job = await queue.get(id);
     assert.deepEqual([id, job.state, job.attempt], [id, state, attempt]);
@@ -30,7 +31,7 @@ test("what a handler throws decides what becomes of its job", async (t) => {
   assert.equal((await queue.stats({ group: "snooze" })).paused, 0);
   assert.ok(errors.includes(thrown.error) && !errors.includes(thrown.snooze));
   await server.advance("2s");
-  assert.equal(await worker(() => {}).drain(), 5);
+  assert.equal(await worker(() => {}).drain(), 6);
 });
 
 test("a payload that is not JSON dies with the cause, and one with a byte order mark runs", async (t) => {
@@ -45,7 +46,7 @@ test("a payload that is not JSON dies with the cause, and one with a byte order 
 });
 
 test("a result that cannot be stored is left out, and the work is not repeated", async (t) => {
-  const { queue, worker, errors } = await onTestClock(t, "--max-payload", "1kb");
+  const { queue, worker, errors } = await onRealClock(t, ["--max-payload", "1kb"]);
   const results = [1n, "x".repeat(2000), "x".repeat(2e7), "fits"];
   const ids = await queue.enqueueMany(results.map((_, payload) => ({ payload, keep: "1h" })));
   assert.equal(await worker((job) => results[job.payload], { concurrency: 4 }).drain(), 4);

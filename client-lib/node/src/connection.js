@@ -95,6 +95,8 @@ export class Connection {
   #session;
   /** @type {Promise<Session> | undefined} */
   #dialling;
+  /** @type {Promise<void> | undefined} */
+  #backoff;
   #closed = false;
 
   /** @param {Endpoint} endpoint */
@@ -163,7 +165,7 @@ export class Connection {
       session.end();
       if (name === "ReplyError") throw new ConnectionError(`delayq is not serving: ${message}`);
       const cause = session.cause ?? thrown;
-      throw new OutcomeUnknown(`no reply came from delayq, so the request may or may not have happened`, { cause });
+      throw new OutcomeUnknown("no reply came from delayq, so the request may or may not have happened", { cause });
     }
   }
 
@@ -177,6 +179,7 @@ export class Connection {
     /** @type {{ error: OutcomeUnknown, safeUntil: number } | undefined} */
     let lost;
     for (let failures = 0; ; failures++) {
+      if (this.#backoff) await this.#backoff;
       let sentAt = performance.now();
       try {
         if (!this.isOpen) await this.open();
@@ -188,7 +191,8 @@ export class Connection {
         const late = performance.now() >= Math.min(deadline, lost?.safeUntil ?? Infinity);
         if (late || !isPassing(error)) throw lost?.error ?? error;
       }
-      await sleep(backoffMs(failures));
+      // All requests share one wait, so that they go out again in their order.
+      this.#backoff ??= sleep(backoffMs(failures)).then(() => (this.#backoff = undefined));
     }
   }
 

@@ -82,7 +82,7 @@ export class Delivery {
  */
 function describe(thrown) {
   if (!(thrown instanceof Error)) return typeof thrown === "string" ? thrown : inspect(thrown);
-  const cause = thrown.cause instanceof Error && !thrown.message.includes(thrown.cause.message) ? [`caused by ${thrown.cause}`] : [];
+  const cause = thrown.cause instanceof Error && !`${thrown}`.includes(thrown.cause.message) ? [`caused by ${thrown.cause}`] : [];
   return [`${thrown}`, ...cause, ...(`${thrown.stack}`.match(/^ +at .*/gm) ?? [])].join("\n");
 }
 

@@ -27,6 +27,16 @@ function printError(error, job) {
 }
 
 /**
+ * A password is meant for one connection, so it is not passed on to another.
+ * @type {(queue: api.ConnectionOptions, own: api.ConnectionOptions) => api.ConnectionOptions}
+ */
+function inherit(queue, own) {
+  const { password, passwordFile } = own.connection || own.password || own.passwordFile ? own : queue;
+  const [connection, replyTimeout] = [own.connection ?? queue.connection, own.replyTimeout ?? queue.replyTimeout];
+  return { connection, password, passwordFile, replyTimeout, retryFor: own.retryFor ?? queue.retryFor };
+}
+
+/**
  * @typedef {object} Settings
  * @property {Endpoint} endpoint
  * @property {Map<string, api.Codec>} codecs
@@ -79,6 +89,8 @@ class Session {
     this.stopping = true;
     this.#abandonAt = Math.min(this.#abandonAt, performance.now() + graceMs);
     this.#takes.close();
+    // A try at connecting to a silent server would hold up the stop.
+    if (!this.#answers.isOpen) this.#answers.hangUp();
     this.#wake();
   }
 
@@ -268,7 +280,7 @@ export class Worker {
     const codecs = new Map(targets.map((queue) => [queue.name, options.codec ?? queue.options.codec ?? json]));
     const names = [...codecs.keys()].flatMap((name, i) => (i ? ["OR", name] : [name]));
     const take = [...names, "LEASE", `${leaseMs}ms`, ...(options.fair ? ["FAIR"] : [])];
-    const endpoint = new Endpoint(targets[0].name, { ...targets[0].options, ...options });
+    const endpoint = new Endpoint(targets[0].name, inherit(targets[0].options, options));
     this.#settings = { endpoint, codecs, handler, take, concurrency, leaseMs, onError };
     this.#graceMs = milliseconds(grace, "grace");
     this.#signals = signals;

@@ -206,7 +206,7 @@ export interface WorkerOptions extends ConnectionOptions {
 }
 
 export class Worker<Payload = any, Result = any> {
-  /** Given a Queue, it takes that Queue's connection options and codec as its defaults. */
+  /** It takes its first Queue's connection options and codec as its defaults. */
   constructor(
     queues: string | Queue<Payload, Result> | QueueName<Payload>[],
     handler: Handler<Payload, Result>,

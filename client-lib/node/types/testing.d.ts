@@ -18,5 +18,5 @@ export interface TestServer {
   stop(): Promise<void>;
 }
 
-/** Starts an empty server whose time stands still. It ends with this process at the latest. */
+/** Starts an empty server whose time stands still. It is stopped when this process exits. */
 export function startServer(options?: ServerOptions): Promise<TestServer>;

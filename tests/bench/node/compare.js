@@ -14,8 +14,8 @@ if (!(SHRINK >= 1 && SHRINK <= 100)) throw new Error("BENCH_SHRINK must be from 
 
 // Each gets enough jobs for a second or two.
 const sides = [
-  { name: "delayq", jobs: 60000, server: [`${BUILD}/delayq-server`] },
-  { name: "bullmq", jobs: 15000, server: ["redis-server", "--save", "", "--appendonly", "yes", "--auto-aof-rewrite-percentage", "0"] },
+  { name: "delayq", jobs: 40000, server: [`${BUILD}/delayq-server`] },
+  { name: "bullmq", jobs: 10000, server: ["redis-server", "--save", "", "--appendonly", "yes", "--auto-aof-rewrite-percentage", "0"] },
 ];
 
 async function measure({ name, jobs, server: [program, ...flags] }) {
@@ -23,14 +23,13 @@ async function measure({ name, jobs, server: [program, ...flags] }) {
   const directory = mkdtempSync(`${tmpdir()}/bench-node-`);
   const server = spawn(program, [...flags, "--bind", "127.0.0.1", "--port", port, "--dir", directory, "--appendfsync", "always"], { stdio: "ignore" });
   const ended = once(server, "close");
-  const step = (what) =>
-    run(process.execPath, [new URL("side.js", import.meta.url).pathname, name, what, port, Math.ceil(jobs / SHRINK), CONCURRENCY], { timeout: 60000 });
   try {
     await until(`${program} answers`, async () => {
       const redis = await dial(port);
       return redis.dbsize().then(() => true).finally(() => redis.disconnect());
     }, 10);
-    return Number(await step("fill").then(() => step("work")));
+    const words = [`${import.meta.dirname}/side.js`, name, port, Math.ceil(jobs / SHRINK), CONCURRENCY];
+    return Number(await run(process.execPath, words, { timeout: 60000 }));
   } finally {
     server.kill("SIGKILL");
     await ended;
@@ -46,7 +45,6 @@ for (let round = 0; round < ROUNDS; round++) {
 const [ours, theirs] = rates.map((rounds) => rounds.sort((a, b) => a - b)[ROUNDS >> 1]);
 const { version } = JSON.parse(readFileSync(new URL("node_modules/bullmq/package.json", import.meta.url)));
 const shown = (rate) => `${(rate / 1000).toFixed(1)}k/s`;
-console.log("\n| Measure | delayq | Redis | beanstalkd | Result | Target |\n|---|---|---|---|---|---|");
 console.log(
   `| One Node.js worker, ${CONCURRENCY} at once, empty jobs | ${shown(ours)} | ${shown(theirs)}, with BullMQ ${version} | | ` +
     `${(ours / theirs).toFixed(2)}x | ${TARGET}x: ${ours >= TARGET * theirs ? "met" : "**missed**"} |`,

@@ -1,9 +1,9 @@
-// side.js delayq|bullmq fill|work PORT JOBS CONCURRENCY
+// side.js delayq|bullmq PORT JOBS CONCURRENCY
 //
-// `work` prints jobs a second, from the worker's start until the server has confirmed the last answer.
+// Fills a queue, and prints jobs a second, from the worker's start until the last answer is confirmed.
 import assert from "node:assert/strict";
 
-const [name, step, ...numbers] = process.argv.slice(2);
+const [name, ...numbers] = process.argv.slice(2);
 const [port, jobs, concurrency] = numbers.map(Number);
 const PAYLOAD = "x".repeat(98); // 100 bytes as JSON
 const SLICE = 1000;
@@ -43,18 +43,16 @@ const sides = {
 };
 
 const side = await sides[name]();
-if (step === "fill") {
-  for (let added = 0; added < jobs; added += SLICE) await side.add(Math.min(SLICE, jobs - added));
-} else {
-  assert.equal(await side.left(), jobs);
-  const startedAt = performance.now();
-  let ran = 0;
-  let stop;
-  await new Promise((resolve) => (stop = side.start(async () => void (++ran === jobs && resolve()))));
-  while ((await side.left()) > 0);
-  const seconds = (performance.now() - startedAt) / 1000;
-  await stop();
-  assert.equal(ran, jobs);
-  console.log(jobs / seconds);
-}
+for (let added = 0; added < jobs; added += SLICE) await side.add(Math.min(SLICE, jobs - added));
+assert.equal(await side.left(), jobs);
+
+const startedAt = performance.now();
+let ran = 0;
+let stop;
+await new Promise((resolve) => (stop = side.start(async () => void (++ran === jobs && resolve()))));
+while ((await side.left()) > 0);
+const seconds = (performance.now() - startedAt) / 1000;
+await stop();
+assert.equal(ran, jobs);
+console.log(jobs / seconds);
 process.exit();
