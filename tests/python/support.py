@@ -164,7 +164,11 @@ class Case(unittest.IsolatedAsyncioTestCase):
             queue = Awaited(delayq.Queue(name, **options), delayq.AsyncQueue, asyncio.to_thread)
         else:
             queue = delayq.AsyncQueue(name, **options)
-        self.addAsyncCleanup(queue.close)
+
+        async def close() -> None:
+            await queue.close()
+
+        self.addAsyncCleanup(close)
         return queue
 
     def bare(self, queue: Any) -> Any:
