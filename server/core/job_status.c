@@ -80,8 +80,13 @@ static void set_notes(struct job *job, const struct notes *change)
             field_set_text(field, &notes, field_text(field, change));
     }
     tagged_encode(&packed, notes_fields, &notes);
-    job->extra = g_realloc(
-        job->extra, MAX(offsetof(struct job_extra, notes) + packed.size, sizeof *job->extra));
+
+    /* realloc would grow it into the lease that has just gone, and leave a gap too small to use. */
+    struct job_extra *old = job->extra;
+
+    job->extra = g_malloc(MAX(offsetof(struct job_extra, notes) + packed.size, sizeof *old));
+    memcpy(job->extra, old, offsetof(struct job_extra, notes));
+    g_free(old);
     job->extra->notes_bytes = (uint32_t)packed.size;
     memcpy(job->extra->notes, buffer_bytes(&packed).data, packed.size);
     buffer_fini(&packed);

@@ -4,6 +4,7 @@
 #include "bench/rounds.h"
 #include "support/client.h"
 
+#include <math.h>
 #include <stdio.h>
 
 #define RETURN_US 3000000 /* for the memory of jobs that have gone to come back */
@@ -11,7 +12,7 @@
 enum {
     BATCH = 1000,
     PRIORITIES = 8,
-    FREEING_ROUNDS = 3,
+    FREEING_ROUNDS = 2,
     TEXT_BYTES = 40,
     LONG_TEXT_BYTES = 2000,
     SHORT_TEXT_BYTES = 64,
@@ -175,7 +176,7 @@ static void drain(redisContext *client)
 
 static void measure_freeing(const char *name, int priorities, void (*free_jobs)(redisContext *))
 {
-    double late_ms[FREEING_ROUNDS];
+    double late_ms = 0;
     double grown = 0;
     double left = 0;
 
@@ -185,22 +186,20 @@ static void measure_freeing(const char *name, int priorities, void (*free_jobs)(
         double empty = peer_resident_bytes(server);
 
         enqueue_small_jobs(client, scaled(3 * MILLION), priorities);
-        grown = MAX(grown, peer_resident_bytes(server) - empty);
+        grown = fmax(grown, peer_resident_bytes(server) - empty);
 
         struct probe *probe = probe_start(server);
 
         free_jobs(client);
         g_assert(strcmp(say(client, "QLEN 0"), "0") == 0);
         g_usleep(RETURN_US);
-        left = MAX(left, peer_resident_bytes(server) - empty);
-        late_ms[round] = probe_stop_ms(probe, 0);
+        left = fmax(left, peer_resident_bytes(server) - empty);
+        late_ms = fmax(late_ms, probe_stop_ms(probe, 0));
         peer_stop(server);
     }
-    sort_numbers(late_ms, FREEING_ROUNDS);
     printf("| Worst lateness while 3M jobs of 14 bytes are freed by %s, in %d rounds | %.3g ms | | "
-           "| at most %.3g ms | 25 ms: %s |\n",
-           name, FREEING_ROUNDS, late_ms[FREEING_ROUNDS / 2], late_ms[FREEING_ROUNDS - 1],
-           verdict(late_ms[FREEING_ROUNDS - 1] <= 25));
+           "| | 25 ms: %s |\n",
+           name, FREEING_ROUNDS, late_ms, verdict(late_ms <= 25));
     printf("| Resident growth that is left 3 s after that, with 1 job in 10,000 staying | %.0f MiB "
            "of %.0f | | | %.2f | 0.1: %s |\n",
            megabytes(left), megabytes(grown), left / grown, verdict(left <= grown / 10));

@@ -4,6 +4,8 @@
 
 #include <unistd.h>
 
+#define TEXT "long-enough-to-make-the-status-grow"
+
 enum {
     JOBS = 100000,
     JOBS_FOR_EACH_SURVIVOR = 1000,
@@ -78,17 +80,17 @@ static void assert_answers_add_little(struct server *server, const char *command
         for (size_t i = 0; i < COUNT; i++)
             assert_string_equal(hear(client), "1");
     }
-    assert_in_range((resident_bytes(client) - halfway) / JOBS, 1, 100 + strlen("0123456789"));
+    assert_in_range((resident_bytes(client) - halfway) / JOBS, 1, 100 + strlen(TEXT));
 }
 
 static void a_failure_adds_at_most_100_bytes_and_its_text(void **state)
 {
-    assert_answers_add_little(*state, "NACK", "DELAY 1h ERROR 0123456789");
+    assert_answers_add_little(*state, "NACK", "DELAY 1h ERROR " TEXT);
 }
 
 static void a_kept_result_adds_at_most_100_bytes_and_its_text(void **state)
 {
-    assert_answers_add_little(*state, "ACK", "RESULT 0123456789");
+    assert_answers_add_little(*state, "ACK", "RESULT " TEXT);
 }
 
 int main(void)
