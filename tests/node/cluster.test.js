@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { after, afterEach, before, test } from "node:test";
 import Redis from "ioredis";
-import { Database, Node } from "../cluster/rig.js";
-import { clientsOf, gate, Queue, until } from "./rig.js";
+import { Database, Node, run } from "../cluster/rig.js";
+import { clientsOf, gate, Queue } from "./rig.js";
 
 let database;
 before(async () => (database = await Database.up()));
@@ -39,16 +39,18 @@ for (const [name, discovery, connectionTo] of [["a URL", "cluster", urlOf], ["a 
   });
 }
 
-test("each queue finds its shard", async (t) => {
-  const nodes = await Promise.all(["0/2", "1/2"].map((shard) => Node.start(database, "--shard", shard)));
-  await until("both shards are known", async () => (await nodes[0].call("CLUSTER", "SLOTS")).length === 2);
+test("each queue finds its shard, and logs in there", async (t) => {
+  const nodes = await Promise.all(["0/2", "1/2"].map((shard) => Node.start(database, "--shard", shard, "--requirepass", "secret")));
+  const password = () => "secret";
   for (const connection of [clusterOf(nodes.slice(0, 1)), urlOf(nodes.slice(0, 1))]) {
-    const { worker } = clientsOf(t, { connection });
+    const { worker } = clientsOf(t, { connection, password });
     for (const name of ["{a}1", "{b}1"]) {
-      const queue = new Queue(name, { connection });
+      const queue = new Queue(name, { connection, password });
       await queue.enqueue(0);
       assert.equal(await worker((job) => job.followUp(name.replace("1", "2"), 0), {}, queue).drain(), 1);
     }
   }
-  assert.deepEqual(await Promise.all(nodes.map((node) => node.call("DBSIZE"))), [2, 2]);
+  await assert.rejects(new Queue("q", { connection: clusterOf(nodes), password: "wrong" }).stats(), { code: "WRONGPASS" });
+  const sizes = nodes.map(({ port }) => run("redis-cli", ["-p", port, "-a", "secret", "DBSIZE"]));
+  assert.deepEqual(await Promise.all(sizes), ["2", "2"]);
 });

@@ -49,4 +49,6 @@ check "the manual's test passes" says '# pass 1 # fail 0' timeout 30 node --test
 check "git subtree makes a branch of the library" split_branch
 check "it installs from a git URL" install_in "$scratch/cloned" "git+file://$scratch/source#node"
 check "the README's example runs there too" says '^sent to ann@example.com $' timeout 30 node example.js
+check "it accepts ioredis 5" npm install ioredis@5.8
+check "and runs on it" says '^sent to ann@example.com $' timeout 30 node example.js
 check "no lock file names a registry" exits 1 grep '"resolved"' "$library/package-lock.json" "$top/tests/bench/node/package-lock.json"

@@ -57,7 +57,8 @@ async function readPassword(path) {
  */
 async function leaderIn(cluster, queue, login) {
   const finder = cluster.duplicate([], {
-    lazyConnect: true, clusterRetryStrategy: null, enableReadyCheck: false, redisOptions: { ...login, disconnectTimeout: 0 },
+    lazyConnect: true, clusterRetryStrategy: null, enableReadyCheck: false,
+    redisOptions: { ...cluster.options.redisOptions, ...login, disconnectTimeout: 0 },
   });
   /** @type {unknown} */
   let cause;
