@@ -297,10 +297,8 @@ static bool run_ack_command(struct call *call)
     for (size_t i = 0; i < call->args.listed->len; i++) {
         struct job *job = acked_job(call, i);
 
-        if (job && limits_accept_value(call, result))
-            run_ack(job, result, NO_BYTES);
-        else if (job)
-            run_ack(job, NO_BYTES, bytes_of("OOM the result was not kept"));
+        if (job)
+            run_ack(job, result);
         finished += job != NULL;
     }
     reply_integer(call->reply, finished);
@@ -384,7 +382,7 @@ static bool run_extend_command(struct call *call)
 
     reply_integer(call->reply,
                   job && run_extend(job, args_number(&call->args, EXTEND_DURATION, UNSET),
-                                    limits_accept_value(call, progress) ? progress : NO_BYTES));
+                                    progress));
     return true;
 }
 

@@ -136,7 +136,7 @@ static void grant_lease(struct job *job, struct status *status, int64_t length_u
 }
 
 static void acknowledge(struct job *job, struct status *status, struct bytes result,
-                        struct bytes error, const char *worker)
+                        const char *worker)
 {
     struct now now = core_of(job)->now;
 
@@ -145,8 +145,7 @@ static void acknowledge(struct job *job, struct status *status, struct bytes res
         job_is_child(job))
         history_note_ending(job, status, (struct ending){OUTCOME_DONE, now.wall, worker, result});
     end_run(job, status, RUN_ACKED, now,
-            (struct notes){.error = error,
-                           .result = result,
+            (struct notes){.result = result,
                            .drops_result = !result.data,
                            .drops_progress = job_notes(job).progress.data != NULL});
 }
@@ -190,7 +189,7 @@ void run_deliver(struct job *job, const struct lease_request *request, deliver_f
                                         job_waited_us(job, status.timer, core->now)});
     queue_add_total(queue, TOTAL_DELIVERED, 1);
     if (request->noack)
-        acknowledge(job, &status, NO_BYTES, NO_BYTES, request->worker);
+        acknowledge(job, &status, NO_BYTES, request->worker);
     else
         grant_lease(job, &status, length_us, request->worker, NO_BYTES);
 }
@@ -205,13 +204,11 @@ static struct status answered_status(const struct job *job)
     return status;
 }
 
-void run_ack(struct job *job, struct bytes result, struct bytes error)
+void run_ack(struct job *job, struct bytes result)
 {
     struct status status = answered_status(job);
 
-    if (error.data)
-        status.lapses = 0;
-    acknowledge(job, &status, result, error, job_lease(job)->worker);
+    acknowledge(job, &status, result, job_lease(job)->worker);
 }
 
 static int64_t backoff_us(const struct job *job, uint32_t failed_attempts)

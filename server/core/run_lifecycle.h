@@ -34,8 +34,8 @@ struct nack {
     bool release;      /* a snooze that gives the job its old place */
 };
 
-/* A worker's answers, for the job that job_by_receipt gave. An ACK's error says what it lost. */
-void run_ack(struct job *job, struct bytes result, struct bytes error);
+/* A worker's answers, for the job that job_by_receipt gave. */
+void run_ack(struct job *job, struct bytes result);
 bool run_nack(struct job *job, const struct nack *nack);
 bool run_extend(struct job *job, int64_t length_us, struct bytes progress);
 bool run_may_extend(const struct job *job);

@@ -118,24 +118,14 @@ bool limits_accept_queues(struct call *call, size_t count)
                                 (int64_t)count * queue_memory_bytes(call_queue_name(call, 0)));
 }
 
-static bool has_room_for_text(const struct call *call, struct bytes text, int64_t times_maxmemory)
+struct bytes limits_cut_error(const struct call *call, struct bytes error)
 {
     int64_t most = call->service->settings->maxmemory_bytes;
 
-    return !most || text.size <= SHORT_TEXT_BYTES ||
-           (core_needed_bytes(call->core) + (int64_t)text.size) / times_maxmemory <= most;
-}
-
-struct bytes limits_cut_error(const struct call *call, struct bytes error)
-{
     error = text_cut(error, ERROR_MAX_BYTES);
-    return has_room_for_text(call, error, 1) ? error : text_cut(error, SHORT_TEXT_BYTES);
-}
-
-/* A server whose producers are held back stands at maxmemory, and must not lose results there. */
-bool limits_accept_value(const struct call *call, struct bytes value)
-{
-    return has_room_for_text(call, value, 2);
+    if (most > 0 && core_needed_bytes(call->core) + (int64_t)error.size > most)
+        return text_cut(error, SHORT_TEXT_BYTES);
+    return error;
 }
 
 /* One that lives apart adds to the count only until payload-memory is used up. */

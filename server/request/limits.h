@@ -48,9 +48,6 @@ bool limits_accept_queues(struct call *call, size_t count);
 /* As much of a worker's ERROR as there is room for. */
 struct bytes limits_cut_error(const struct call *call, struct bytes error);
 
-/* Whether there is room for a RESULT or PROGRESS. Programs read those, so they are never cut. */
-bool limits_accept_value(const struct call *call, struct bytes value);
-
 /* What replacing the job gives back at once. A leased job stays until its delivery ends. */
 int64_t limits_freed_bytes(const struct job *job);
 

@@ -91,47 +91,21 @@ static void errors_are_cut_past_maxmemory_and_logged_so(void **state)
     machine_fini(&machine);
 }
 
-static void results_are_whole_up_to_twice_maxmemory_and_then_left_out(void **state)
+static void results_and_progress_are_kept_whatever_the_memory(void **state)
 {
     g_autofree char *result = with_long_text("RESULT");
-    struct machine machine;
-
-    (void)state;
-    start(&machine);
-    set_maxmemory(&machine, LIMIT_BYTES);
-
-    int count = fill(&machine);
-
-    for (int i = 0; i < count - 1; i++)
-        answer_next(&machine, "ACK", result);
-    answer_next(&machine, "ACK", "RESULT short");
-    restart(&machine);
-    assert_int_equal(notes_of(&machine, 400).result.size, LONG_TEXT_BYTES);
-    assert_null(notes_of(&machine, 400).error.data);
-    assert_null(notes_of(&machine, count - 2).result.data);
-    assert_contains(ask(&machine, "JOB q %d", count - 2), "OOM the result was not kept");
-    assert_contains(ask(&machine, "BRESULT q %d", count - 1), "short");
-    assert_in_range(used_bytes(&machine), 2 * LIMIT_BYTES,
-                    2 * LIMIT_BYTES + count * (STATUS_BYTES + SHORT_TEXT_BYTES));
-    machine_fini(&machine);
-}
-
-static void long_progress_is_left_out_past_twice_maxmemory(void **state)
-{
     g_autofree char *progress = with_long_text("PROGRESS");
     struct machine machine;
 
     (void)state;
     start(&machine);
-    for (int i = 0; i < 3; i++)
-        ask(&machine, "ENQUEUE q x ID %d", i);
-    answer_next(&machine, "EXTEND", progress);
+    ask(&machine, "ENQUEUE q x ID 0 KEEP 1h");
+    ask(&machine, "ENQUEUE q x ID 1");
     set_maxmemory(&machine, 1);
+    answer_next(&machine, "ACK", result);
     answer_next(&machine, "EXTEND", progress);
-    answer_next(&machine, "EXTEND", "PROGRESS half");
-    assert_int_equal(notes_of(&machine, 0).progress.size, LONG_TEXT_BYTES);
-    assert_null(notes_of(&machine, 1).progress.data);
-    assert_int_equal(notes_of(&machine, 2).progress.size, strlen("half"));
+    assert_int_equal(notes_of(&machine, 0).result.size, LONG_TEXT_BYTES);
+    assert_int_equal(notes_of(&machine, 1).progress.size, LONG_TEXT_BYTES);
     machine_fini(&machine);
 }
 
@@ -228,8 +202,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(errors_are_cut_past_maxmemory_and_logged_so),
-        cmocka_unit_test(results_are_whole_up_to_twice_maxmemory_and_then_left_out),
-        cmocka_unit_test(long_progress_is_left_out_past_twice_maxmemory),
+        cmocka_unit_test(results_and_progress_are_kept_whatever_the_memory),
         cmocka_unit_test(idle_queues_give_way_to_jobs_the_oldest_first),
         cmocka_unit_test(idle_queues_go_in_steps),
         cmocka_unit_test(a_guarded_transaction_needs_the_same_room_as_its_command),
