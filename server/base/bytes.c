@@ -21,7 +21,21 @@ struct bytes bytes_trim(struct bytes bytes)
     return bytes;
 }
 
-bool bytes_match(struct bytes bytes, struct bytes pattern)
+/* To match_in_full, \0 and \xff are alike. */
+struct bytes bytes_literal_start(struct bytes pattern)
+{
+    struct bytes start = {pattern.data ? pattern.data : "", 0};
+
+    for (; pattern.data && start.size < pattern.size; start.size++) {
+        char next = start.data[start.size];
+
+        if (next == '*' || next == '?' || next == '[' || next == '\\' || !next || next == '\xff')
+            break;
+    }
+    return start;
+}
+
+static bool match_in_full(struct bytes bytes, struct bytes pattern)
 {
     char *text = g_malloc(bytes.size + pattern.size + 2);
     char *glob = text + bytes.size + 1;
@@ -37,6 +51,20 @@ bool bytes_match(struct bytes bytes, struct bytes pattern)
 
     g_free(text);
     return fits;
+}
+
+/* Most patterns are a name, or the start of one and a star. */
+bool bytes_match(struct bytes bytes, struct bytes pattern)
+{
+    struct bytes start = bytes_literal_start(pattern);
+
+    if (bytes.size < start.size ||
+        (start.size > 0 && memcmp(bytes.data, start.data, start.size) != 0))
+        return false;
+    if (pattern.size == start.size)
+        return bytes.size == start.size;
+    return (pattern.size == start.size + 1 && pattern.data[start.size] == '*') ||
+           match_in_full(bytes, pattern);
 }
 
 bool bytes_is_word(struct bytes bytes, const char *word)

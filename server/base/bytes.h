@@ -51,6 +51,9 @@ struct bytes bytes_trim(struct bytes bytes);
 /* Whether the bytes fit a pattern with Redis's *, ?, [a-z], [^a] and backslash. */
 bool bytes_match(struct bytes bytes, struct bytes pattern);
 
+/* What all that fit the pattern start with. Empty for one that is absent. */
+struct bytes bytes_literal_start(struct bytes pattern);
+
 /* Orders as memcmp does, a prefix first. */
 int bytes_compare(struct bytes a, struct bytes b);
 

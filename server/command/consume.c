@@ -381,8 +381,8 @@ static bool run_extend_command(struct call *call)
     struct bytes progress = args_text(&call->args, EXTEND_PROGRESS);
 
     reply_integer(call->reply,
-                  job && run_extend(job, args_number(&call->args, EXTEND_DURATION, UNSET),
-                                    progress));
+                  job &&
+                      run_extend(job, args_number(&call->args, EXTEND_DURATION, UNSET), progress));
     return true;
 }
 

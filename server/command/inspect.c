@@ -391,17 +391,6 @@ static bool check_queues(struct call *call)
     return routing_check_shard(call->service, shard, &call->failure);
 }
 
-/* What every name that fits the pattern starts with. To bytes_match, \0 and \xff are alike. */
-static struct bytes literal_start(struct bytes pattern)
-{
-    struct bytes start = {pattern.data ? pattern.data : "", 0};
-
-    while (pattern.data && start.size < pattern.size &&
-           !strchr("*?[\\\xff", start.data[start.size]))
-        start.size++;
-    return start;
-}
-
 /* The queue at the node, unless no name from there on can fit. */
 static const struct queue *candidate(GTreeNode *node, struct bytes pattern, struct bytes start)
 {
@@ -417,7 +406,7 @@ static const struct queue *candidate(GTreeNode *node, struct bytes pattern, stru
 static bool run_queues(struct call *call)
 {
     struct bytes pattern = args_text(&call->args, 0);
-    struct bytes start = literal_start(pattern);
+    struct bytes start = bytes_literal_start(pattern);
     struct long_list *list = long_list_of(call);
     struct bytes from = list->keys.size > 0 ? buffer_bytes(&list->keys) : start;
     GTreeNode *node = g_tree_lower_bound(call->core->queue_names, &from);

@@ -125,6 +125,7 @@ static bool may_begin(struct call *call)
 static bool may_go_on(struct call *call)
 {
     if (call->command->categories_with_id &&
+        !rights_allow_command(call->session->user, call->command, false) &&
         !rights_check_command(call->session, call->command, has_id(call), &call->failure))
         return false;
     for (size_t i = 1; i < call_queue_count(call); i++) {

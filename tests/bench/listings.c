@@ -71,7 +71,7 @@ static void measure_queues(void)
 
     say_many(client, scaled(MILLION / 10), "ENQUEUE p%d x");
     measure_list(server, "QUEUES", 1, " of 100,000");
-    say_many(client, scaled(MILLION - MILLION / 10), "ENQUEUE q%d x");
+    say_many(client, scaled(MILLION - MILLION / 10) - 1, "ENQUEUE q%d x"); /* and the probe's */
     measure_list(server, "QUEUES", 1, " of 1M");
     measure_list(server, "QUEUES q1", 1, " of 1M");
     measure_list(server, "QUEUES q1*", 1, " of 1M");

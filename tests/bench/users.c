@@ -43,7 +43,7 @@ void users_measure(void)
     if (scaled(MILLION) != MILLION)
         puts("| A trial run: the rounds on users are cut short | | | | | |");
     measure("Pipelined enqueue of a restricted user, against an unrestricted one", ENQUEUE_ONLY,
-            MILLION / 2);
+            MILLION / 5);
     measure("Pipelined cycle of a restricted user, against an unrestricted one", FULL_CYCLE,
-            MILLION / 4);
+            MILLION / 10);
 }
