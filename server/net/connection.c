@@ -2,252 +2,24 @@
 
 #include "base/report.h"
 #include "cluster/node.h"
-#include "net/held_replies.h"
+#include "net/connection_input.h"
 #include "net/system_clock.h"
-#include "request/call.h"
-#include "request/dispatch.h"
 #include "request/payload_reply.h"
 
 #include <errno.h>
-#include <event2/event_struct.h>
 #include <poll.h>
 #include <unistd.h>
 
-/*
- * Some clients write a whole pipeline before they read, so a lot may pile up for one of them. Once
- * the room for all is full, each gets only a little.
- */
-#define UNSENT_MAX_BYTES (64 * MIB)
-
 #define SEND_SLICE_BYTES (2 * MIB)
-#define QUICK_REPLY_BYTES KIB
 #define READ_AHEAD_BYTES (64 * KIB) /* behind a request that cannot run yet */
-#define BEHIND_BLOCKED_BYTES (128 * MIB)
 #define KEPT_BUFFER_BYTES (16 * KIB)
-#define SLICE_US 500
-
-enum {
-    REQUESTS_PER_CLOCK_READING = 8
-};
-
-enum pause {
-    PAUSE_NONE, /* all whole requests have run */
-    PAUSE_SLICE,
-    PAUSE_DEFERRED,
-    PAUSE_BLOCKED,
-    PAUSE_UNREAD,
-    PAUSE_ROOM /* its next reply is large, and waits for room */
-};
-
-struct connection {
-    struct session session;
-    struct connections *all;
-    struct tls *tls;
-    struct parser *parser;
-    struct buffer input; /* what is left over from reads */
-    size_t consumed;     /* of that */
-    enum pause pause;
-    struct held_replies held;
-    size_t sent; /* of the reply buffer */
-    struct room_claim claim;
-
-    struct event reader;
-    struct event writer;
-    struct event stall_timer;
-    bool reader_added;
-    bool writer_added;
-    bool stall_added;
-    bool progressed; /* since the stall timer was set */
-
-    bool ended;  /* the peer will send no more */
-    bool broken; /* nothing more can be sent either */
-
-    /* Each link's data is NULL while it is in no list. */
-    GList runnable_link;
-    GList deferred_link;
-    GList unsettled_link;
-    GList held_link;
-    GList unfilled_link;
-};
-
-static void enlist(GQueue *list, GList *link, struct connection *connection)
-{
-    if (link->data)
-        return;
-    link->data = connection;
-    g_queue_push_tail_link(list, link);
-}
-
-static void delist(GQueue *list, GList *link)
-{
-    if (link->data)
-        g_queue_unlink(list, link);
-    link->data = NULL;
-}
 
 static struct connection *take_first(GQueue *list)
 {
     struct connection *connection = list->head->data;
 
-    delist(list, list->head);
+    link_leave(list, list->head);
     return connection;
-}
-
-static void unsettle(struct connection *connection)
-{
-    enlist(&connection->all->unsettled, &connection->unsettled_link, connection);
-}
-
-static void break_off(struct connection *connection)
-{
-    connection->broken = true;
-    session_close(&connection->session);
-}
-
-static void count_replies(struct connection *connection)
-{
-    reply_room_count(&connection->all->room, &connection->claim,
-                     connection->session.reply.buffer.size);
-}
-
-static bool waits_for_room(const struct connection *connection)
-{
-    return connection->claim.waiting_link.data;
-}
-
-/* Call when the reply that it may have had room for is made, or will not be. */
-static void release_room(struct connection *connection)
-{
-    count_replies(connection);
-    if (connection->claim.reserved_bytes > 0 || waits_for_room(connection))
-        reply_room_release(&connection->all->room, &connection->claim);
-}
-
-static bool has_too_much_unsent(const struct connection *connection)
-{
-    size_t unsent = connection->session.reply.buffer.size - connection->sent;
-
-    return unsent > SMALL_REPLY_BYTES &&
-           (unsent > UNSENT_MAX_BYTES || reply_room_is_full(&connection->all->room));
-}
-
-static void refuse_request(struct session *session, struct failure *failure, bool fatal)
-{
-    fail_within(failure, "ERR ");
-    session_refuse(session, failure->text);
-    if (fatal) {
-        report(REPORT_VERBOSE, "closing %s: %s", session->address, failure->text);
-        session_close(session);
-    }
-}
-
-/* Runs one request from the input, and moves past it. False if there is none that can run. */
-static bool run_request(struct connection *connection, struct bytes *input)
-{
-    struct session *session = &connection->session;
-    struct parser_limits limits = session_limits(session);
-    struct request request;
-    struct failure failure;
-    size_t used;
-    enum parse_result result =
-        parser_next(connection->parser, *input, &limits, &request, &used, &failure);
-
-    if (result == PARSE_REQUEST && dispatch_request(session, &request) == DEFERRED) {
-        connection->pause = waits_for_room(connection) ? PAUSE_ROOM : PAUSE_DEFERRED;
-        return false;
-    }
-    if (!session->waiter.core)
-        release_room(connection);
-    if (result == PARSE_REFUSED || result == PARSE_MALFORMED)
-        refuse_request(session, &failure, result == PARSE_MALFORMED);
-    *input = bytes_after(*input, used);
-    return result != PARSE_MORE;
-}
-
-/* A change with a short reply is quick. Whatever looks at jobs, or gives many, may not be. */
-static bool may_have_been_slow(const struct session *session, size_t reply_start)
-{
-    return session->reply.buffer.size - reply_start > QUICK_REPLY_BYTES ||
-           (session->last_command && !(session->last_command->flags & COMMAND_WRITES));
-}
-
-/* Runs a slice of the requests, and returns what is left of them. */
-static struct bytes run_requests(struct connection *connection, struct bytes input)
-{
-    struct session *session = &connection->session;
-    int64_t started_us = system_clock_uptime_us();
-    size_t reply_start = session->reply.buffer.size;
-
-    service_set_uptime(session->service, started_us);
-    connection->pause = PAUSE_NONE;
-    for (size_t count = 1; !session->closing && session->service->stop != STOP_NOW; count++) {
-        if (session_is_blocked(session))
-            connection->pause = PAUSE_BLOCKED;
-        else if (input.size == 0)
-            break;
-        else if (has_too_much_unsent(connection))
-            connection->pause = PAUSE_UNREAD;
-        else if ((count % REQUESTS_PER_CLOCK_READING == 0 ||
-                  (count > 1 && may_have_been_slow(session, reply_start))) &&
-                 system_clock_uptime_us() - started_us > SLICE_US)
-            connection->pause = PAUSE_SLICE;
-        reply_start = session->reply.buffer.size;
-        if (connection->pause || !run_request(connection, &input))
-            break;
-    }
-    if (connection->pause == PAUSE_SLICE)
-        enlist(&connection->all->runnable, &connection->runnable_link, connection);
-    if (connection->pause == PAUSE_DEFERRED)
-        enlist(&connection->all->deferred, &connection->deferred_link, connection);
-    unsettle(connection);
-    return input;
-}
-
-static struct bytes leftovers(const struct connection *connection)
-{
-    return bytes_after(buffer_bytes(&connection->input), connection->consumed);
-}
-
-static void run_leftovers(struct connection *connection)
-{
-    struct buffer *input = &connection->input;
-
-    connection->consumed = input->size - run_requests(connection, leftovers(connection)).size;
-    connection->consumed -= buffer_drop_if_most(input, connection->consumed);
-    if (input->size == 0)
-        buffer_fini(input);
-}
-
-static void receive(struct connection *connection)
-{
-    struct buffer *input = &connection->input;
-    const size_t room = sizeof connection->all->scratch;
-    bool fresh = input->size == 0 && !connection->pause;
-    char *data = connection->all->scratch;
-    ssize_t size = connection->tls ? tls_read(connection->tls, data, room)
-                                   : read(connection->session.descriptor, data, room);
-
-    unsettle(connection);
-    connection->ended = size == 0;
-    if (size < 0 && errno != EAGAIN && errno != EINTR)
-        break_off(connection);
-    if (size <= 0)
-        return;
-
-    struct bytes received = {data, (size_t)size};
-
-    connection->progressed = true;
-    connection->all->service->counters.input_bytes += size;
-    if (fresh)
-        received = run_requests(connection, received);
-    buffer_append(input, received.data, received.size);
-    if (!fresh && !connection->pause)
-        run_leftovers(connection);
-    if (connection->pause == PAUSE_BLOCKED && leftovers(connection).size > BEHIND_BLOCKED_BYTES) {
-        session_refuse(&connection->session,
-                       "ERR more than 128 MiB of requests wait behind a blocked one");
-        session_close(&connection->session);
-    }
 }
 
 static bool is_present(struct session *session)
@@ -270,7 +42,7 @@ static void on_readable(evutil_socket_t descriptor, short what, void *context)
     const struct core *core = store_core(all->service->store);
     size_t logged = core->records.size;
 
-    receive(connection);
+    connection_receive(connection);
     if (core->records.size > logged)
         pacing_note_client(&all->pacing);
 }
@@ -282,8 +54,8 @@ static void on_writable(evutil_socket_t descriptor, short what, void *context)
     (void)descriptor;
     (void)what;
     if (connection->tls && tls_read_needs_write(connection->tls))
-        receive(connection);
-    unsettle(connection);
+        connection_receive(connection);
+    connection_unsettle(connection);
 }
 
 static void on_stall(evutil_socket_t none, short what, void *context)
@@ -294,19 +66,19 @@ static void on_stall(evutil_socket_t none, short what, void *context)
     (void)what;
     report(REPORT_VERBOSE, "closing %s, which has stalled for longer than client-timeout",
            connection->session.address);
-    break_off(connection);
+    connection_break_off(connection);
 }
 
 static void wake(struct session *session)
 {
     struct connection *connection = CONTAINER_OF(session, struct connection, session);
 
-    release_room(connection);
+    connection_release_room(connection);
     if (connection->input.size > 0)
-        enlist(&connection->all->runnable, &connection->runnable_link, connection);
+        link_join(&connection->all->runnable, &connection->runnable_link, connection);
     else
         connection->pause = PAUSE_NONE;
-    unsettle(connection);
+    connection_unsettle(connection);
 }
 
 static bool reserve(struct session *session, size_t bytes)
@@ -315,7 +87,7 @@ static bool reserve(struct session *session, size_t bytes)
 
     if (bytes <= SMALL_REPLY_BYTES)
         return true;
-    unsettle(connection);
+    connection_unsettle(connection);
     return reply_room_reserve(&connection->all->room, &connection->claim, bytes);
 }
 
@@ -346,7 +118,7 @@ void connection_open(struct connections *all, int descriptor, const struct addre
     event_assign(&connection->writer, all->base, descriptor, EV_WRITE | EV_PERSIST, on_writable,
                  connection);
     evtimer_assign(&connection->stall_timer, all->base, on_stall, connection);
-    unsettle(connection);
+    connection_unsettle(connection);
 }
 
 static void connection_free(struct connection *connection)
@@ -357,11 +129,11 @@ static void connection_free(struct connection *connection)
     event_del(&connection->reader);
     event_del(&connection->writer);
     event_del(&connection->stall_timer);
-    delist(&all->runnable, &connection->runnable_link);
-    delist(&all->deferred, &connection->deferred_link);
-    delist(&all->unsettled, &connection->unsettled_link);
-    delist(&all->held, &connection->held_link);
-    delist(&all->unfilled, &connection->unfilled_link);
+    link_leave(&all->runnable, &connection->runnable_link);
+    link_leave(&all->deferred, &connection->deferred_link);
+    link_leave(&all->unsettled, &connection->unsettled_link);
+    link_leave(&all->held, &connection->held_link);
+    link_leave(&all->unfilled, &connection->unfilled_link);
     reply_room_leave(&all->room, &connection->claim);
     session_fini(&connection->session);
     g_clear_pointer(&connection->tls, tls_free);
@@ -431,7 +203,7 @@ static bool wants_input(const struct connection *connection)
 {
     return !connection->ended && !connection->session.closing &&
            (!connection->pause || connection->pause == PAUSE_BLOCKED ||
-            leftovers(connection).size < READ_AHEAD_BYTES);
+            connection_leftovers(connection).size < READ_AHEAD_BYTES);
 }
 
 static void watch(struct event *event, bool *added, bool wanted)
@@ -467,9 +239,9 @@ static void fill_gaps(struct connection *connection)
     if (!payload_reply_fill(&connection->session.reply)) {
         report(REPORT_WARNING, "closing %s, whose reply has a payload that cannot be read",
                connection->session.address);
-        break_off(connection);
+        connection_break_off(connection);
     } else if (connection->session.reply.gaps.head) {
-        enlist(&connection->all->unfilled, &connection->unfilled_link, connection);
+        link_join(&connection->all->unfilled, &connection->unfilled_link, connection);
     }
 }
 
@@ -484,7 +256,7 @@ static void settle(struct connection *connection, uint64_t horizon)
     /* As in Redis, a client that hangs up while it is blocked has left. */
     if (connection->ended && !session->closing && (!connection->pause || session->waiter.core))
         session_close(session);
-    delist(&all->unsettled, &connection->unsettled_link);
+    link_leave(&all->unsettled, &connection->unsettled_link);
     held_replies_add(&connection->held, horizon, session->reply.buffer.size, all->committed);
     if (!connection->broken)
         transmit(connection);
@@ -492,15 +264,16 @@ static void settle(struct connection *connection, uint64_t horizon)
         connection_free(connection);
         return;
     }
-    count_replies(connection);
+    connection_count_replies(connection);
 
     /* A waiter that has been granted room may have found no job to use it for. */
-    if (connection->pause == PAUSE_BLOCKED && !session->pins && !waits_for_room(connection))
-        release_room(connection);
+    if (connection->pause == PAUSE_BLOCKED && !session->pins &&
+        !connection_waits_for_room(connection))
+        connection_release_room(connection);
     if (connection->held.count > 0)
-        enlist(&all->held, &connection->held_link, connection);
-    if (connection->pause == PAUSE_UNREAD && !has_too_much_unsent(connection))
-        enlist(&all->runnable, &connection->runnable_link, connection);
+        link_join(&all->held, &connection->held_link, connection);
+    if (connection->pause == PAUSE_UNREAD && !connection_has_too_much_unsent(connection))
+        link_join(&all->runnable, &connection->runnable_link, connection);
     watch(&connection->reader, &connection->reader_added, wants_input(connection));
     watch(&connection->writer, &connection->writer_added, wants_output(connection));
     watch_for_stall(connection);
@@ -509,7 +282,7 @@ static void settle(struct connection *connection, uint64_t horizon)
 static void resume_each(GQueue *list)
 {
     for (unsigned count = list->length; count > 0 && list->head; count--)
-        run_leftovers(take_first(list));
+        connection_run_leftovers(take_first(list));
 }
 
 void connections_resume(struct connections *all)
@@ -556,7 +329,7 @@ static void share_room(struct connections *all)
         struct connection *connection = CONTAINER_OF(claim, struct connection, claim);
 
         waiter_retry(&connection->session.waiter);
-        enlist(&all->runnable, &connection->runnable_link, connection);
+        link_join(&all->runnable, &connection->runnable_link, connection);
     }
 }
 
@@ -577,7 +350,7 @@ void connections_settle(struct connections *all)
 void connections_note_reads(struct connections *all)
 {
     while (all->unfilled.head)
-        unsettle(take_first(&all->unfilled));
+        connection_unsettle(take_first(&all->unfilled));
 }
 
 void connections_stop(struct connections *all)

@@ -1,5 +1,7 @@
 #include "net/reply_room.h"
 
+#include "base/links.h"
+
 #define ROOM_BYTES (256 * MIB)
 
 /* Copying takes time, so many large replies are spread over turns. */
@@ -7,19 +9,6 @@
 
 /* A client that takes less than SMALL_REPLY_BYTES in this time has stopped reading. */
 #define STALL_US SECONDS(1)
-
-static void enlist(GQueue *list, GList *link, struct room_claim *claim)
-{
-    link->data = claim;
-    g_queue_push_tail_link(list, link);
-}
-
-static void delist(GQueue *list, GList *link)
-{
-    if (link->data)
-        g_queue_unlink(list, link);
-    link->data = NULL;
-}
 
 static void set_reserved(struct reply_room *room, struct room_claim *claim, size_t bytes)
 {
@@ -55,22 +44,21 @@ bool reply_room_reserve(struct reply_room *room, struct room_claim *claim, size_
     }
     set_reserved(room, claim, 0);
     claim->wanted_bytes = bytes == SIZE_MAX ? TURN_BYTES : bytes;
-    if (!claim->waiting_link.data)
-        enlist(&room->waiting, &claim->waiting_link, claim);
+    link_join(&room->waiting, &claim->waiting_link, claim);
     return false;
 }
 
 void reply_room_release(struct reply_room *room, struct room_claim *claim)
 {
     set_reserved(room, claim, 0);
-    delist(&room->waiting, &claim->waiting_link);
+    link_leave(&room->waiting, &claim->waiting_link);
 }
 
 void reply_room_leave(struct reply_room *room, struct room_claim *claim)
 {
     reply_room_release(room, claim);
     reply_room_count(room, claim, 0);
-    delist(&room->stalled, &claim->stalled_link);
+    link_leave(&room->stalled, &claim->stalled_link);
 }
 
 void reply_room_note_send(struct reply_room *room, struct room_claim *claim, size_t sent_bytes,
@@ -80,12 +68,12 @@ void reply_room_note_send(struct reply_room *room, struct room_claim *claim, siz
 
     claim->sent_bytes += sent_bytes;
     if (!has_more || claim->sent_bytes >= SMALL_REPLY_BYTES)
-        delist(&room->stalled, &claim->stalled_link);
+        link_leave(&room->stalled, &claim->stalled_link);
     if (!has_more || claim->stalled_link.data)
         return;
     claim->sent_bytes = 0;
     claim->stalled_us = stalled_us;
-    enlist(&room->stalled, &claim->stalled_link, claim);
+    link_join(&room->stalled, &claim->stalled_link, claim);
 }
 
 int64_t reply_room_closes_at_us(const struct reply_room *room)
@@ -108,7 +96,7 @@ struct room_claim *reply_room_grant(struct reply_room *room)
 
     struct room_claim *claim = room->waiting.head->data;
 
-    delist(&room->waiting, &claim->waiting_link);
+    link_leave(&room->waiting, &claim->waiting_link);
     set_reserved(room, claim, claim->wanted_bytes);
     return claim;
 }
