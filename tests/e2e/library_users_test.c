@@ -134,7 +134,7 @@ static int look_around(delayq_run *run, void *context)
 static void an_executor_needs_only_consume(void **state)
 {
     struct login *it = *state;
-    g_autoptr(delayq_executor) executor = start_executor(it, look_around);
+    G_GNUC_UNUSED g_autoptr(delayq_executor) executor = start_executor(it, look_around);
 
     await_job(it->server, "k", "state done");
     assert_string_equal(say(it->admin, "ACL LOG"), "[]");
@@ -150,7 +150,7 @@ static int add_child(delayq_run *run, void *context)
 static void children_need_enqueue_too(void **state)
 {
     struct login *it = *state;
-    g_autoptr(delayq_executor) executor = start_executor(it, add_child);
+    G_GNUC_UNUSED g_autoptr(delayq_executor) executor = start_executor(it, add_child);
 
     await_job(it->server, "k", "its children were not added: NOPERM");
 }
