@@ -180,6 +180,12 @@ static enum log_read read_batch(struct store *store, bool polls, struct failure 
     return begin_batch(store, &batch, failure) ? LOG_BATCH : LOG_DAMAGED;
 }
 
+/* The sweep of a store that has lost the lead is its own, and goes with it. */
+static bool is_within_batch(const struct store *store)
+{
+    return store->loading && (store->unread.body.size > 0 || replay_is_midway(store->core));
+}
+
 enum log_read store_load_step(struct store *store, struct failure *failure)
 {
     size_t steps = LOAD_SLICE_STEPS;
@@ -187,7 +193,7 @@ enum log_read store_load_step(struct store *store, struct failure *failure)
     if (payloads_are_behind(&store->spill->payloads))
         return LOG_WAIT;
     for (size_t bytes = 0; bytes < LOAD_SLICE_BYTES && steps > 0;) {
-        if (store->unread.body.size == 0 && !replay_is_midway(store->core)) {
+        if (!is_within_batch(store)) {
             enum log_read result = read_batch(store, bytes == 0, failure);
 
             if (result != LOG_BATCH)

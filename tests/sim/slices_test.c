@@ -88,6 +88,35 @@ static void a_sweep_is_replayed_in_slices(void **state)
     store_free(store);
 }
 
+static enum log_read read_reset(struct log *log, struct log_batch *batch, struct failure *failure)
+{
+    (void)log;
+    (void)batch;
+    (void)failure;
+    return LOG_RESET;
+}
+
+static void a_leader_that_is_deposed_in_a_sweep_starts_over_at_once(void **state)
+{
+    struct machine *machine = *state;
+    const struct log_methods *usual = machine->log->methods;
+    struct log_methods deposed = *usual;
+
+    for (int i = 0; i < 20000; i++)
+        ask(machine, "ENQUEUE q x");
+    require(machine_settle(machine));
+    machine_say(machine, 1, bytes_of("PURGE q ready"));
+    require(store_core(machine->store)->sweeps.head);
+    deposed.read = read_reset;
+    machine->log->methods = &deposed;
+
+    enum log_read result = store_load_step(machine->store, &machine->failure);
+
+    machine->log->methods = usual;
+    assert_int_equal(result, LOG_RESET);
+    assert_int_equal(core_job_count(store_core(machine->store)), 0);
+}
+
 static void a_fair_take_goes_round_its_queues_even_if_one_is_listed_twice(void **state)
 {
     struct machine *machine = *state;
@@ -109,6 +138,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(a_flood_over_many_queues_holds_up_no_other),
         TEST(a_sweep_is_replayed_in_slices),
+        TEST(a_leader_that_is_deposed_in_a_sweep_starts_over_at_once),
         TEST(a_fair_take_goes_round_its_queues_even_if_one_is_listed_twice),
     };
 
