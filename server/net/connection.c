@@ -7,7 +7,9 @@
 #include "request/payload_reply.h"
 
 #include <errno.h>
+#include <linux/sockios.h>
 #include <poll.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #define SEND_SLICE_BYTES (2 * MIB)
@@ -134,6 +136,7 @@ static void connection_free(struct connection *connection)
     link_leave(&all->unsettled, &connection->unsettled_link);
     link_leave(&all->held, &connection->held_link);
     link_leave(&all->unfilled, &connection->unfilled_link);
+    link_leave(&all->limited, &connection->limited_link);
     reply_room_leave(&all->room, &connection->claim);
     session_fini(&connection->session);
     g_clear_pointer(&connection->tls, tls_free);
@@ -157,6 +160,18 @@ static size_t sendable_end(const struct connection *connection)
                             : connection->held.released;
 }
 
+/* A socket is writable only once much of it is free, so sends alone would miss a slow reader. */
+static void note_stall(struct connection *connection, size_t sent_bytes)
+{
+    size_t before = connection->socket_bytes + sent_bytes;
+    int socket_bytes = 0;
+
+    ioctl(connection->session.descriptor, SIOCOUTQ, &socket_bytes);
+    connection->socket_bytes = (size_t)socket_bytes;
+    reply_room_note_stall(&connection->all->room, &connection->claim,
+                          before - MIN(before, connection->socket_bytes), system_clock_uptime_us());
+}
+
 static void transmit(struct connection *connection)
 {
     struct buffer *output = &connection->session.reply.buffer;
@@ -178,11 +193,10 @@ static void transmit(struct connection *connection)
         connection->progressed = true;
         connection->all->service->counters.output_bytes += written;
     }
-
-    bool has_more = connection->sent < sendable_end(connection);
-
-    reply_room_note_send(&connection->all->room, &connection->claim, connection->sent - start,
-                         has_more ? system_clock_uptime_us() : NEVER_US);
+    if (connection->sent < sendable_end(connection))
+        note_stall(connection, connection->sent - start);
+    else
+        reply_room_end_stall(&connection->all->room, &connection->claim);
 
     size_t dropped = reply_drop_if_most(&connection->session.reply, connection->sent);
 
@@ -274,6 +288,8 @@ static void settle(struct connection *connection, uint64_t horizon)
         link_join(&all->held, &connection->held_link, connection);
     if (connection->pause == PAUSE_UNREAD && !connection_has_too_much_unsent(connection))
         link_join(&all->runnable, &connection->runnable_link, connection);
+    else if (connection->pause == PAUSE_UNREAD && reply_room_is_full(&all->room))
+        link_join(&all->limited, &connection->limited_link, connection);
     watch(&connection->reader, &connection->reader_added, wants_input(connection));
     watch(&connection->writer, &connection->writer_added, wants_output(connection));
     watch_for_stall(connection);
@@ -306,6 +322,9 @@ static void close_stalled(struct connections *all)
         struct connection *connection =
             CONTAINER_OF(all->room.stalled.head->data, struct connection, claim);
 
+        note_stall(connection, 0);
+        if (connection->claim.stalled_us > all->service->uptime_us - STALL_US)
+            continue;
         report(REPORT_WARNING, "closing %s, which does not read its replies while others wait",
                connection->session.address);
         connection_free(connection);
@@ -330,6 +349,12 @@ static void share_room(struct connections *all)
 
         waiter_retry(&connection->session.waiter);
         link_join(&all->runnable, &connection->runnable_link, connection);
+    }
+    while (all->limited.head && !reply_room_is_full(&all->room)) {
+        struct connection *connection = take_first(&all->limited);
+
+        if (connection->pause == PAUSE_UNREAD)
+            link_join(&all->runnable, &connection->runnable_link, connection);
     }
 }
 

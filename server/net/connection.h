@@ -23,6 +23,7 @@ struct connections {
     GQueue held;        /* have replies that wait for a commit */
     uint64_t committed; /* when those were last looked at */
     GQueue unfilled;    /* have replies that wait for a payload */
+    GQueue limited;     /* have more unread than each may while the room is full */
     struct pacing pacing;
     struct reply_room room;
     bool has_room_timer; /* that ends the loop's sleep when a stalled client may be closed */

@@ -31,7 +31,8 @@ struct connection {
     size_t consumed;     /* of that */
     enum pause pause;
     struct held_replies held;
-    size_t sent; /* of the reply buffer */
+    size_t sent;         /* of the reply buffer */
+    size_t socket_bytes; /* that the peer had yet to take, when more was last left to send */
     struct room_claim claim;
 
     struct event reader;
@@ -51,6 +52,7 @@ struct connection {
     GList unsettled_link;
     GList held_link;
     GList unfilled_link;
+    GList limited_link;
 };
 
 static inline void connection_unsettle(struct connection *connection)

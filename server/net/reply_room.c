@@ -7,9 +7,6 @@
 /* Copying takes time, so many large replies are spread over turns. */
 #define TURN_BYTES (4 * MIB)
 
-/* A client that takes less than SMALL_REPLY_BYTES in this time has stopped reading. */
-#define STALL_US SECONDS(1)
-
 static void set_reserved(struct reply_room *room, struct room_claim *claim, size_t bytes)
 {
     room->bytes += bytes - claim->reserved_bytes;
@@ -58,22 +55,24 @@ void reply_room_leave(struct reply_room *room, struct room_claim *claim)
 {
     reply_room_release(room, claim);
     reply_room_count(room, claim, 0);
-    link_leave(&room->stalled, &claim->stalled_link);
+    reply_room_end_stall(room, claim);
 }
 
-void reply_room_note_send(struct reply_room *room, struct room_claim *claim, size_t sent_bytes,
-                          int64_t stalled_us)
+void reply_room_note_stall(struct reply_room *room, struct room_claim *claim, size_t taken_bytes,
+                           int64_t now_us)
 {
-    bool has_more = stalled_us != NEVER_US;
-
-    claim->sent_bytes += sent_bytes;
-    if (!has_more || claim->sent_bytes >= SMALL_REPLY_BYTES)
-        link_leave(&room->stalled, &claim->stalled_link);
-    if (!has_more || claim->stalled_link.data)
+    claim->taken_bytes += taken_bytes;
+    if (claim->stalled_link.data && claim->taken_bytes < SMALL_REPLY_BYTES)
         return;
-    claim->sent_bytes = 0;
-    claim->stalled_us = stalled_us;
+    reply_room_end_stall(room, claim);
+    claim->taken_bytes = 0;
+    claim->stalled_us = now_us;
     link_join(&room->stalled, &claim->stalled_link, claim);
+}
+
+void reply_room_end_stall(struct reply_room *room, struct room_claim *claim)
+{
+    link_leave(&room->stalled, &claim->stalled_link);
 }
 
 int64_t reply_room_closes_at_us(const struct reply_room *room)

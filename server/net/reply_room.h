@@ -14,6 +14,9 @@
 /* A reply up to this size needs no room, and a client with no more than this unread is served. */
 #define SMALL_REPLY_BYTES (64 * KIB)
 
+/* A client that takes less than SMALL_REPLY_BYTES in this time has stopped reading. */
+#define STALL_US SECONDS(1)
+
 /* All zeroes is an empty one, as it is for a claim. */
 struct reply_room {
     size_t bytes;      /* of all claims */
@@ -28,7 +31,7 @@ struct room_claim {
     size_t used_bytes;
     size_t reserved_bytes;
     size_t wanted_bytes; /* while it waits */
-    size_t sent_bytes;   /* since stalled_us */
+    size_t taken_bytes;  /* since stalled_us */
     int64_t stalled_us;
     GList waiting_link;
     GList stalled_link;
@@ -56,9 +59,11 @@ void reply_room_release(struct reply_room *room, struct room_claim *claim);
 
 void reply_room_leave(struct reply_room *room, struct room_claim *claim);
 
-/* Call after each try to send, with the time if something is left over, and else NEVER_US. */
-void reply_room_note_send(struct reply_room *room, struct room_claim *claim, size_t sent_bytes,
-                          int64_t stalled_us);
+/* Something is left to send, and the client has taken so much since the last call. */
+void reply_room_note_stall(struct reply_room *room, struct room_claim *claim, size_t taken_bytes,
+                           int64_t now_us);
+
+void reply_room_end_stall(struct reply_room *room, struct room_claim *claim);
 
 /* When the first stalled claim's client is to be closed. NEVER_US if none is in the way. */
 int64_t reply_room_closes_at_us(const struct reply_room *room);

@@ -7,7 +7,8 @@
 #define JOB_BYTES (32 * MIB)
 
 enum {
-    IDLERS = 12
+    IDLERS = 12,
+    FILLERS = 8 /* whose replies just fill the room */
 };
 
 static redisContext *start_with_jobs(struct server *server, int jobs)
@@ -84,11 +85,68 @@ static void takes_and_waiters_wait_for_room(void **state)
     assert_bounded(*state, client, "BTAKE q LEASE 1ms\n", "BTAKE q");
 }
 
+static void fill_room(const struct server *server, int sockets[FILLERS])
+{
+    for (size_t i = 0; i < FILLERS; i++) {
+        require(wire_send(sockets[i] = wire_connect(server->port), bytes_of("JOB q j0\n")));
+        require(wire_is_readable(sockets[i], WIRE_PATIENCE_MS));
+    }
+}
+
+/* It asks first, and reads too little in a second for its socket to become writable again. */
+static void a_slow_reader_is_not_closed(void **state)
+{
+    g_autoptr(redisContext) client = start_with_jobs(*state, 1);
+    struct buffer received = {0};
+    int sockets[FILLERS];
+
+    fill_room(*state, sockets);
+    send_only(client, "JOB q j0");
+    do
+        require(wire_receive(sockets[0], &received));
+    while (!wire_is_readable(client->fd, 200));
+    while (received.size < JOB_BYTES && wire_receive(sockets[0], &received))
+        continue;
+
+    size_t size = received.size;
+
+    buffer_fini(&received);
+    assert_true(size >= JOB_BYTES);
+    assert_true(strlen(hear(client)) > JOB_BYTES);
+    for (size_t i = 0; i < FILLERS; i++)
+        close(sockets[i]);
+}
+
+/* Some clients read nothing until they have written a whole pipeline. */
+static void a_pipeline_goes_on_when_the_room_is_no_longer_full(void **state)
+{
+    const struct server *server = *state;
+    g_autoptr(redisContext) client = start_with_jobs(*state, 1);
+    g_autofree char *payload = g_strnfill(32 * KIB, 'x');
+    g_autoptr(GString) pipeline = g_string_new("");
+    int writer = wire_connect(server->port);
+    int sockets[FILLERS];
+
+    assert_string_equal(say(client, "ENQUEUE q %s ID small", payload), "small");
+    for (int i = 0; i < 1000; i++)
+        g_string_append(pipeline, "JOB q small\n");
+    g_string_append(pipeline, "ENQUEUE last reached\n");
+    fill_room(server, sockets);
+    require(wire_send(writer, bytes_of(pipeline->str)));
+    assert_string_equal(say(client, "BTAKE last TIMEOUT 300ms"), "nil");
+    for (size_t i = 0; i < FILLERS; i++)
+        close(sockets[i]);
+    assert_contains(say(client, "BTAKE last TIMEOUT 20s"), "reached");
+    close(writer);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         server_test(those_that_look_wait_for_room),
         server_test(takes_and_waiters_wait_for_room),
+        server_test(a_slow_reader_is_not_closed),
+        server_test(a_pipeline_goes_on_when_the_room_is_no_longer_full),
     };
 
     return RUN_TESTS(tests);
