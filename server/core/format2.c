@@ -88,6 +88,13 @@ __attribute__((flatten)) static void encode_job(struct buffer *out, enum record_
         tagged_encode(out, schedule_fields, job->schedule);
 }
 
+/* Written for each child that comes or is done. */
+__attribute__((flatten)) static void encode_family(struct buffer *out,
+                                                   const struct family_tally *tally)
+{
+    tagged_encode(out, family_fields, tally);
+}
+
 void format2_encode(struct buffer *out, const struct record *record)
 {
     size_t expected = USUAL_BYTES + (record_is_full(record->type) ? record->job->payload.size : 0);
@@ -109,7 +116,7 @@ void format2_encode(struct buffer *out, const struct record *record)
     if (record->type == RECORD_HISTORY)
         tagged_encode(out, history_fields, record->history);
     if (record->type == RECORD_FAMILY)
-        tagged_encode(out, family_fields, record->family);
+        encode_family(out, record->family);
     encode_length_end(out, mark);
 }
 
