@@ -24,8 +24,8 @@ check "and shortens none" says '^\{"paused":1,"paused-until":1798762200000\} $' 
 check "--held says what holds it" says 'PAUSED ann .* group-paused - until 2027-01-01 00:10:00 [^"]*$' "$delayq" groups q --held
 check "a duration without a unit is refused" exits 2 "$delayq" pause q --for 5
 check "the queue is paused apart" says '^paused until it is resumed $' "$delayq" pause q
-check "which resuming a group tells" says '^not paused, but its queue is $' "$delayq" resume q --group ann
-check "resume ends it" says '^not paused $' "$delayq" resume q
+check "which resuming a group tells" says '^no longer paused, but its queue is $' "$delayq" resume q --group ann
+check "resume ends it" says '^no longer paused $' "$delayq" resume q
 
 "$delayq" set q --ordered yes --grouprate 100/min --groupmaxlen 9
 "$delayq" set q --group bob --maxlen 3
@@ -61,9 +61,9 @@ cli NACK lone "$(cli TAKE lone | sed -n 4p)" DELAY 1h >/dev/null
 check "the unnamed group is held like any other" says 'PAUSED "" 1 1 0 0 0 order e1 no $' "$delayq" groups lone --held
 check "and listed" says 'PAUSED "" 1 1 ' "$delayq" groups lone
 check "queues counts it" says 'GROUPS-HELD GROUPS-BLOCKED NEXT-DUE lone 1 1 0 1 0 0 no 0 0 0 1 0 ' "$delayq" queues lone
-check "resume tells of it" says '^not paused delayq: note: 1 of its groups is held' "$delayq" resume lone
+check "resume tells of it" says '^no longer paused delayq: note: 1 of its groups is held' "$delayq" resume lone
 cli PAUSE lone GROUP '' >/dev/null
-check "and of its pause" says "^not paused .* --group '' resumes them" "$delayq" resume lone
+check "and of its pause" says "^no longer paused .* --group '' resumes them" "$delayq" resume lone
 
 printf '%s\n' 'QSET s ORDERED strict' 'ENQUEUE s x ID last GROUP alone' 'ENQUEUE s x ID first GROUP more' 'ENQUEUE s x GROUP more' | cli >/dev/null
 for _ in 1 2; do

@@ -57,7 +57,7 @@ check "pause takes a job" says '^paused until 2027-01-01 01:03:30' "$delayq" pau
 check "which schedules shows" says 'UTC paused until 2027-01-01 01:03:30' "$delayq" schedules
 check "and ls" says 'nightly delayed \(paused\)' "$delayq" ls q
 check "the queue is not paused by that" says '"paused":0' "$delayq" queues --json
-check "resume ends it" says '^not paused $' "$delayq" resume q nightly
+check "resume ends it" says '^no longer paused $' "$delayq" resume q nightly
 check "a job is not in a group's place" exits 2 "$delayq" pause q nightly --group g
 check "an empty id is not the whole queue" exits 1 "$delayq" pause q ''
 for verb in history run pause resume; do

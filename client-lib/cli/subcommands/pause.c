@@ -42,8 +42,8 @@ static void print_pause(const delayq_reply *map, bool json)
                delayq_reply_field(map, "paused-until") ? end : "it is resumed");
     } else {
         puts(g_strcmp0(delayq_reply_text(delayq_reply_field(map, "why")).data, "paused") == 0
-                 ? "not paused, but its queue is"
-                 : "not paused");
+                 ? "no longer paused, but its queue is"
+                 : "no longer paused");
     }
 }
 
