@@ -349,13 +349,8 @@ void timers_catch_up_core(struct core *core)
         steps += slice(queue);
     if (steps >= CORE_SLICE_STEPS)
         put_off_due_queues(core);
-
-    /* Whoever waits for a job that is due gets it before the long work goes on. */
-    for (steps = 0; core->servable.count == 0 && steps < BEHIND_SLICE_STEPS &&
-                    core_has_room(core) && core->behind.head;)
+    for (steps = 0; steps < BEHIND_SLICE_STEPS && core_has_room(core) && core->behind.head;)
         steps += slice(core->behind.head->data);
-    if (steps == 0 && core_has_room(core) && core->behind.head)
-        slice(core->behind.head->data);
 
     /* A sweep logs nothing, and compaction cannot make room until it has ended. */
     for (steps = 0; steps < BEHIND_SLICE_STEPS && !core_has_room(core) && core->sweeps.head;

@@ -58,6 +58,26 @@ static void a_flood_over_many_queues_holds_up_no_other(void **state)
     assert_int_equal(ready_jobs(machine), QUEUES * JOBS_EACH);
 }
 
+/* On a busy server, turns are long and each has a waiter to serve. */
+static void queues_that_are_put_off_catch_up_though_waiters_are_served(void **state)
+{
+    struct machine *machine = *state;
+    int turns = 0;
+
+    for (int i = 0; i < QUEUES; i++)
+        ask(machine, "ENQUEUE small-%d x DELAY 1s", i);
+    require(machine_settle(machine));
+    leap(machine, SECONDS(1));
+    for (; ready_jobs(machine) < QUEUES; turns++) {
+        ask(machine, "ENQUEUE busy x DELAY 1ms");
+        machine_say(machine, 1, bytes_of("BTAKE busy"));
+        leap(machine, MILLISECONDS(1));
+        machine_turn(machine);
+        require(!session_is_blocked(&machine->sessions[1]));
+    }
+    assert_in_range(turns, 2, QUEUES / 100);
+}
+
 static void a_sweep_is_replayed_in_slices(void **state)
 {
     struct machine *machine = *state;
@@ -137,6 +157,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(a_flood_over_many_queues_holds_up_no_other),
+        TEST(queues_that_are_put_off_catch_up_though_waiters_are_served),
         TEST(a_sweep_is_replayed_in_slices),
         TEST(a_leader_that_is_deposed_in_a_sweep_starts_over_at_once),
         TEST(a_fair_take_goes_round_its_queues_even_if_one_is_listed_twice),
