@@ -15,7 +15,7 @@ static bool has_drained(const struct service *service)
 
 void background_work(struct service *service)
 {
-    service->catching_up = false;
+    service->catching_up = service->has_unfinished = false;
 
     /* On the test clock, a commit takes no time. */
     lateness_release(&service->lateness, store_core(service->store)->committed,
@@ -35,7 +35,7 @@ int64_t background_wait_us(const struct service *service)
     const struct core *core = store_core(service->store);
     int64_t wait_us = store_wait_us(service->store);
 
-    if (has_drained(service) ||
+    if (has_drained(service) || service->has_unfinished ||
         ((service->catching_up || service->advance_to_us != NEVER_US) && core_has_room(core)))
         return 0;
     if (service_has_test_clock(service) && wait_us > 0)

@@ -58,7 +58,7 @@ static enum execution run(struct call *call)
         good = admission == ADMIT_NOW ? run_timed(call) : refuse_as_disk_full(call);
         core_release_room(call->core, log_bytes);
     }
-    call->service->catching_up |= call->unfinished;
+    call->service->has_unfinished |= call->unfinished;
     if (call->unfinished)
         return DEFERRED;
     call_finish(call, good);

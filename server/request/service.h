@@ -60,7 +60,8 @@ struct service {
     enum leadership leadership;
     struct peer_node published_leader;
 
-    bool catching_up; /* a request was deferred in this turn until its queue is current */
+    bool catching_up;    /* a request was deferred in this turn until its queue is current */
+    bool has_unfinished; /* one has done a slice in this turn, and has more to do */
 
     int64_t zones_retry_us; /* the uptime from which missing zones are looked for again */
 

@@ -1,4 +1,5 @@
 /* Long lists take many slices, say what one step would, and outlast changes between slices. */
+#include "request/background.h"
 #include "request/dispatch.h"
 #include "support/ask.h"
 #include "support/check.h"
@@ -175,6 +176,27 @@ static void a_list_that_is_cut_short_leaves_nothing_behind(void **state)
     assert_false(run_slice(*state, "GROUPS s COUNT 10000")); /* for its session to free */
 }
 
+/* As on a disk that is full, or whose commit hangs. Nothing else would end the loop's sleep. */
+static void a_list_asks_for_the_next_turn_while_the_log_has_no_room(void **state)
+{
+    struct machine *machine = *state;
+
+    for (int i = 0; i < ITEMS; i++)
+        ask(machine, "ENQUEUE q x");
+    require(machine_settle(machine));
+    for (int i = 0; i < 2; i++) {
+        ask(machine, "ENQUEUE large %0*d", SEGMENT_BYTES / 2, 0);
+        machine_turn(machine);
+    }
+    require(!core_has_room(store_core(machine->store)));
+    while (!run_slice(machine, "JOBS q COUNT 10000")) {
+        assert_int_equal(background_wait_us(&machine->service), 0);
+        machine_turn(machine);
+    }
+    assert_contains(listed(machine), "*3000\r\n");
+    assert_true(background_wait_us(&machine->service) > 0);
+}
+
 static void queues_looks_only_where_names_can_fit(void **state)
 {
     static const struct {
@@ -211,6 +233,8 @@ int main(void)
         cmocka_unit_test_setup_teardown(what_goes_between_slices_is_left_out, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_list_that_is_cut_short_leaves_nothing_behind, set_up,
                                         tear_down),
+        cmocka_unit_test_setup_teardown(a_list_asks_for_the_next_turn_while_the_log_has_no_room,
+                                        set_up, tear_down),
         cmocka_unit_test_setup_teardown(queues_looks_only_where_names_can_fit, set_up, tear_down),
     };
 
