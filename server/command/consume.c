@@ -217,7 +217,8 @@ static bool take_is_ready(struct call *call)
 
     struct take take = take_of(call);
 
-    return (call->in_exec || reserve_delivery(call->session, &take)) &&
+    /* Nothing is read for a take that has no room, and is to wait for that. */
+    return (!call->in_exec && !reserve_delivery(call->session, &take)) ||
            take_has_payloads(&take, &call->session->pins);
 }
 
@@ -226,20 +227,23 @@ static bool run_take(struct call *call)
     const struct args *args = &call->args;
     struct session *session = call->session;
     struct take take = take_of(call);
+    bool may_block = !call->in_exec && call->command->flags & COMMAND_BLOCKS;
+    bool has_room = call->in_exec || reserve_delivery(session, &take);
 
-    call->unfinished = !call->in_exec && !reserve_delivery(session, &take);
+    call->unfinished = !has_room && !may_block;
     if (call->unfinished)
         return true;
     session->wants_list = args_has(args, TAKE_COUNT);
-    if (take_and_reply(session, &take))
+    if (has_room && take_and_reply(session, &take))
         return true;
-    if (call->in_exec || !(call->command->flags & COMMAND_BLOCKS)) {
+    if (!may_block) {
         reply_null_list(call->reply);
         return true;
     }
     if (!open_queues(call, &take))
         return false;
     waiter_await_take(&session->waiter, &waiter_methods, &take, args_number(args, TAKE_TIMEOUT, 0));
+    session->waiter.lacks_room = !has_room;
     return true;
 }
 
