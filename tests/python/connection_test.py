@@ -51,6 +51,57 @@ class Tests:
             await mail.enqueue(keep=0.3)
         self.assertEqual(proxy.seen, 1)
 
+    async def test_a_tree_that_is_sent_again_is_taken_back_if_it_is_not_whole(self) -> None:
+        for id in None, "album":
+            proxy, mail = self.lossy(b"ENQUEUE")
+            await mail.configure(max_len=2)
+            with self.assertRaisesRegex(delayq.ServerError, "FULL"):
+                await mail.enqueue(id=id, keep=60, children=[1, 2])
+            self.assertEqual((proxy.seen, await mail.call("QLEN")), (2, 0))
+
+    async def test_a_repeat_that_is_refused_does_not_deny_the_first_try(self) -> None:
+        server = self.owning(RealServer())
+        proxy = self.owning(LossyProxy(server.port, b"ENQUEUE"))
+        admin = self.enterContext(redis.Redis("127.0.0.1", server.port))
+
+        def fail_the_job() -> str:
+            if taken := admin.execute_command("TAKE", "mail"):
+                admin.execute_command("NACK", "mail", taken[3], "DEAD")
+            return ""
+
+        with self.assertRaises(delayq.OutcomeUnknown):
+            await self.queue("mail", client=proxy.url, password=fail_the_job).enqueue(keep=60)
+        self.assertEqual(proxy.seen, 2)
+
+    async def test_a_silent_connection_for_leases_is_replaced_sooner_than_others(self) -> None:
+        proxy = self.owning(LossyProxy(self.owning(RealServer()).port, b"EXTEND", silently=True))
+
+        async def handler(job: Any) -> None:
+            await job.sleep(PATIENCE)
+
+        mail = self.queue("mail", client=proxy.url)
+        self.start(mail, handler, lease=0.3)
+        await mail.enqueue(backoff=3600)
+        await eventually(lambda: proxy.seen >= 2)
+
+    async def test_a_url_means_what_it_does_to_the_command_line(self) -> None:
+        place = f"127.0.0.1:{self.owning(RealServer('--requirepass', 'pw')).port}"
+        for url in [
+            self.server.url.removeprefix("unix://"),
+            f"redis://pw@{place}/0",
+            f"redis://:pw@{place}, redis://:pw@{place}",
+        ]:
+            self.assertEqual(await self.queue("mail", client=url, retry_for=0).call("QLEN"), 0)
+        for url in f"redis://{place}/1", f"redis://{place},rediss://{place}":
+            with self.assertRaisesRegex(ValueError, "the URL is not like"):
+                self.queue("mail", client=url)
+
+    async def test_a_queues_password_is_not_sent_to_a_workers_own_server(self) -> None:
+        asked = []
+        mail = self.queue("mail", password=lambda: asked.append(True) or "")
+        await self.worker(mail, echo, client=self.owning(RealServer()).url).drain()
+        self.assertEqual(asked, [])
+
     async def test_a_commit_whose_reply_is_lost_adds_its_follow_up_once(self) -> None:
         async def handler(job: Any) -> None:
             job.follow_up("mail", delay=3600)

@@ -1,6 +1,6 @@
 """Producing, looking and managing."""
 
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 import redis
@@ -46,6 +46,10 @@ class Tests:
             self.assertEqual(job.due, nine.replace(tzinfo=BERLIN))
         job = await self.mail.get(await self.mail.enqueue(at=START + timedelta(microseconds=1)))
         self.assertEqual(job.due, START + timedelta(milliseconds=1))
+        for fold in 0, 1:
+            twice = datetime(2027, 10, 31, 2, 30, tzinfo=BERLIN, fold=fold)
+            job = await self.mail.get(await self.mail.enqueue(at=twice))
+            self.assertEqual(job.due, datetime(2027, 10, 31, fold, 30, tzinfo=UTC))
         with self.assertRaisesRegex(delayq.ServerError, "TZ"):
             await self.mail.enqueue(at=nine)
 
@@ -58,6 +62,8 @@ class Tests:
             ({"parent": "ab"}, "parent: expected"),
             ({"payload": {1}}, "not JSON serializable"),
             ({"children": [NewJob(dealy=1)]}, "no option 'dealy'"),
+            ({"children": "cat.jpg"}, "not one payload"),
+            ({"children": [1], "id": "a", "replace": True}, "replace cannot"),
         ]:
             with self.assertRaisesRegex((TypeError, ValueError), cause):
                 await self.mail.enqueue(**options)
@@ -99,6 +105,8 @@ class Tests:
         raw = self.queue("raw", codec=delayq.BYTES, defaults={"priority": 5, "group": "g"})
         job = await raw.get(await raw.enqueue(b"\xff\0", group=None))
         self.assertEqual((job.payload, job.fields["priority"], job.group), (b"\xff\0", 5, None))
+        own = self.queue("raw", codec=delayq.Codec(bytearray, bytes))
+        self.assertEqual((await own.get(await own.enqueue(b"ab"))).payload, b"ab")
 
     async def test_a_schedule_that_is_declared_again_keeps_its_phase(self) -> None:
         await self.mail.schedule("sweep", 1, every=HOUR, delay=HOUR)
@@ -144,6 +152,30 @@ class Tests:
         with self.assertRaisesRegex(delayq.ServerError, "FULL"):
             await self.mail.enqueue(id="other", children=children)
         self.assertEqual(await self.mail.call("QLEN"), 2)
+
+    async def test_a_job_that_has_the_parents_id_is_left_alone(self) -> None:
+        await self.mail.enqueue(id="a")
+        self.assertIsNone(await self.mail.enqueue(id="a", children=[1]))
+        self.assertEqual(
+            ((await self.mail.get("a")).state, await self.mail.call("QLEN")), ("ready", 1)
+        )
+        await self.mail.configure(keep=HOUR)
+        await self.mail.call("NACK", (await self.mail.call("TAKE"))[3], "DEAD")
+        with self.assertRaisesRegex(delayq.ServerError, "^DEAD"):
+            await self.mail.enqueue(id="a", children=[1])
+        self.assertEqual(await self.mail.children("a"), [])
+
+    async def test_children_have_children_in_their_own_queue(self) -> None:
+        parts = self.queue("parts")
+        children = [NewJob(1, queue="parts", children=[2, NewJob(3, id="last")])]
+        await self.mail.enqueue(id="a", children=children)
+        found = {job.id: job.payload for job in await parts.children("a/0")}
+        self.assertEqual(
+            (found, (await parts.get("a/0")).why), ({"a/0/0": 2, "last": 3}, "children")
+        )
+        with self.assertRaisesRegex(delayq.ServerError, "id last is taken"):
+            await self.mail.enqueue(children=children)
+        self.assertEqual((await self.mail.call("QLEN"), await parts.call("QLEN")), (1, 3))
 
 
 Threads, Asyncio = both(Tests)

@@ -86,9 +86,13 @@ class RealServer:
 
 
 class LossyProxy:
-    """Passes all on, but hangs up in place of the reply to the first request that has `word`."""
+    """Passes all on, but hangs up in place of the reply to the first request that has `word`.
 
-    def __init__(self, port: int, word: bytes) -> None:
+    `silently`, it stays on the line and says nothing more.
+    """
+
+    def __init__(self, port: int, word: bytes, *, silently: bool = False) -> None:
+        self.silently = silently
         self.listener = socket.create_server(("127.0.0.1", 0))
         self.port = self.listener.getsockname()[1]
         self.url = f"redis://127.0.0.1:{self.port}"
@@ -113,6 +117,8 @@ class LossyProxy:
                     if self.seen == 1:
                         lose.set()
                 to.sendall(data)
+            while self.silently and data:
+                data = source.recv(1 << 20)
             to.shutdown(socket.SHUT_WR)
 
     def stop(self) -> None:

@@ -1,9 +1,11 @@
 """What a handler can do, and what becomes of its job."""
 
 import asyncio
+import os
 import signal
 import threading
 import time
+import warnings
 from datetime import timedelta
 from typing import Any
 
@@ -78,12 +80,26 @@ class Tests:
 
     async def test_a_result_that_cannot_be_kept_does_not_repeat_the_job(self) -> None:
         async def handler(job: Any) -> Any:
-            return {1} if job.payload else "x" * 9000
+            if job.payload == 9001:
+                job.follow_up("next")
+            return "x" * job.payload or {1}
 
-        ids = await self.mail.enqueue_many([True, False], keep=DAY)
+        ids = await self.mail.enqueue_many([0, 9000, 9001, 20_000_000], keep=DAY)
+        await asyncio.wait_for(self.worker(self.mail, handler).drain(), PATIENCE)
+        self.assertEqual([await self.mail.result(id, 0) for id in ids], [None] * 4)
+        self.assertEqual(sum("is left out" in line for line in self.logged), 4)
+        self.assertEqual(await self.queue("next").call("QLEN"), 1)
+
+    async def test_a_follow_up_that_comes_too_late_is_refused(self) -> None:
+        jobs = []
+
+        async def handler(job: Any) -> None:
+            jobs.append(job)
+
+        await self.mail.enqueue()
         await self.worker(self.mail, handler).drain()
-        self.assertEqual([await self.mail.result(id) for id in ids], [None, None])
-        self.assertEqual(sum("is left out" in line for line in self.logged), 2)
+        with self.assertRaisesRegex(RuntimeError, "already ended"):
+            jobs[0].follow_up("mail")
 
     async def test_progress_outlasts_a_failed_attempt(self) -> None:
         async def handler(job: Any) -> Any:
@@ -199,7 +215,7 @@ class Tests:
 
         ids = ["quick", "returns early", "deaf", "not taken"]
         await self.mail.enqueue_many([delayq.NewJob(id=id) for id in ids], keep=DAY)
-        stop = self.start(self.mail, handler, concurrency=3)
+        stop = self.start(self.mail, handler, concurrency=3, retry_for=0)
         await eventually(lambda: len(started) == 3)
         stopping = asyncio.ensure_future(stop(PATIENCE))
         await asyncio.sleep(0)
@@ -209,7 +225,7 @@ class Tests:
         jobs = [await self.mail.get(id) for id in ids]
         self.assertEqual([job.state for job in jobs], ["done", "ready", "ready", "ready"])
         self.assertEqual([job.attempt for job in jobs[1:]], [0, 0, 0])
-        self.assertEqual(len(started), 3)
+        self.assertEqual((len(started), self.logged), (3, []))
 
     async def test_an_idle_worker_leaves_no_waiter(self) -> None:
         stop = self.start(self.mail, echo)
@@ -245,6 +261,21 @@ class OnlyAsyncio(Case):
             await running
         job = await self.mail.get(job.id)
         self.assertEqual((job.state, job.attempt), ("ready", 0))
+
+    async def test_a_process_that_a_handler_forks_ends_on_sigterm(self) -> None:
+        async def handler(_: Any) -> int:
+            worker.stop()
+            with warnings.catch_warnings(action="ignore"):  # Of forking beside other threads.
+                child = os.fork()
+            if not child:
+                signal.raise_signal(signal.SIGTERM)
+                os._exit(0)
+            return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+
+        worker = delayq.AsyncWorker(self.mail, handler)
+        id = await self.mail.enqueue(keep=DAY)
+        await worker.run()
+        self.assertEqual(await self.mail.result(id), -signal.SIGTERM)
 
     async def test_a_second_signal_ends_the_grace_of_every_worker(self) -> None:
         before = signal.getsignal(signal.SIGTERM)

@@ -74,8 +74,9 @@ async def _disconnect(connection: Any) -> None:
 class Channel:
     """One connection, made when it is needed, for one caller at a time."""
 
-    def __init__(self, endpoint: Endpoint) -> None:
+    def __init__(self, endpoint: Endpoint, longest_silence: float = inf) -> None:
         self._endpoint = endpoint
+        self._longest_silence = longest_silence
         self._connection: Any = None
         self.address: Address | None = None
 
@@ -116,7 +117,7 @@ class Channel:
         if self._connection and address in (None, self.address):
             return
         address = address or self._endpoint.address
-        connection = await self._endpoint.new_connection(address)
+        connection = await self._endpoint.new_connection(address, self._longest_silence)
         try:
             await resolved(connection.connect())
             await self._greet(connection)
@@ -221,6 +222,8 @@ class Pool:
         finally:
             if cancel:
                 cancel()
+            if time.monotonic() >= deadline:  # The timer may be about to cut the next caller off.
+                await channel.close()
             if channel.is_open:
                 idle.append(channel)
 
@@ -230,6 +233,7 @@ class Pool:
         give_up_at = min(started + self._endpoint.retry_for, deadline)
         replies: list[Any] = [None] * len(requests)
         left = list(range(len(requests)))
+        refusals: set[int] = set()
         failures = 0
 
         def send_by(i: int) -> float:
@@ -243,14 +247,17 @@ class Pool:
             for i, reply in zip(left, news, strict=True):
                 # A try that did nothing does not tell what became of an earlier one.
                 did_nothing = isinstance(reply, Unavailable | LoginFailed)
-                if not (did_nothing and isinstance(replies[i], OutcomeUnknown)):
+                refused = isinstance(reply, ServerError) and requests[i].safe_for < inf
+                if refused:
+                    refusals.add(i)
+                if not ((did_nothing or refused) and isinstance(replies[i], OutcomeUnknown)):
                     replies[i] = reply
             if any(isinstance(reply, Unavailable | OutcomeUnknown) for reply in news):
                 await self.close()
             wait = backoff(failures) if failures else 0
             failures += 1
             then = time.monotonic() + wait
-            left = [i for i in left if then < min(give_up_at, send_by(i))]
+            left = [i for i in left if i not in refusals and then < min(give_up_at, send_by(i))]
             if left:
                 await self._endpoint.runtime.sleep(wait)
         return replies

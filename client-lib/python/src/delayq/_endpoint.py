@@ -42,15 +42,23 @@ class ConnectionOptions(TypedDict, total=False):
     codec: Codec
 
 
-def _split_url(url: str) -> tuple[str, list[Address]]:
-    """Takes the list of addresses out of a URL, as redis-py knows of only one."""
+def _split_url(url: str, has_password: bool) -> tuple[str, list[Address]]:
+    """Gives a URL of the C library's forms as redis-py wants it, and its addresses apart."""
     url = url.strip()
+    if url.startswith("/"):
+        return f"unix://{url}", []
+    if start := re.match(r"(\w+://)([^,/]*@)?", url):  # Each address may repeat it.
+        url = re.sub(rf",\s*{start[1]}({re.escape(start[2] or '')})?", ",", url)
     parts = re.fullmatch(r"(?:(\w+)://)?([^/?]*@)?([^/?]*)(.*)", url, re.DOTALL)
     assert parts
     scheme, login, hosts, rest = parts.groups("")
     if scheme.lower() == "unix":
         return url, []
+    if login and ":" not in login and not has_password:
+        login = f":{login}"
     try:
+        if rest.partition("?")[0] not in ("", "/", "/0"):
+            raise ValueError
         places = [urlsplit("//" + host.strip()) for host in hosts.split(",")]
         addresses = [(place.hostname or "127.0.0.1", place.port or PORT) for place in places]
     except ValueError:
@@ -110,7 +118,7 @@ class Endpoint:
 
     def _settings_of(self, client: Any) -> tuple[Any, dict[str, Any]]:
         if isinstance(client, str):
-            url, self._addresses = _split_url(client)
+            url, self._addresses = _split_url(client, self._password is not None)
             pool = self.runtime.pool_class.from_url(url)
         elif self.is_cluster:
             nodes = [*client.get_nodes(), *client.nodes_manager.startup_nodes.values()]
@@ -131,9 +139,10 @@ class Endpoint:
             settings.pop("response_callbacks", None)
         return pool.connection_class, settings
 
-    async def new_connection(self, address: Address | None) -> Any:
+    async def new_connection(self, address: Address | None, longest_silence: float) -> Any:
         """It is not yet connected."""
         settings = dict(self._settings)
+        settings["socket_timeout"] = min(settings["socket_timeout"], longest_silence)
         if address:
             settings["host"], settings["port"] = address
         if self._password is not None:

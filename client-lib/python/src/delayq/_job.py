@@ -31,6 +31,7 @@ class BaseJob:
         self._responder = responder
         self._additions: list[Command] = []
         self._adds_children = False
+        self._answered = False
         self._wake: Mailbox[None] = home._runtime.mailbox()
         self._interrupt: Callable[[], object] = lambda: None
 
@@ -45,6 +46,9 @@ class BaseJob:
         self, queue: str | BaseQueue, payload: Any = None, **options: Unpack[JobOptions]
     ) -> None:
         """Enqueues a job in the commit that answers this one, if the handler returns."""
+        if self._answered:
+            self.raise_if_cancelled()
+            raise RuntimeError("the job's handler has already ended")
         self._additions.append(Entry(self._home, queue, payload, options).command)
 
     def add_child(
@@ -151,13 +155,14 @@ def failure(job: BaseJob, error: BaseException) -> Request:
 
 def after_refusal(job: BaseJob, request: Request, refusal: ServerError) -> Request | None:
     """A simpler answer, if there is one: without its text, which may be too long, or a failure."""
-    answer = request.commands[0]
-    if len(request.commands) > 1:
+    is_transaction = len(request.commands) > 1
+    answer = request.commands[2 if is_transaction else 0]  # Only an ACK comes right after GUARD.
+    if answer[0] != "ENQUEUE" and len(answer) > 3 and answer[-2] in ("RESULT", "ERROR"):
+        log.error("the %s of %r is left out: %s", str(answer[-2]).lower(), job, refusal)
+        return _with_additions(job, answer[:-2]) if is_transaction else Request([answer[:-2]])
+    if is_transaction:
         what = "children" if job._adds_children else "follow-ups"
         log.error("the answer to %r was refused with its %s: %s", job, what, refusal)
         return Request([_nack(job, "ERROR", f"refused with its {what}: {refusal}")])
-    if answer[-2] in ("RESULT", "ERROR") and len(answer) > 3:
-        log.error("the %s of %r is left out: %s", str(answer[-2]).lower(), job, refusal)
-        return Request([answer[:-2]])
     log.error("the answer to %r was refused, so it stays leased: %s", job, refusal)
     return None

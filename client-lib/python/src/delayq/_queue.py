@@ -1,6 +1,5 @@
 """Adding jobs to one queue, looking at them, and managing it."""
 
-import contextlib
 import time
 import uuid
 from collections.abc import Iterable, Mapping
@@ -17,20 +16,23 @@ from ._runtime import Runtime, Tasks, Threads, blocking
 from ._words import Command, Duration, JobOptions, Limits, ScheduleOptions, Settings, Word
 
 _BULK_SLICE = 1000
+_TREE_PAUSE = "10s"
 
 
 class NewJob:
-    """A job with options of its own. As a child, it may be for another `queue`."""
+    """A job with options of its own. As a child, it may have another `queue`, and `children`."""
 
     def __init__(
         self,
         payload: Any = None,
         *,
         queue: "str | BaseQueue | None" = None,
+        children: Iterable[Any] = (),
         **options: Unpack[JobOptions],
     ) -> None:
         self.payload = payload
         self.queue = queue
+        self.children = _new_jobs(children)
         self.options = options
 
 
@@ -58,6 +60,7 @@ class Entry:
             if isinstance(target, BaseQueue)
             else (words.queue_name(target), home.codec)
         )
+        self.queue = name
         self.options = options
         self.command: Command = [
             "ENQUEUE",
@@ -72,8 +75,43 @@ class Entry:
         return self.made_id if reply is None else words.to_text(reply)
 
 
-def _new_job(item: Any) -> NewJob:
-    return item if isinstance(item, NewJob) else NewJob(item)
+def _new_jobs(items: Iterable[Any]) -> list[NewJob]:
+    if isinstance(items, str | bytes | Mapping):
+        raise TypeError("expected a list of payloads, not one payload")
+    return [item if isinstance(item, NewJob) else NewJob(item) for item in items]
+
+
+def _tree_of(
+    home: "BaseQueue", queue: "str | BaseQueue | None", job: NewJob, place: Mapping[str, Any]
+) -> list[tuple[Entry, bool]]:
+    """Each entry, and whether it is a parent.
+
+    Parents come before their children, whose ids follow from theirs so that a repeat adds none.
+    """
+    queue = queue if job.queue is None else job.queue
+    entry = Entry(home, queue, job.payload, job.options, place, needs_id=True)
+    if entry.options.get("replace"):
+        raise TypeError("replace cannot be used in a tree of jobs")
+    id = entry.options["id"]
+    home = queue if isinstance(queue, BaseQueue) else home
+    tree = [(entry, bool(job.children))]
+    for i, child in enumerate(job.children):
+        own = child.options.get("id")
+        place = {"id": f"{id}/{i}" if own is None else own, "parent": (entry.queue, id)}
+        tree += _tree_of(home, queue, child, place)
+    return tree
+
+
+def _refusal_in(entries: list[Entry], replies: list[Any]) -> ServerError | None:
+    """With None for the root, an earlier try added the tree, whose jobs may have run since."""
+    is_repeat = replies[0] is None
+    for entry, reply in zip(entries, replies, strict=False):
+        if isinstance(reply, Exception):
+            if (error := server_error(reply)).code in ("FULL", "OOM") or not is_repeat:
+                return error
+        elif reply is None and not is_repeat:
+            return ServerError(f"ERR the child's id {entry.options['id']} is taken")
+    return None
 
 
 class BaseQueue:
@@ -100,29 +138,36 @@ class BaseQueue:
     async def _send(self, command: str, *rest: Word, safe_for: float = inf) -> Any:
         return await self._pool.send(Request([[command, self.name, *rest]], safe_for))
 
-    async def _add_family(self, parent: Entry, children: list[NewJob]) -> str | None:
-        """EXEC keeps the jobs that it accepts even if it refuses others. So the parent starts with
-        a short pause, in which such a family is taken back, and which ends if this process does.
+    async def _add_tree(self, tree: list[tuple[Entry, bool]]) -> str | None:
+        """EXEC keeps the jobs that it accepts even if it refuses others. So parents start with a
+        short pause, in which such a tree is taken back, and which ends even if this process does.
         """
-        id = parent.options["id"]
-        commands = [parent.command, ["PAUSE", self.name, "ID", id, "FOR", "10s"]]
-        for i, child in enumerate(children):
-            # With ids that follow from the parent's, a repeat adds no child.
-            own = {"id": child.options.get("id") or f"{id}/{i}", "parent": (self.name, id)}
-            commands.append(Entry(self, child.queue, child.payload, child.options, own).command)
-        first, _, *others = await self._pool.send(transaction(commands, parent.safe_for))
-        if isinstance(first, Exception):
-            raise server_error(first)
-        if parent.id_from(first) is None:
+        entries = [entry for entry, _ in tree]
+        parents = [entry for entry, is_parent in tree if is_parent]
+        root = entries[0]
+        if not root.made_id and await self._is_taken(root.options["id"]):
             return None
-        for reply in others if first else []:
-            if reply is None or isinstance(reply, Exception):
-                await self._send("CANCEL", id, "CHILDREN")
-                raise server_error(reply) if reply else ServerError("ERR a child's id is taken")
-        if not parent.options.get("paused"):
-            with contextlib.suppress(Error):
-                await self._send("RESUME", "ID", id)
-        return parent.id_from(first)
+
+        commands = [entry.command for entry in entries]
+        commands += [["PAUSE", p.queue, "ID", p.options["id"], "FOR", _TREE_PAUSE] for p in parents]
+        replies = await self._pool.send(transaction(commands, root.safe_for))
+        if isinstance(replies[0], Exception):
+            raise server_error(replies[0])
+        if refusal := _refusal_in(entries, replies):
+            await self._send("CANCEL", root.options["id"], "CHILDREN")
+            raise refusal
+        held = [parent for parent in parents if not parent.options.get("paused")]
+        await self._pool.send_all(
+            [Request([["RESUME", each.queue, "ID", each.options["id"]]]) for each in held]
+        )
+        return root.id_from(replies[0])
+
+    async def _is_taken(self, id: str) -> bool:
+        """A producer may run BRESULT where JOB is refused, and in a transaction it never waits."""
+        [end] = await self._pool.send(transaction([["BRESULT", self.name, id]]))
+        if isinstance(end, list) and end[0] == b"dead":
+            raise ServerError(f"DEAD a dead job has the id {id}")
+        return not (isinstance(end, Exception) and server_error(end).code == "NOJOB")
 
 
 class AsyncQueue(BaseQueue):
@@ -138,20 +183,20 @@ class AsyncQueue(BaseQueue):
         **options: Unpack[JobOptions],
     ) -> str | None:
         """Gives the job's id, or None if `id` is taken. It waits for its `children`, if any."""
-        family = [_new_job(child) for child in children]
-        entry = Entry(self, None, payload, options, needs_id=bool(family))
-        if family:
-            return await self._add_family(entry, family)
+        job = NewJob(payload, children=children, **options)
+        if job.children:
+            return await self._add_tree(_tree_of(self, None, job, {}))
+        entry = Entry(self, None, payload, options)
         return entry.id_from(await self._pool.send(Request([entry.command], entry.safe_for)))
 
     async def enqueue_many(
         self: BaseQueue, jobs: Iterable[Any], **options: Unpack[JobOptions]
     ) -> list[str | None]:
         """Each job is a payload or a NewJob. Gives what `enqueue` would, or raises BulkError."""
-        if isinstance(jobs, str | bytes | Mapping):
-            raise TypeError("expected a list of payloads, not one payload")
         entries = []
-        for job in map(_new_job, jobs):
+        for job in _new_jobs(jobs):
+            if job.children:
+                raise ValueError("enqueue_many adds no children; use enqueue")
             if job.queue not in (None, self, self.name):
                 raise ValueError(f"enqueue_many adds only to its own queue, not to {job.queue!r}")
             entries.append(Entry(self, None, job.payload, options, job.options))

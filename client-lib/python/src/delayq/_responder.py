@@ -17,6 +17,8 @@ from ._runtime import Mailbox
 
 log = logging.getLogger("delayq")
 
+_LEAST_PATIENCE = 2
+
 
 class Trouble:
     """Logs a lasting failure when it begins, changes its kind and ends."""
@@ -53,7 +55,8 @@ class Responder:
     def __init__(self, endpoint: Endpoint, lease: float) -> None:
         self._endpoint = endpoint
         self._interval = min(lease / 3, 1)
-        self._channel = Channel(endpoint)
+        # A connection that has gone silent must be replaced while the leases still hold.
+        self._channel = Channel(endpoint, max(lease / 2, _LEAST_PATIENCE))
         self._turn: Mailbox[None] = endpoint.runtime.mailbox()
         self._turn.put(None)
         self._calls: Mailbox[_Call | None] = endpoint.runtime.mailbox()

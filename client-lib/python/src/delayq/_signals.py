@@ -1,6 +1,7 @@
 """Tells the workers of the main thread of signals, and gives those back when the last has ended."""
 
 import contextlib
+import os
 import signal
 import threading
 from collections.abc import Callable, Iterable, Iterator
@@ -13,6 +14,15 @@ _earlier: dict[int, Any] = {}
 def _tell(number: int, _: object) -> None:
     for listener in _listeners[number]:
         listener()
+
+
+def _give_back() -> None:
+    """A process that a handler forks, as multiprocessing does, must still end on SIGTERM."""
+    for number, earlier in _earlier.items():
+        signal.signal(number, earlier or signal.SIG_DFL)
+
+
+os.register_at_fork(after_in_child=_give_back)
 
 
 @contextlib.contextmanager

@@ -87,9 +87,9 @@ def moment(value: datetime) -> Word:
     """A naive time goes as text, which the server reads in the job's zone or refuses."""
     if not isinstance(value, datetime):
         raise TypeError(f"expected a datetime, not {value!r}")
-    value += timedelta(microseconds=-value.microsecond % 1000)
     if value.utcoffset() is not None:
-        value = value.astimezone(UTC)
+        value = value.astimezone(UTC)  # First, as a sum forgets which of two 02:30s was meant.
+    value += timedelta(microseconds=-value.microsecond % 1000)
     return value.isoformat(timespec="milliseconds")
 
 
@@ -98,7 +98,9 @@ def time_of(milliseconds: int) -> datetime:
 
 
 def to_bytes(word: Word) -> bytes:
-    return word if isinstance(word, bytes) else str(word).encode(errors="surrogateescape")
+    if isinstance(word, bytes | bytearray | memoryview):
+        return bytes(word)
+    return str(word).encode(errors="surrogateescape")
 
 
 def to_text(data: bytes) -> str:

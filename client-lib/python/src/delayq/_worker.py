@@ -56,7 +56,8 @@ class BaseWorker(Generic[Handler]):
             raise ValueError("lease must be above 0")
         first = next((each for each in listed if isinstance(each, BaseQueue)), None)
         self._options: ConnectionOptions = {**first._options, **options} if first else options
-        if "password" in options or "password_file" in options:
+        # A password is meant for one server, so it is not passed on to another.
+        if options.keys() & {"client", "password", "password_file"}:
             self._options["password"] = options.get("password")
             self._options["password_file"] = options.get("password_file")
         self._endpoint = Endpoint(self._queue_class._runtime, self._options)
@@ -208,9 +209,9 @@ class _Run:
         for job in self._unanswered.copy():
             self._answer(job, release(job))
         now = time.monotonic()
+        patience = max(worker._endpoint.retry_for, _CLEAN_UP_SECONDS)
         await self._until(
-            is_idle,
-            lambda: now + (_CLEAN_UP_SECONDS if worker._in_haste else worker._endpoint.retry_for),
+            is_idle, lambda: now + (_CLEAN_UP_SECONDS if worker._in_haste else patience)
         )
         if self._unanswered:
             log.error("%d jobs were not answered, and will come again", len(self._unanswered))
@@ -318,6 +319,7 @@ class _Run:
 
     def _answer(self, job: BaseJob, request: Request) -> None:
         if self._responder.let_go(job.queue, job._receipt):
+            job._answered = True
             self._submit(job, request)
 
     def _submit(self, job: BaseJob, request: Request) -> None:
