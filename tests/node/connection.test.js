@@ -68,6 +68,18 @@ test("answers are sent together, and again if their reply is lost", async (t) =>
   assert.deepEqual([proxy.count("GUARD"), await worker(() => {}, {}, "next").drain(), errors], [2, 1, []]);
 });
 
+test("a silent connection for leases is replaced sooner than others", async (t) => {
+  const { server, queue, worker } = await onRealClock(t);
+  const proxy = Object.assign(await proxyTo(t, server.port), { staysOn: true });
+  proxy.loseReplyTo("EXTEND");
+  await queue.enqueue(0, { backoff: "1h" });
+  const done = gate();
+  const patient = worker(() => done, { connection: proxy.url, lease: 300, replyTimeout: "1d" });
+  patient.run();
+  await until("it is extended again", () => proxy.count("EXTEND") > 1).finally(done.open);
+  await patient.stop();
+});
+
 test("a worker that cannot answer hands its job back unrun", async (t) => {
   const { server, queue, worker, errors } = await onRealClock(t);
   const proxy = await proxyTo(t, server.port);
@@ -86,8 +98,8 @@ test("a worker that cannot answer hands its job back unrun", async (t) => {
 
 test("a handler, a producer and a wait ride out a restart with a new password", async (t) => {
   const passwordFile = `${scratch(t)}/password`;
-  writeFileSync(passwordFile, "\uFEFFold\r\n");
-  const { server, queue, worker, errors } = await onRealClock(t, ["--requirepass", "old"], { passwordFile });
+  writeFileSync(passwordFile, "\uFEFFold \r\n");
+  const { server, queue, worker, errors } = await onRealClock(t, ["--requirepass", "old "], { passwordFile });
   const [running, restarted] = [gate(), gate()];
   worker(async (job) => (running.open(), await restarted, job.attempt)).run();
   const id = await queue.enqueue(0, { keep: "1h" });
@@ -106,6 +118,7 @@ test("a handler, a producer and a wait ride out a restart with a new password", 
   assert.equal(await later, 1);
   for (const options of [
     { connection: ` REDIS://:p@ss:%25@127.0.0.1:${server.port}/0\r\n` },
+    { connection: `redis://:p@ss:%25@127.0.0.1:${server.port}, redis://:p@ss:%25@127.0.0.1:${server.port}` },
     { connection: `redis://default@127.0.0.1:${server.port}`, password: async () => "p@ss:%" },
   ]) assert.equal((await new Queue("q", options).stats()).done, 2);
   await assert.rejects(new Worker(queue, () => {}, { connection: server.url }).drain(), { code: "NOAUTH" });

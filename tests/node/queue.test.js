@@ -69,6 +69,8 @@ test("codecs carry any text and any bytes", async (t) => {
     await worker((job) => job.payload, {}, queue).drain();
     assert.deepEqual(await queue.result(id), payload);
   }
+  const own = new Queue("q", { connection: server.url, codec: { encode: (list) => Uint8Array.from(list), decode: (data) => [...data] } });
+  assert.deepEqual((await own.get(await own.enqueue([1, 255]))).payload, [1, 255]);
 });
 
 test("a bulk keeps its order, and tells which jobs were refused", async (t) => {
@@ -123,7 +125,7 @@ test("a wait ends with the job, its timeout or its signal, and holds up no other
   await assert.rejects(queue.result(good, { timeout: 20 }), { name: "TimeoutError" });
   const controller = new AbortController();
   const aborted = assert.rejects(queue.result(good, { signal: controller.signal }), /enough/);
-  const waits = [queue.result(good), assert.rejects(queue.result(bad), { name: "JobFailed", state: "dead", message: /zero/ })];
+  const waits = [queue.result(good), assert.rejects(queue.result(bad), { name: "JobFailed", state: "dead", error: /zero/ })];
   assert.equal((await queue.stats()).ready, 2);
   controller.abort(new Error("enough"));
   await aborted;
@@ -155,8 +157,17 @@ test("a tree is added whole or not at all", async (t) => {
   await assert.rejects(queue.enqueue(0, { children: [{ queue: "other" }, {}] }), { code: "FULL" });
   await assert.rejects(queue.enqueue(0, { children: [{ queue: "other", delay: "soon" }] }), /DELAY/);
   await assert.rejects(queue.enqueue(0, { children: [{ id: "taken" }] }), /taken/);
+  assert.equal(await queue.enqueue(0, { id: "taken", children: [{}] }), null);
   assert.equal(await worker(() => {}, {}, [queue, "other"]).drain(), 0);
   assert.equal(await queue.call("QLEN"), 1);
+});
+
+test("a parent within a tree stays paused if its queue's defaults say so", async (t) => {
+  const { server, queue } = await onTestClock(t);
+  const held = new Queue("held", { connection: server.url, defaults: { paused: true } });
+  await queue.enqueue(0, { children: [{ queue: held, id: "middle", children: [{}] }] });
+  await server.advance("1m");
+  assert.equal((await held.get("middle")).paused, 1);
 });
 
 test("the types declare what the package exports", async () => {

@@ -66,10 +66,10 @@ export async function onRealClock(t, flags = [], options = {}) {
 
 /**
  * Passes bytes to the server. After `loseReplyTo(word)`, the next request that has the word is cut off
- * unanswered. Each of `refusals` is the error for one ENQUEUE, which the server never sees.
+ * unanswered, or with `staysOn` just gets no reply. Each of `refusals` is the error for one ENQUEUE, which the server never sees.
  */
 export async function proxyTo(t, port) {
-  const proxy = { sent: "", sockets: [], refuses: false, refusals: [], loseReplyTo: (word) => (doomed = word) };
+  const proxy = { sent: "", sockets: [], refuses: false, staysOn: false, refusals: [], loseReplyTo: (word) => (doomed = word) };
   let doomed;
   const listener = createServer((near) => {
     if (proxy.refuses) return near.destroy();
@@ -82,7 +82,7 @@ export async function proxyTo(t, port) {
       if (doomed && bytes.includes(doomed)) [losing, doomed] = [true, undefined];
       far.write(bytes);
     });
-    far.on("data", (bytes) => (losing ? near.destroy() : near.write(bytes)));
+    far.on("data", (bytes) => (losing ? proxy.staysOn || near.destroy() : near.write(bytes)));
     near.on("error", () => {}).on("close", () => far.destroy());
     far.on("error", () => {}).on("close", () => near.destroy());
   }).listen(0, "127.0.0.1");

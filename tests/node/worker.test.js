@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { once } from "node:events";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
-import { after, Cancelled, gate, GiveUp, onRealClock, onTestClock, Queue, RateLimited, Snooze, text, until } from "./rig.js";
+import { after, Cancelled, gate, GiveUp, onRealClock, onTestClock, Queue, RateLimited, Snooze, text, until, Worker } from "./rig.js";
 
 test("what a handler throws decides what becomes of its job", async (t) => {
   const { server, queue, worker, errors } = await onTestClock(t);
@@ -11,6 +11,7 @@ test("what a handler throws decides what becomes of its job", async (t) => {
     string: "just text", nothing: undefined, snooze: new Snooze("1h"), limited: new RateLimited(30000),
     final: new GiveUp("no such user"), badText: new Snooze("soon"), badNumber: new Snooze(NaN),
     odd: Object.assign(new Error("", { cause: new Error("inner") }), { message: 404 }),
+    unprintable: Object.assign(new Error(), { message: Object.create(null) }),
   };
   await queue.enqueueMany(Object.keys(thrown).map((id) => ({ id, group: id, payload: null })));
   await worker((job) => Promise.reject(thrown[job.id])).drain();
@@ -20,6 +21,7 @@ test("what a handler throws decides what becomes of its job", async (t) => {
     ["string", "delayed", 1, /^just text$/], ["nothing", "delayed", 1, /^undefined$/], ["final", "dead", 1, /^GiveUp: no such user/],
     ["snooze", "delayed", 0, /^null$/], ["limited", "delayed", 0, /^null$/],
     ["badText", "delayed", 1, /DELAY/], ["badNumber", "delayed", 1, /delay of Snooze/], ["odd", "delayed", 1, /404/],
+    ["unprintable", "delayed", 1, /cannot be shown/],
   ]) {
     const job = await queue.get(id);
     assert.deepEqual([id, job.state, job.attempt], [id, state, attempt]);
@@ -31,7 +33,7 @@ test("what a handler throws decides what becomes of its job", async (t) => {
   assert.equal((await queue.stats({ group: "snooze" })).paused, 0);
   assert.ok(errors.includes(thrown.error) && !errors.includes(thrown.snooze));
   await server.advance("2s");
-  assert.equal(await worker(() => {}).drain(), 6);
+  assert.equal(await worker(() => {}).drain(), 7);
 });
 
 test("a payload that is not JSON dies with the cause, and one with a byte order mark runs", async (t) => {
@@ -81,6 +83,46 @@ test("follow-ups are committed with the ACK, or not at all", async (t) => {
   }).drain();
   assert.deepEqual([await next.call("QLEN"), (await next.get("good")).payload, await queue.result("good")], [1, "after", 5]);
   assert.match((await queue.get("refused")).error, /refused: EXECABORT.*NOJOB/);
+});
+
+test("a follow-up can have the id and the room that its job leaves", async (t) => {
+  const { queue, worker } = await onTestClock(t);
+  await queue.configure({ maxLen: 1 });
+  await queue.enqueue(1, { id: "poll" });
+  await worker((job) => job.followUp(queue, 2, { id: job.id, delay: "1m" })).drain();
+  assert.equal((await queue.get("poll")).payload, 2);
+});
+
+test("a child whose id is taken is reported", async (t) => {
+  const { queue, worker, errors } = await onTestClock(t);
+  await queue.enqueue(null);
+  await worker((job) => [1, 2].forEach((payload) => job.addChild("parts", payload, { id: "same" }))).drain();
+  assert.match(`${errors}`, /its id is taken/);
+});
+
+test("a worker connects and decodes as its first Queue does, wherever that is listed", async (t) => {
+  const { server, queue } = await onTestClock(t);
+  await queue.call("ENQUEUE", "not JSON");
+  const seen = [];
+  const low = new Queue("low", { connection: server.url, codec: text });
+  // Where it would connect if it overlooked the Queue.
+  process.env.DELAYQ_URL = `${server.url}-none`;
+  await new Worker(["q", low], (job) => void seen.push(job.payload), { retryFor: 0 }).drain();
+  assert.deepEqual(seen, ["not JSON"]);
+  assert.throws(() => new Worker([low, new Queue("other")], () => {}), /same connection/);
+});
+
+test("a take that can never be served ends the run", async (t) => {
+  const { worker } = await onTestClock(t);
+  await assert.rejects(worker(() => {}, { lease: "99999w" }).run(), { code: "ERR" });
+});
+
+test("an onError that rejects does not end the process", async (t) => {
+  const { queue, worker } = await onTestClock(t);
+  const printed = t.mock.method(console, "error", () => {});
+  await queue.enqueue(null);
+  await worker(() => Promise.reject(new Error("first")), { onError: () => Promise.reject(new Error("second")) }).drain();
+  assert.match(`${printed.mock.calls[0].arguments}`, /onError threw.*second/);
 });
 
 test("a handler adds children, and gets its job again when they are done", async (t) => {
@@ -179,4 +221,17 @@ test("a job that arrives as the worker stops is never left leased", async (t) =>
     assert.equal((await queue.stats()).leased, 0);
     await queue.call("PURGE", "ALL");
   }
+});
+
+test("a second signal ends the wait for a server that is away", async (t) => {
+  const { server, queue, worker } = await onRealClock(t, [], { retryFor: "1d" });
+  const [running, killed] = [gate(), gate()];
+  const ran = worker(() => (running.open(), killed)).run();
+  await queue.enqueue(null);
+  await running;
+  await server.kill();
+  killed.open();
+  process.emit("SIGTERM");
+  process.emit("SIGTERM");
+  assert.equal(await Promise.race([ran, sleep(2e4, "still waiting", { ref: false })]), undefined);
 });

@@ -21,6 +21,13 @@ export const isPassing = (error) => error instanceof ConnectionError || error in
 /** @type {(error: unknown) => boolean} */
 export const isLoginRefusal = (error) => error instanceof ServerError && LOGIN_REFUSED.test(error.message);
 
+/**
+ * Encoders such as MessagePack's give a Uint8Array, which ioredis would send as "1,2,3".
+ * @type {(word: Word) => string | number | Buffer}
+ */
+const sendable = (word) =>
+  typeof word !== "object" || !(word instanceof Uint8Array) ? word : Buffer.from(word.buffer, word.byteOffset, word.byteLength);
+
 /** One socket's life. */
 class Session {
   /** @type {Error | undefined} */
@@ -81,7 +88,7 @@ class Session {
       stream.cork();
       process.nextTick(() => stream.uncork());
     }
-    if (Array.isArray(request)) return this.redis.callBuffer(`${request[0]}`, request.slice(1));
+    if (Array.isArray(request)) return this.redis.callBuffer(`${request[0]}`, request.slice(1).map(sendable));
 
     // The first error is the cause, where EXEC's own would only say that there was one.
     const replies = [["MULTI"], ...request.transaction, ["EXEC"]].map((words) => this.write(words));
@@ -91,6 +98,7 @@ class Session {
 
 export class Connection {
   #endpoint;
+  #replyTimeoutMs;
   /** @type {Session | undefined} */
   #session;
   /** @type {Promise<Session> | undefined} */
@@ -100,8 +108,9 @@ export class Connection {
   #closed = false;
 
   /** @param {Endpoint} endpoint */
-  constructor(endpoint) {
+  constructor(endpoint, longestSilenceMs = Infinity) {
     this.#endpoint = endpoint;
+    this.#replyTimeoutMs = Math.min(endpoint.replyTimeoutMs, longestSilenceMs);
   }
 
   get isOpen() {
@@ -129,7 +138,7 @@ export class Connection {
       this.#checkNotClosed();
       session = this.#session = new Session(opened);
       const { redis } = session;
-      await session.watch(redis.connect().then(() => redis.ping()), this.#endpoint.replyTimeoutMs);
+      await session.watch(redis.connect().then(() => redis.ping()), this.#replyTimeoutMs);
       redis.stream.unref();
       return session;
     } catch (error) {
@@ -157,7 +166,7 @@ export class Connection {
     const session = this.isOpen && this.#session ? this.#session : await this.open();
     if (!session.isOpen) throw new ConnectionError("delayq closed the connection");
     try {
-      return await session.watch(session.write(request), this.#endpoint.replyTimeoutMs + blockMs);
+      return await session.watch(session.write(request), this.#replyTimeoutMs + blockMs);
     } catch (thrown) {
       const { name, message } = /** @type {Error} */ (thrown);
       if (name === "ReplyError" && !NOT_SERVING.test(message)) throw new ServerError(message);
@@ -187,7 +196,8 @@ export class Connection {
         if (lost && sentAt >= lost.safeUntil) throw lost.error;
         return await this.once(request);
       } catch (error) {
-        if (error instanceof OutcomeUnknown) lost ??= { error, safeUntil: sentAt + safeForMs };
+        // The other half is for the repeat's way there.
+        if (error instanceof OutcomeUnknown) lost ??= { error, safeUntil: sentAt + safeForMs / 2 };
         const late = performance.now() >= Math.min(deadline, lost?.safeUntil ?? Infinity);
         if (late || !isPassing(error)) throw lost?.error ?? error;
       }

@@ -30,7 +30,11 @@ function parseAddress(text) {
 
 /** @type {(url: string, hasPassword: boolean) => { addresses: Address[], settings: RedisOptions }} */
 function parseUrl(url, hasPassword) {
-  const [, given, login = "", place] = /^(?:(\w+):\/\/)?(?:(.*)@)?(.*)$/s.exec(url.trim()) ?? [];
+  // Each address may repeat the scheme and the login.
+  const [head, ...others] = url.trim().split(",");
+  const start = /^\w+:\/\/.*@/.exec(head)?.[0] ?? "";
+  const joined = [head, ...others.map((other) => (start && other.trim().startsWith(start) ? other.trim().slice(start.length) : other))].join();
+  const [, given, login = "", place] = /^(?:(\w+):\/\/)?(?:(.*)@)?(.*)$/s.exec(joined) ?? [];
   const scheme = given?.toLowerCase() ?? (place.startsWith("/") ? "unix" : "redis");
   if (!["redis", "rediss", "unix"].includes(scheme)) refuse("the URL's scheme", "redis, rediss or unix", given);
   if (/%(?![0-9a-f]{2})/i.test(login)) throw new TypeError("a % in the URL's password must be written %25");
@@ -46,7 +50,7 @@ function parseUrl(url, hasPassword) {
 
 /** @type {(path: string) => Promise<string>} */
 async function readPassword(path) {
-  const password = (await readFile(path, "utf8")).split("\n", 1)[0].trim();
+  const password = (await readFile(path, "utf8")).replace(/^\uFEFF/, "").split(/[\r\n]/, 1)[0];
   if (!password) throw new Error(`the first line of ${path} has no password`);
   return password;
 }

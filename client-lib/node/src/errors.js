@@ -46,6 +46,7 @@ export class JobFailed extends Error {
   constructor(state, error) {
     super(`the job is ${state}${error ? `: ${error}` : ""}`);
     this.state = state;
+    this.error = error;
   }
 }
 

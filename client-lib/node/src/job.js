@@ -81,6 +81,15 @@ export class Delivery {
  * @type {(thrown: unknown) => string}
  */
 function describe(thrown) {
+  try {
+    return textOf(thrown);
+  } catch (error) {
+    return `the handler threw something that cannot be shown (${error instanceof Error ? error.name : typeof error})`;
+  }
+}
+
+/** @type {(thrown: unknown) => string} */
+function textOf(thrown) {
   if (!(thrown instanceof Error)) return typeof thrown === "string" ? thrown : inspect(thrown);
   const cause = thrown.cause instanceof Error && !`${thrown}`.includes(thrown.cause.message) ? [`caused by ${thrown.cause}`] : [];
   return [`${thrown}`, ...cause, ...(`${thrown.stack}`.match(/^ +at .*/gm) ?? [])].join("\n");

@@ -10,7 +10,7 @@ import * as words from "./words.js";
 /** @import * as api from "../types/index.js" */
 /** @import { Word } from "./words.js" */
 /** @typedef {Pick<api.Queue, "name" | "options">} Target */
-/** @typedef {{ command: Word[], queue: string, id?: string, madeId?: string, safeForMs: number }} Entry */
+/** @typedef {{ command: Word[], queue: string, id?: string, madeId?: string, paused: boolean, safeForMs: number }} Entry */
 
 const BULK_SLICE = 1000;
 const RESULT_BLOCK_MS = 2000;
@@ -34,7 +34,7 @@ export function entryOf(queue, payload, options, needsId = false) {
   const madeId = all.id === undefined && (needsId || all.keep) ? (all.id = randomUUID()) : undefined;
   const command = ["ENQUEUE", queue.name, (queue.options.codec ?? json).encode(payload), ...words.wordsOf(words.JOB, all)];
   const safeForMs = all.keep && !all.replace ? words.milliseconds(all.keep, "keep") : 0;
-  return { command, queue: queue.name, id: all.id, madeId, safeForMs };
+  return { command, queue: queue.name, id: all.id, madeId, paused: Boolean(all.paused), safeForMs };
 }
 
 /** @type {<T extends object>(queue: Target, options?: T) => T & api.JobOptions} */
@@ -46,15 +46,15 @@ function withDefaults(queue, options) {
 
 /**
  * Parents come before their children, whose ids follow from theirs so that a repeat adds none.
- * @type {(queue: Target, payload: unknown, options: api.TreeOptions) => (Entry & { isParent: boolean, paused: boolean })[]}
+ * @type {(queue: Target, payload: unknown, options: api.TreeOptions) => (Entry & { isParent: boolean })[]}
  */
 function treeOf(queue, payload, { children = [], ...options }) {
-  if (options.replace) throw new TypeError("replace cannot be used in a tree of jobs");
+  if (withDefaults(queue, options).replace) throw new TypeError("replace cannot be used in a tree of jobs");
   const entry = entryOf(queue, payload, options, true);
   const parent = { queue: queue.name, id: `${entry.id}` };
-  return [{ ...entry, isParent: children.length > 0, paused: Boolean(options.paused) }].concat(
+  return [{ ...entry, isParent: children.length > 0 }].concat(
     children.flatMap(({ queue: other, payload, id, ...child }, i) => {
-      const target = other === undefined ? queue : targetOf(other, queue.options.codec);
+      const target = other === undefined || other === queue.name ? queue : targetOf(other, queue.options.codec);
       return treeOf(target, payload, { ...child, parent, id: id ?? `${parent.id}/${i}` });
     }),
   );
@@ -146,7 +146,7 @@ export class Queue {
   async #isTaken(id) {
     const [end] = await this.#connection.send({ transaction: [["BRESULT", this.name, id]] });
     if (`${end?.[0]}` === "dead") throw new ServerError(`DEAD a dead job has the id ${id}`);
-    return !(end instanceof Error);
+    return !(end instanceof Error && end.message.startsWith("NOJOB "));
   }
 
   /** @type {api.Queue["enqueueMany"]} */

@@ -66,13 +66,18 @@ export class Responder {
 
   /** @type {(delivery: Delivery, job: Job, result: unknown) => Promise<void>} */
   async #commit(delivery, job, result) {
+    const { additions, hasChildren } = delivery;
     /** @type {(answer: Word[]) => Promise<unknown>} */
-    const send = (answer) =>
-      this.#deliver(delivery.additions.length ? { transaction: [delivery.command("GUARD"), ...delivery.additions, answer] } : answer);
+    const send = (answer) => {
+      if (additions.length === 0) return this.#deliver(answer);
+      // A child must be there before its parent waits, and an ACK frees its id for a follow-up.
+      const rest = hasChildren ? [...additions, answer] : [answer, ...additions];
+      return this.#deliver({ transaction: [delivery.command("GUARD"), ...rest] });
+    };
 
     // The work is done, so a result that cannot be stored is no reason to do it again.
     let leftOut;
-    if (result !== undefined && !delivery.hasChildren) {
+    if (result !== undefined && !hasChildren) {
       try {
         return void (await send(delivery.command("ACK", "RESULT", delivery.codec.encode(result))));
       } catch (cause) {
@@ -81,7 +86,10 @@ export class Responder {
       }
     }
     try {
-      await send(delivery.hasChildren ? delivery.command("NACK", "SNOOZE") : delivery.command("ACK"));
+      const replies = await send(hasChildren ? delivery.command("NACK", "SNOOZE") : delivery.command("ACK"));
+      if (Array.isArray(replies) && hasChildren && replies.includes(null)) {
+        this.#report(new Error("a job that the handler added is left out, as its id is taken"), job);
+      }
       if (leftOut) this.#report(leftOut, job);
     } catch (error) {
       await this.#failFor(error, delivery, job);

@@ -2,7 +2,7 @@
 import { inspect } from "node:util";
 
 /** @import * as api from "../types/index.js" */
-/** @typedef {string | number | Buffer} Word */
+/** @typedef {string | number | Uint8Array} Word */
 /** @typedef {Record<string, (value: any, name: string) => Word[] | null>} Grammar */
 
 /** @type {Record<string, number>} */

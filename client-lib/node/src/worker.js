@@ -2,9 +2,9 @@
 import { json } from "./codecs.js";
 import { backoffMs, Connection, isPassing } from "./connection.js";
 import { CONNECTION_OPTIONS, Endpoint } from "./endpoint.js";
-import { OutcomeUnknown, Snooze } from "./errors.js";
+import { OutcomeUnknown, ServerError, Snooze } from "./errors.js";
 import { Delivery, Job } from "./job.js";
-import { targetOf } from "./queue.js";
+import { Queue, targetOf } from "./queue.js";
 import { Responder } from "./responder.js";
 import { checkNames, milliseconds, refuse } from "./words.js";
 
@@ -16,6 +16,7 @@ const MOST_AT_ONCE = 10000;
 const BLOCK_MS = 1000;
 const EXTEND_EVERY_MS = 1000;
 const CLEAN_UP_MS = 1000;
+const LEAST_PATIENCE_MS = 2000;
 const REPEAT_REPORT_MS = 60000;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
@@ -25,6 +26,12 @@ function printError(error, job) {
   const text = error instanceof Error ? error.stack : error;
   console.error("delayq: queue %j, job %j, attempt %d: %s", job.queue, job.id, job.attempt, text);
 }
+
+/**
+ * Rights, passwords and memory can change, but a malformed take stays so.
+ * @type {(error: unknown) => boolean}
+ */
+const isFinal = (error) => error instanceof ServerError && ["ERR", "CROSSSLOT"].includes(error.code);
 
 /**
  * A password is meant for one connection, so it is not passed on to another.
@@ -53,6 +60,7 @@ class Session {
   stopping = false;
   #abandonAt = Infinity;
   #abandoning = false;
+  #inHaste = false;
   /** @type {Set<Delivery>} */
   #running = new Set();
   /** @type {Map<string, number>} */
@@ -67,7 +75,8 @@ class Session {
   constructor(settings) {
     this.#settings = settings;
     this.#takes = new Connection(settings.endpoint);
-    this.#answers = new Connection(settings.endpoint);
+    // A connection that has gone silent must be replaced while the leases still hold.
+    this.#answers = new Connection(settings.endpoint, Math.max(settings.leaseMs / 2, LEAST_PATIENCE_MS));
     this.#responder = new Responder(this.#answers, (error, job) => this.#report(error, job), () => this.#wake());
   }
 
@@ -92,6 +101,12 @@ class Session {
     // A try at connecting to a silent server would hold up the stop.
     if (!this.#answers.isOpen) this.#answers.hangUp();
     this.#wake();
+  }
+
+  /** Ends the grace, and the wait for a server that is away. */
+  hasten() {
+    this.#inHaste = true;
+    this.stop(0);
   }
 
   /**
@@ -128,6 +143,7 @@ class Session {
         await this.#until(() => this.stopping || held() < heldBefore);
       } catch (error) {
         if (this.stopping) return;
+        if (isFinal(error)) throw error;
         if (failures++ === 0) awaySince = performance.now();
         if (draining && (!isPassing(error) || performance.now() - awaySince >= endpoint.retryForMs)) throw error;
         // One lost connection or redirect is no trouble yet.
@@ -231,8 +247,9 @@ class Session {
       this.#responder.release(delivery);
     }
 
-    this.#responder.giveUpAt = performance.now() + this.#settings.endpoint.retryForMs;
-    await this.#until(() => this.#responder.unanswered === 0);
+    const now = performance.now();
+    this.#responder.giveUpAt = now + this.#settings.endpoint.retryForMs;
+    await this.#until(() => this.#responder.unanswered === 0, () => (this.#inHaste ? now + CLEAN_UP_MS : Infinity));
   }
 
   /** @type {(error: unknown, job?: api.Job) => void} */
@@ -243,11 +260,8 @@ class Session {
       if (this.#reportedAt.has(`${error}`)) return;
       this.#reportedAt.set(`${error}`, now);
     }
-    try {
-      this.#settings.onError(error, job);
-    } catch (thrown) {
-      console.error("delayq: onError threw", thrown);
-    }
+    const tell = async () => this.#settings.onError(error, job);
+    tell().catch((thrown) => console.error("delayq: onError threw", thrown));
   }
 }
 
@@ -268,9 +282,15 @@ export class Worker {
   constructor(queues, handler, options = {}) {
     checkNames(options, OPTIONS);
     const { concurrency = 1, lease = "30s", grace = "25s", signals = ["SIGTERM", "SIGINT"], onError = printError } = options;
-    const targets = [queues].flat().map((queue) => targetOf(queue, undefined));
+    const listed = [queues].flat();
+    const objects = listed.filter((queue) => queue instanceof Queue);
+    const defaults = objects[0]?.options ?? {};
+    const targets = listed.map((queue) => targetOf(queue, defaults.codec));
     const leaseMs = milliseconds(lease, "lease");
     if (targets.length === 0) throw new TypeError("a worker needs a queue");
+    if (!options.connection && objects.some((queue) => queue.options.connection !== defaults.connection)) {
+      throw new TypeError("a worker's queues must have the same connection");
+    }
     if (typeof handler !== "function") refuse("the handler", "a function", handler);
     if (!(leaseMs > 0 && leaseMs < Infinity)) refuse("lease", "above 0 and finite", lease);
     if (!Number.isInteger(concurrency) || concurrency < 1 || concurrency > MOST_AT_ONCE) {
@@ -280,7 +300,7 @@ export class Worker {
     const codecs = new Map(targets.map((queue) => [queue.name, options.codec ?? queue.options.codec ?? json]));
     const names = [...codecs.keys()].flatMap((name, i) => (i ? ["OR", name] : [name]));
     const take = [...names, "LEASE", `${leaseMs}ms`, ...(options.fair ? ["FAIR"] : [])];
-    const endpoint = new Endpoint(targets[0].name, inherit(targets[0].options, options));
+    const endpoint = new Endpoint(targets[0].name, inherit(defaults, options));
     this.#settings = { endpoint, codecs, handler, take, concurrency, leaseMs, onError };
     this.#graceMs = milliseconds(grace, "grace");
     this.#signals = signals;
@@ -291,7 +311,7 @@ export class Worker {
     if (this.#current) throw new Error("the worker is already running");
     const session = new Session(this.#settings);
     const signals = draining ? [] : this.#signals;
-    const onSignal = () => session.stop(session.stopping ? 0 : this.#graceMs);
+    const onSignal = () => (session.stopping ? session.hasten() : session.stop(this.#graceMs));
     for (const signal of signals) process.on(signal, onSignal);
     const ended = session.work(draining).finally(() => {
       for (const signal of signals) process.off(signal, onSignal);
@@ -314,6 +334,7 @@ export class Worker {
   async stop(options = {}) {
     checkNames(options, ["grace"]);
     this.#current?.session.stop(milliseconds(options.grace ?? this.#graceMs, "grace"));
-    await this.#current?.ended;
+    // A failure is for the caller of `run` or `drain` to hear of.
+    await this.#current?.ended.catch(() => {});
   }
 }

@@ -9,7 +9,7 @@ export type Time = Date | string;
 
 /** Turns payloads, results and progress into bytes and back. */
 export interface Codec {
-  encode(value: any): string | Buffer;
+  encode(value: any): string | Uint8Array;
   decode(bytes: Buffer): any;
 }
 
@@ -71,7 +71,7 @@ export interface TreeOptions extends JobOptions {
   children?: Child[];
 }
 
-export interface Child extends Omit<TreeOptions, "parent"> {
+export interface Child extends Omit<TreeOptions, "parent" | "replace"> {
   /** By default, its parent's. */
   queue?: QueueName;
   payload?: unknown;
@@ -213,7 +213,7 @@ export class Worker<Payload = any, Result = any> {
     options?: WorkerOptions,
   );
 
-  /** Works until it is stopped, through any trouble with the server. */
+  /** Works until it is stopped, through any trouble with the server. It throws if its take is malformed. */
   run(): Promise<void>;
   /** Works until no job is ready or running, and tells how many it ran. */
   drain(): Promise<number>;
@@ -251,6 +251,8 @@ export class OutcomeUnknown extends Error {}
 /** A job that was waited for did not end as done. */
 export class JobFailed extends Error {
   readonly state: "dead" | "expired" | "cancelled";
+  /** The error of a dead job's last attempt. */
+  readonly error: string | null;
 }
 
 export class BulkError extends Error {
