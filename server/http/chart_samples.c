@@ -32,12 +32,13 @@ void chart_samples_write(const struct chart_samples *samples, int64_t clock_us, 
         const struct chart_sample *span = &samples->spans[(uint64_t)number % CHART_SAMPLES];
 
         span = span->number == number ? span : &quiet;
-        reply_list(reply, 5);
+        reply_list(reply, 6);
         reply_integer(reply, span->totals[TOTAL_ENQUEUED]);
         reply_integer(reply, span->totals[TOTAL_ACKED]);
         reply_integer(reply, span->totals[TOTAL_FAILED]);
         reply_integer(
             reply, (int64_t)(span->late_s * 1e6 / (double)MAX(span->totals[TOTAL_DELIVERED], 1)));
         reply_integer(reply, span->worst_late_us);
+        reply_integer(reply, span->totals[TOTAL_DELIVERED]);
     }
 }

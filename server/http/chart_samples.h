@@ -24,6 +24,6 @@ struct chart_samples {
 /* Call at the end of each turn. Takes the service's worst lateness away. */
 void chart_samples_note(struct chart_samples *samples, struct service *service);
 
-/* As a list, oldest first, of [enqueued, acked, failed, mean lateness, worst lateness] in µs. */
+/* As a list, oldest first, of [enqueued, acked, failed, mean and worst µs late, delivered]. */
 void chart_samples_write(const struct chart_samples *samples, int64_t clock_us,
                          struct reply *reply);

@@ -9,6 +9,7 @@
 
 #define ANSWER_MAX_BYTES (16 * MIB)
 #define EXCERPT_BYTES (64 * KIB)
+#define EXCERPT_MAX_BYTES (512 * MIB)
 
 /* None of them blocks, or changes the session or the server. */
 static const char *const allowed[] = {
@@ -84,7 +85,8 @@ struct exchange *commands_begin(struct session *session, struct evhttp_request *
         .exchange = {&kind, session->service, request, .body = &session->reply.buffer},
         .parser = parser_new(),
         .input = {(char *)evbuffer_pullup(input, -1), evbuffer_get_length(input)}};
-    session->excerpt_bytes = exchange_number(&self->exchange, "excerpt", EXCERPT_BYTES, MIB);
+    session->excerpt_bytes =
+        exchange_number(&self->exchange, "excerpt", EXCERPT_BYTES, EXCERPT_MAX_BYTES);
     return &self->exchange;
 }
 
@@ -110,7 +112,9 @@ void commands_describe_user(struct session *session)
     struct reply *reply = &session->reply;
     size_t count = 0;
 
-    reply_map(reply, 3);
+    reply_map(reply, 4);
+    reply_text(reply, "needs-login");
+    reply_integer(reply, !users_are_open(&session->service->users));
     reply_text(reply, "name");
     reply_text(reply, session->user->name);
     reply_text(reply, "queues");

@@ -18,21 +18,28 @@ int64_t health_lag_us(const struct queue *queue)
     return view_waited_us(next);
 }
 
-bool health_is_unattended(const struct queue *queue)
+/* Whether a worker that came now would get a job. */
+static bool has_job_to_give(const struct queue *queue)
 {
-    bool has_job_to_give =
+    bool has_turn =
         queue->groups ? queue->groups->turns.count > 0 : queue_count(queue, JOB_READY) > 0;
 
-    return has_job_to_give && take_hold(queue) == HOLD_NONE &&
-           queue_count(queue, JOB_LEASED) == 0 && queue->waiters.length == 0;
+    return has_turn && take_hold(queue) == HOLD_NONE;
+}
+
+bool health_is_unattended(const struct queue *queue)
+{
+    return has_job_to_give(queue) && queue_count(queue, JOB_LEASED) == 0 &&
+           queue->waiters.length == 0;
 }
 
 int64_t health_severity(const struct queue *queue, enum health health)
 {
     bool paused = queue_setting(queue, QUEUE_PAUSED) != UNSET;
 
-    if (health == HEALTH_LAGGING) {
-        int64_t oldest_us = paused ? 0 : oldest_unpaused_us(queue);
+    if (health == HEALTH_LAGGING || health == HEALTH_LIMITED) {
+        bool is_kind = !paused && has_job_to_give(queue) == (health == HEALTH_LAGGING);
+        int64_t oldest_us = is_kind ? oldest_unpaused_us(queue) : 0;
 
         return oldest_us >= LAGGING_US ? oldest_us : 0;
     }

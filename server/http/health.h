@@ -10,6 +10,7 @@ enum health {
     HEALTH_DEAD,
     HEALTH_FAILING,
     HEALTH_PAUSED,
+    HEALTH_LIMITED, /* lags as its settings ask */
     HEALTH_WELL,
     HEALTHS
 };

@@ -6,40 +6,49 @@
 
 enum {
     USUAL_ROWS = 50,
-    MAX_ROWS = 1000
+    MAX_ROWS = 1000,
+    MAX_SKIPPED_ROWS = 1000
 };
 
-static const char *const health_names[HEALTHS] = {"stuck", "dead", "failing", "paused", "well"};
+static const char *const health_names[HEALTHS] = {"stuck",  "dead",    "failing",
+                                                  "paused", "limited", "well"};
 
 struct overview {
     struct exchange exchange;
     struct reply reply;
     const struct chart_samples *samples;
     struct queue_walk walk;
-    GBytes *match;    /* may be NULL */
+    GBytes *match;    /* in lower case; NULL for all */
     enum health only; /* HEALTHS for all */
+    size_t skip;
     int64_t total;
     int64_t counts[HEALTHS]; /* a queue counts for each trouble that it has */
     struct ranking rows;
 };
 
-static bool holds_in_any_case(struct bytes name, struct bytes part)
+static GBytes *in_lower_case(struct bytes text)
 {
-    size_t same = 0;
+    char *copy = g_malloc(text.size);
 
-    for (size_t at = 0; same < part.size && at + part.size <= name.size; at++) {
-        for (same = 0; same < part.size &&
-                       g_ascii_tolower(name.data[at + same]) == g_ascii_tolower(part.data[same]);)
-            same++;
-    }
-    return same == part.size;
+    for (size_t i = 0; i < text.size; i++)
+        copy[i] = g_ascii_tolower(text.data[i]);
+    return g_bytes_new_take(copy, text.size);
+}
+
+/* A name may itself hold a * or a ?, so the text is tried both as a part and as a pattern. */
+static bool fits(struct bytes name, struct bytes text)
+{
+    g_autoptr(GBytes) lower = in_lower_case(name);
+
+    return memmem(bytes_in(lower).data, name.size, text.data, text.size) ||
+           bytes_match(bytes_in(lower), text);
 }
 
 static void visit(struct exchange *exchange, const struct queue *queue)
 {
     struct overview *self = (struct overview *)exchange;
 
-    if (self->match && !holds_in_any_case(queue->name, bytes_in(self->match)))
+    if (self->match && !fits(queue->name, bytes_in(self->match)))
         return;
 
     enum health worst = health_of(queue);
@@ -60,6 +69,8 @@ static void write_rows(struct overview *self, const struct core *core)
     size_t mark = reply_mark(reply);
     size_t count = 0;
 
+    for (size_t i = 0; i < self->skip; i++)
+        g_bytes_unref(ranking_take(&self->rows));
     for (GBytes *name; (name = ranking_take(&self->rows)); count++) {
         reply_list(reply, 2);
         reply_bytes(reply, bytes_in(name));
@@ -122,12 +133,16 @@ struct exchange *overview_begin(struct service *service, struct evhttp_request *
                                 const struct chart_samples *samples)
 {
     struct overview *self = g_new(struct overview, 1);
+    g_autoptr(GBytes) match = request_parameter(request, "match");
 
     *self = (struct overview){.exchange = {&kind, service, request, .body = &self->reply.buffer},
                               .reply = {.resp3 = true},
                               .samples = samples};
-    self->match = request_parameter(request, "match");
+    if (match && g_bytes_get_size(match) > 0)
+        self->match = in_lower_case(bytes_in(match));
     self->only = wanted_health(&self->exchange);
-    ranking_init(&self->rows, exchange_number(&self->exchange, "count", USUAL_ROWS, MAX_ROWS));
+    self->skip = exchange_number(&self->exchange, "skip", 0, MAX_SKIPPED_ROWS);
+    ranking_init(&self->rows,
+                 self->skip + exchange_number(&self->exchange, "count", USUAL_ROWS, MAX_ROWS));
     return &self->exchange;
 }

@@ -119,7 +119,7 @@ test("a wide tree is paged, its one failure is found, and it is cancelled whole"
   await sees("Held by p0 in resize, which is dead: no (2 levels down, under a0)");
   const first = await listed();
   await follow("Next page");
-  await page.getByRole("link", { name: "First page" }).waitFor();
+  await page.getByRole("link", { name: "Previous page" }).waitFor();
   assert.equal(new Set([...first, ...(await listed())]).size, 50);
   await press("Cancel tree…");
   await press("Cancel tree", dialog());

@@ -1,7 +1,7 @@
 // The dashboard's overview, and its pages for queues and jobs.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { HOSTILE, HOSTILE_SHOWN, MARKUP, dialog, fail, field, follow, page, press, row, say, sees, site, start, stop } from "./rig.js";
+import { HOSTILE, HOSTILE_SHOWN, MARKUP, dialog, fail, field, follow, page, press, row, say, sees, site, start, stop, visit } from "./rig.js";
 
 test("an empty server invites a first job, which can be added by keyboard", async () => {
   await page.goto(site);
@@ -10,7 +10,7 @@ test("an empty server invites a first job, which can be added by keyboard", asyn
     for (const key of all) await (["Tab", "Enter"].includes(key) ? page.keyboard.press(key) : page.keyboard.type(key));
   };
   await keys(" mail ", "Tab", "hello", "Tab", "Af", "Tab", "5", "Enter");
-  await dialog().getByText("DELAY needs a unit").waitFor();
+  await dialog().getByText("“Delay” needs a unit").waitFor();
   await keys("m", "Tab", "first", "Enter");
   await sees("It is not due yet. It is due in 5m.");
   assert.equal(await field("payload", "JOB", "mail", "first"), "hello");
@@ -24,7 +24,7 @@ test("the stuck queue comes first, and leads to the failing job and its error", 
   await say("ENQUEUE", "webhooks", "x");
   await say("CLOCK", "ADVANCE", "90s");
   await page.goto(site);
-  assert.match(await page.locator("tbody tr").first().innerText(), /^webhooks stuck\s+0\s+1\s+0\s+1\s+0\s+1m 30s/);
+  assert.match(await page.locator("tbody tr").first().innerText(), /^webhooks stuck dead\s+0\s+1\s+0\s+1\s+0\s+1m 30s/);
   await follow("webhooks");
   await sees("A job has been ready for 1m 30s. No worker is waiting on the queue.");
   await follow("1 dead job");
@@ -273,7 +273,7 @@ test("the pages say no more than is known", async () => {
   await press("Add job");
   await press("Add", dialog());
   await taken;
-  await sees("The job was added and has finished");
+  await sees("The job was added, and is gone");
 });
 
 test("moving about keeps the view, the filter and dialogs in step with the address", async () => {
@@ -299,7 +299,7 @@ test("moving about keeps the view, the filter and dialogs in step with the addre
   await sees("60 queues");
   assert.equal(await page.getByLabel("Filter queues").inputValue(), "");
 
-  await page.goto(`${site}#/queues/q50?tab=delayed`);
+  await visit("#/queues/q50?tab=delayed");
   await follow("Next page");
   await sees("26 to 50");
   assert.ok((await page.locator("tbody tr").first().boundingBox()).y > 0);
@@ -316,7 +316,7 @@ test("the form refuses blanks, warns of the past, and takes any bytes for a queu
   }
   await page.getByLabel("Delay", { exact: true }).fill("5");
   await press("Add", dialog());
-  await sees("DELAY needs a unit");
+  await sees("“Delay” needs a unit");
   await page.getByLabel("When").selectOption("AT");
   assert.equal(await page.locator(".problem").innerText(), "");
   await page.getByLabel("Time, in").fill("2026-12-31T23:00");

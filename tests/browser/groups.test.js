@@ -114,7 +114,7 @@ test("one group is paused, also for a time, resumed and purged", async () => {
   await press("Pause…", ann());
   await page.getByLabel("For how long").fill("10");
   await press("Pause", dialog());
-  await dialog().getByText("FOR needs a unit").waitFor();
+  await dialog().getByText("“For how long” needs a unit").waitFor();
   await page.getByLabel("For how long").fill(" 10m ");
   await press("Pause", dialog());
   await rowIn("Held", "ann").getByText(/00:10:00 UTC \(in 10m\)/).waitFor();

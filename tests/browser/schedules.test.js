@@ -1,34 +1,15 @@
 // Histories, pauses and schedules on the dashboard.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { HOSTILE, HOSTILE_SHOWN, dialog, fail, field, follow, page, press, row, say, sees, site } from "./rig.js";
+import { HOSTILE, HOSTILE_SHOWN, advance, cell, dialog, fail, field, follow, page, press, row, say, sees, site } from "./rig.js";
 
-const advance = (span) => say("CLOCK", "ADVANCE", span);
 const take = async (...options) => (await say("TAKE", "q", ...options))[3];
-const cell = (within, label) => within.locator(`[data-label="${label}"]`);
 const plain = (text) => text.replaceAll(",", "");
 
 async function open(path) {
   await page.goto("about:blank");
   await page.goto(`${site}#/queues/q${path}`);
   await page.locator("main h1").waitFor();
-}
-
-/** The next runs on the Schedules tab, in whole seconds. */
-async function shownRuns(id) {
-  await open("?tab=schedules");
-  const titles = await cell(row(id), "Next runs").locator("time").evaluateAll((times) => times.map((time) => time.title));
-  return titles.map((title) => Date.parse(title) / 1000);
-}
-
-/** Lets the job run, up to three times, and gives the second at which each run was delivered. */
-async function realRuns(id) {
-  const runs = [];
-  for (let ms; runs.length < 3 && (ms = await field("remaining", "JOB", "q", id)) !== null; ) {
-    if (ms > 0) await advance(`${ms}ms`);
-    runs.push(Math.floor((await say("TAKE", "q", "NOACK"))[5] / 1000));
-  }
-  return runs;
 }
 
 async function haveEachOutcome() {
@@ -104,32 +85,6 @@ test("a paused job has no time, comes last unless others wait for it, and is nam
   await open("/jobs/held");
   assert.deepEqual(await page.locator("main .notice").allInnerTexts(),
     ["The job is paused until it is resumed. It is not delivered meanwhile, and is due now."]);
-});
-
-test("the next runs that are shown are those that happen", async () => {
-  const runNow = () => say("RUNNOW", "q", "j");
-  const giveWay = () => fail("q", "no", ["DELAY", "1d"]);
-  const monthly = ["EVERY", "1mo", "AT", "2027-01-31 09:00", "TZ", "Europe/Berlin", "CALENDAR", "SPREAD", "1h"];
-  for (const [known, options, prepare] of [
-    [1, monthly],
-    [2, monthly, runNow],
-    [3, ["CRON", "*/5 * * * *", "SPREAD", "1d"]],
-    [3, ["CRON", "CRON_TZ=Asia/Tokyo 0 8 * * *"], runNow],
-    [3, ["CRON", "0 * * * *", "DELAY", "9d"], () => say("RESCHEDULE", "q", "j", "DELAY", "1m")],
-    [3, ["EVERY", "1h", "SPREAD", "30m"]],
-    [2, ["EVERY", "1h", "DELAY", "1h", "TIMES", 1], runNow],
-    [2, ["EVERY", "1h", "DELAY", 0, "TIMES", 3], giveWay],
-    [3, ["CRON", "0 * * * *", "CATCHUP", "SPREAD", "1h"], () => advance("5h")],
-    [0, ["EVERY", "1h", "PAUSED"]],
-  ]) {
-    await say("ENQUEUE", "q", "x", "ID", "j", ...options);
-    await prepare?.();
-    const shown = await shownRuns("j");
-    assert.equal(shown.length, known, String(options));
-    assert.deepEqual(shown, (await realRuns("j")).slice(0, known), String(options));
-    await say("CANCEL", "q", "j");
-    await advance("1s");
-  }
 });
 
 test("the form takes a calendar, a spread, a list of waits, a history and a pause", async () => {

@@ -206,6 +206,20 @@ test("a standby's dashboard shows its role, and becomes the leader's", async () 
     await page.goto(second.site);
     await page.getByText("standby · epoch 1").waitFor();
     assert.equal(await page.getByRole("link", { name: "the leader's dashboard" }).getAttribute("href"), `${first.site}/`);
+    assert.equal(await page.getByRole("button", { name: "Add job" }).count(), 0);
+
+    // A form can still be open from the time when the node led.
+    await page.locator("#add").dispatchEvent("click");
+    await page.getByLabel("Queue", { exact: true }).fill("mail");
+    await page.keyboard.press("Enter");
+    await page.getByRole("alert").getByText(/so nothing was done. Use .* dashboard/).waitFor();
+    await page.keyboard.press("Escape");
+
+    second.wire.hold("out", "back");
+    await page.getByText(/^Database away · standby/).waitFor();
+    await page.getByText("not known").waitFor();
+    second.wire.hold();
+    await page.getByText(/^Live · standby/).waitFor();
     await first.kill();
     await page.getByText("leader · epoch 2").waitFor();
     await page.getByRole("link", { name: "mail" }).waitFor();

@@ -94,6 +94,7 @@ check "the worst of each kind comes first" says ' t4 %.* t3 %.* t2 %.* t1 %.* t0
 check "even if there is room for only one" says 'queues \*1 \*2 .2 t4 %' get '/api/overview?match=t&count=1'
 check "one kind can be asked for" says 'dead :3 .7 failing :1 .*queues \*3 .* t2 %.* t1 %.* t4 %' \
     get '/api/overview?match=t&only=dead'
+check "the first rows can be left out" says 'queues \*1 \*2 .2 t2 %' get '/api/overview?match=t&skip=2&count=1'
 check "failing jobs are counted" says 'failing_jobs\{\} 1 ' get /metrics
 printf '%s\n' 'QDEL b' 'CONFIG SET metrics-max-queues 4' | cli >/dev/null
 check "the worst queue gets the label that is kept for it" says 'lag_seconds\{queue="t4"\} 3606 [^ ]*\{\} 6 ' get /metrics

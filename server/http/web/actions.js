@@ -8,7 +8,7 @@ import { h, valueIn } from "./dom.js";
 import { respellDuration } from "./durations.js";
 import { count, counted } from "./format.js";
 import { STATES, awaitsChildren, childCount, groupName, jobKey, name } from "./parts.js";
-import { currentRoute, linkTo, refresh } from "./route.js";
+import { currentRoute, linkBackTo, refresh } from "./route.js";
 import { may, mayAdd, mayName } from "./user.js";
 
 /** @typedef {import("./api.js").Job} Job */
@@ -44,7 +44,7 @@ function button(label, command, outcome, key = label) {
 async function cancel(job, ...options) {
   const state = await call("CANCEL", job.queue, job.id, ...options);
   const { queue, id } = currentRoute();
-  const next = job["parent-id"] && mayName(job["parent-queue"]) ? linkTo(job["parent-queue"], job["parent-id"]) : linkTo(job.queue);
+  const next = job["parent-id"] && mayName(job["parent-queue"]) ? linkBackTo(job["parent-queue"], job["parent-id"]) : linkBackTo(job.queue);
   if (queue && id && jobKey({ queue, id }) === jobKey(job)) location.replace(next);
   return state ? `Cancelled ${showName(job.id)}.` : "The job was gone already.";
 }
@@ -102,14 +102,14 @@ export const treeButtons = (job, { hasDead, isInReach }) =>
 function askPause(noun, target, effect) {
   /** @param {HTMLFormElement} form */
   async function submit(form) {
-    const span = respellDuration(valueIn(form, "span"));
+    const span = respellDuration(valueIn(form, "FOR"));
     await call("PAUSE", ...target, ...(span ? ["FOR", span] : []));
     return `The ${noun} is paused.`;
   }
   openDialog({ title: `Pause this ${noun}?`, verb: "Pause", submit },
     effect,
     h("label", {}, "For how long",
-      h("input", { name: "span", placeholder: "such as 10m; empty until resumed", autocomplete: "off", autocapitalize: "off" })));
+      h("input", { name: "FOR", placeholder: "such as 10m; empty until resumed", autocomplete: "off", autocapitalize: "off" })));
 }
 
 /** @param {Job} job */

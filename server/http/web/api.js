@@ -20,8 +20,21 @@ class Forbidden extends Refusal {}
 
 const PATIENCE_MS = 15000;
 
+/**
+ * In place of the errors that are worded for programs.
+ * @type {Record<string, string>}
+ */
+const PLAIN_WORDS = {
+  MOVED: "Another node serves that queue, so nothing was done. Use that node's dashboard.",
+  READONLY: "This node is a standby, so nothing was done. Use the leader's dashboard.",
+  CLUSTERDOWN: "No node can commit at the moment, so nothing was done. Try again.",
+  LOADING: "The server is loading its jobs, so nothing was done. Try again.",
+  DEAD: "A dead job has this id. Retry or cancel that job, or choose to replace it.",
+};
+
 /** @param {string} text */
-const refusalOf = (text) => new (text.startsWith("NOPERM ") ? Forbidden : Refusal)(text.replace(/^(ERR|NOJOB|NOPERM) /, ""));
+const refusalOf = (text) =>
+  new (text.startsWith("NOPERM ") ? Forbidden : Refusal)(PLAIN_WORDS[text.split(" ")[0]] ?? text.replace(/^(ERR|NOJOB|NOPERM) /, ""));
 
 /**
  * For `catch`, where only the server knows which queues a command reaches.
@@ -61,7 +74,7 @@ function decode(bytes, mayBeGone) {
     at = end + 2;
     if (type === "$" || type === "=") return bytes.subarray(at, (at += number + 2) - 2);
     if (type === "*") return Array.from({ length: number }, next);
-    if (type === "%") return Object.fromEntries(Array.from({ length: number }, () => [show(next()), next()]));
+    if (type === "%") return Object.fromEntries(Array.from({ length: number }, () => [String.fromCharCode(...next()), next()]));
     if (type === "-" && mayBeGone && show(line).startsWith("NOJOB ")) return null;
     if (type === "-") throw refusalOf(show(line));
     return type === ":" ? number : type === "+" ? line : null;
@@ -121,10 +134,11 @@ export const call = async (...words) => (await run([words]))[0];
 /**
  * @param {Uint8Array} match
  * @param {string} only a kind of trouble, or "" for all queues
+ * @param {number} skip
  * @param {number} count
  */
-export const survey = async (match, only, count) =>
-  (await request(`api/overview?match=${toUrl(match)}&only=${only}&count=${count}`))[0];
+export const survey = async (match, only, skip, count) =>
+  (await request(`api/overview?match=${toUrl(match)}&only=${only}&skip=${skip || ""}&count=${count}`))[0];
 
 /**
  * The largest groups and those that are held. `age` is the time since the server looked at all of them.
@@ -133,6 +147,9 @@ export const survey = async (match, only, count) =>
  * @returns {Promise<{age: number, largest: Group[], held: Group[]}>}
  */
 export const surveyGroups = async (queue, count) => (await request(`api/groups?queue=${toUrl(queue)}&count=${count}`))[0];
+
+/** The name of the group of the jobs that name none. */
+export const NO_GROUP = new Uint8Array();
 
 /**
  * The words that narrow a command to a group, if there is one.

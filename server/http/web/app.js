@@ -6,11 +6,12 @@ import { find, h, patch } from "./dom.js";
 import { absolute, counted, size } from "./format.js";
 import { groupPage } from "./group.js";
 import { jobPage } from "./job.js";
-import { overviewPage } from "./overview.js";
+import { ignoreDoublePresses, keepingFocus } from "./keyboard.js";
+import { emptyOverview, overviewPage } from "./overview.js";
 import { empty, limitWords, name, trail } from "./parts.js";
 import { queuePage } from "./queue.js";
 import { roleWords, standbyPage } from "./role.js";
-import { currentRoute, linkTo } from "./route.js";
+import { currentRoute, linkTo, linkWith, rememberPlace } from "./route.js";
 import { PAGE_NEEDS, isReadOnly, may, mayAdd, mayName, setUser } from "./user.js";
 
 const REFRESH_MS = 2000;
@@ -32,9 +33,6 @@ let drawn;
  */
 const scrolls = new Map();
 
-/** @param {import("./route.js").Route} route */
-const addressOf = ({ queue, id, options }) => linkTo(queue, id, Object.fromEntries(options));
-
 /**
  * The same for all the tabs and lists of one page.
  * @param {import("./route.js").Route} route
@@ -55,8 +53,9 @@ function showStatus(state, status, warning) {
 /** An old page may stay up without the server, but not under another address. */
 function dropOtherPage() {
   const route = currentRoute();
-  if (drawn && addressOf(drawn) === addressOf(route)) return;
-  showPage(h("div", {}, trail(), h("section.card", {}, empty("This page will show when the server answers."))), route);
+  if (drawn && linkWith(drawn) === linkWith(route)) return;
+  const notice = empty("This page will show when the server answers.");
+  showPage(route.queue ? h("div", {}, trail(), h("section.card", {}, notice)) : emptyOverview(route, notice), route);
   drawnAt = 0;
 }
 
@@ -64,6 +63,17 @@ function showLost() {
   dropOtherPage();
   showStatus("lost", "Disconnected", `Connection lost. Trying again…${drawnAt ? ` This page is as of ${absolute(drawnAt)}.` : ""}`);
 }
+
+/**
+ * Why a server that answers does not serve, or "".
+ * @param {Record<string, string>} server
+ */
+const outageOf = (server) =>
+  server.database_up === "0" ? "Database away"
+  : server.log_stalled === "1" ? "Stalled"
+  : server.loading === "1" ? "Loading"
+  : server.master_link_status === "down" ? "No leader"
+  : "";
 
 /** @param {Record<string, string>} server */
 function showServer(server) {
@@ -74,14 +84,18 @@ function showServer(server) {
     unreadable > 0 && `${counted(unreadable, "payload")} cannot be read from disk. No job is lost, and a restart mends every copy.`,
     server.draining === "1" && "The server is draining. It delivers nothing, and stops when the open leases have ended.",
   ];
-  showStatus("live", ["Live", ...roleWords(server), server.delayq_version].join(" · "), warnings.filter(Boolean).join(" "));
+  const outage = outageOf(server);
+  showStatus(outage ? "impaired" : "live", [outage || "Live", ...roleWords(server), server.delayq_version].join(" · "), warnings.filter(Boolean).join(" "));
 }
 
-/** @param {import("./user.js").User} user */
-function showUser(user) {
+/**
+ * @param {import("./user.js").User} user
+ * @param {Record<string, string>} server
+ */
+function showUser(user, server) {
   setUser(user);
   patch(find("#user"), [h("span", {}, "Logged in as ", name(user.name), isReadOnly() && " · read-only")]);
-  find("#add").hidden = !mayAdd();
+  find("#add").hidden = !mayAdd() || server.role === "slave";
 }
 
 /**
@@ -121,13 +135,13 @@ async function pageFor(context) {
  */
 function moveView(from, to) {
   const isOtherPage = pageKey(from) !== pageKey(to);
-  const isPaging = ["skip", "cursor", "after"].some((key) => from.options.get(key) !== to.options.get(key));
+  const isPaging = ["skip", "cursor"].some((key) => from.options.get(key) !== to.options.get(key));
   const asksForList = to.options.has("tab") && (isOtherPage || from.options.get("tab") !== to.options.get("tab"));
   if (isOtherPage) find("main").focus({ preventScroll: true });
-  if (history.state === "seen") scrollTo(0, scrolls.get(addressOf(to)) ?? 0);
+  if (history.state === "seen") scrollTo(0, scrolls.get(linkWith(to)) ?? 0);
   else if (asksForList && find(".groups")) find("[data-key=jobs]").scrollIntoView();
   else if (isOtherPage) scrollTo(0, 0);
-  else if (isPaging) find("[data-key=tabs]")?.scrollIntoView({ block: "nearest" });
+  else if (isPaging) (find("[data-key=tabs]") ?? find("#filter"))?.scrollIntoView({ block: "nearest" });
 }
 
 /**
@@ -136,11 +150,12 @@ function moveView(from, to) {
  */
 function showPage(page, route) {
   const { queue, id, group } = route;
-  if (drawn) scrolls.set(addressOf(drawn), scrollY);
+  if (drawn) scrolls.set(linkWith(drawn), scrollY);
   page.setAttribute("data-key", pageKey(route));
-  patch(find("main"), [page]);
+  keepingFocus(() => patch(find("main"), [page]));
+  rememberPlace(route);
   document.title = [...[id ?? group, queue].flatMap((bytes) => (bytes?.length ? [showName(bytes)] : [])), "delayq"].join(" · ");
-  if (drawn && addressOf(drawn) !== addressOf(route)) moveView(drawn, route);
+  if (drawn && linkWith(drawn) !== linkWith(route)) moveView(drawn, route);
   // Only Back and Forward come to an entry that has this mark.
   if (!history.state) history.replaceState("seen", "");
   drawn = route;
@@ -155,8 +170,8 @@ async function draw() {
   try {
     const [server, user] = await Promise.all([info(), whoIsLoggedIn()]);
     if (turn !== latest) return;
-    showUser(user);
-    const page = await pageFor({ ...route, server, now: Number(server.server_time_usec) / 1000 });
+    showUser(user, server);
+    const page = await pageFor({ ...route, server, user, now: Number(server.server_time_usec) / 1000 });
     if (turn !== latest) return;
     showServer(server);
     showPage(page, route);
@@ -193,6 +208,7 @@ find("#theme").onclick = () => {
 };
 matchMedia("(prefers-color-scheme: dark)").onchange = () => setTheme(localStorage.getItem("theme"));
 setTheme(localStorage.getItem("theme"));
+ignoreDoublePresses();
 history.scrollRestoration = "manual";
 addEventListener("hashchange", onNewAddress);
 for (const event of ["refresh", "visibilitychange"]) addEventListener(event, draw);

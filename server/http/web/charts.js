@@ -1,69 +1,104 @@
 // Small charts in SVG.
-import { show } from "./bytes.js";
-import { h } from "./dom.js";
-import { relative } from "./format.js";
+import { h, patch } from "./dom.js";
+import { duration } from "./format.js";
 
 /**
- * @param {number[]} values
- * @param {number} top
+ * A line's name, its class, and its value for each span of ten minutes. Null where there was nothing to measure.
+ * @typedef {[string, string, (number | null)[]]} Series
  */
-const curve = (values, top) =>
-  "M" + values.map((value, i) => `${(100 * i) / Math.max(values.length - 1, 1)} ${99 - (96 * value) / (top || 1)}`).join("L");
+
+/**
+ * The values that get a line across the chart, the greatest first, and a value's height from 0 to 1.
+ * @typedef {(peak: number) => {marks: number[], height: (value: number) => number}} Scale
+ */
+
+export const SPAN_MS = 5000;
+
+const LATENESS_MARKS_MS = [1, 10, 100, 1000, 10000, 60000, 600000, 3600000];
+
+/** @type {Scale} */
+export function evenScale(peak) {
+  const power = 10 ** Math.floor(Math.log10(Math.max(peak, 1)));
+  const top = power * ([1, 2, 5].find((step) => step * power >= peak) ?? 10);
+  return { marks: [top, top / 2], height: (value) => value / top };
+}
+
+/**
+ * Logarithmic, and cut off at an hour, so that one job that was due long ago flattens no other.
+ * @type {Scale}
+ */
+export function latenessScale(peak) {
+  const index = Math.max(LATENESS_MARKS_MS.slice(0, -1).filter((ms) => ms < peak).length, 1);
+  const top = LATENESS_MARKS_MS[index];
+  return { marks: [top, LATENESS_MARKS_MS[Math.floor(index / 2)]], height: (ms) => Math.min(Math.log1p(ms) / Math.log1p(top), 1) };
+}
+
+/** @param {number} height */
+const yOf = (height) => 99 - 98 * height;
+
+/**
+ * A value between two gaps is drawn as a dot.
+ * @param {(number | null)[]} values
+ * @param {(value: number) => number} height
+ */
+const curve = (values, height) =>
+  values.map((value, i) => {
+    const point = value !== null && `${(100 * i) / Math.max(values.length - 1, 1)} ${yOf(height(value))}`;
+    return !point ? "" : (values[i - 1] ?? null) === null ? `M${point}h0.01` : `L${point}`;
+  }).join("");
 
 /**
  * @param {string} kind
  * @param {string} label
- * @param {Element[]} shapes
+ * @param {import("./dom.js").Child[]} shapes
  */
-const plot = (kind, label, shapes) =>
-  h(`svg.${kind}`, { viewBox: "0 0 100 100", preserveAspectRatio: "none", role: "img", "aria-label": label }, shapes);
+const plot = (kind, label, ...shapes) =>
+  h(`svg.${kind}`, { viewBox: "0 0 100 100", preserveAspectRatio: "none", role: "img", "aria-label": label }, ...shapes);
 
 /**
- * @param {string} title
- * @param {[string, string, number[]][]} series each one's name, class and values over ten minutes
- * @param {(value: number) => string} format
+ * For each chart's title, the span that the pointer is on.
+ * @type {Map<string, number | undefined>}
  */
-export function chart(title, series, format) {
-  const top = Math.max(...series.flatMap(([, , values]) => values));
-  const shapes = series.flatMap(([, kind, values]) => [
-    h("path.area", { class: kind, d: `${curve(values, top)}V100H0Z` }),
-    h("path.curve", { class: kind, d: curve(values, top) }),
-  ]);
-  return h("figure.card", {},
+const pointed = new Map();
+
+/**
+ * Its legend has the latest values, or those under the pointer.
+ * @param {{title: string, series: Series[], scale: Scale, format: (value: number) => string}} terms
+ */
+export function chart(terms) {
+  const { title, series, scale, format } = terms;
+  const all = series.flatMap(([, , values]) => values).filter((value) => value !== null);
+  const peak = Math.max(0, ...all);
+  const { marks, height } = scale(peak);
+  const last = series[0][2].length - 1;
+  const span = pointed.get(title) ?? last;
+  const summary = all.length ? `peak ${format(peak)}` : "no deliveries";
+
+  /** @param {PointerEvent & {currentTarget: Element}} event */
+  function point({ type, clientX, currentTarget }) {
+    const { left, width } = currentTarget.getBoundingClientRect();
+    pointed.set(title, type === "pointerleave" ? undefined : Math.max(Math.min(Math.round((last * (clientX - left)) / width), last), 0));
+    patch(/** @type {Element} */ (currentTarget.closest("figure")), [...chart(terms).childNodes]);
+  }
+
+  return h("figure.card", { "data-key": title },
     h("figcaption", {},
       h("h2", {}, title),
-      series.map(([label, kind, values]) => h("span.legend", { class: kind }, `${label} `, h("b", {}, format(values.at(-1) ?? 0))))),
-    plot("chart", `${title} over the last ten minutes, at most ${format(top)}`, shapes),
-    h("div.axis", {}, h("span", {}, "10 minutes ago"), h("span", {}, `peak ${format(top)}`), h("span", {}, "now")));
+      series.map(([label, kind, values]) => h("span.legend", { class: kind }, `${label} `, h("b", {}, values[span] === null ? "–" : format(values[span]))))),
+    h("div.plot", { onpointermove: point, onpointerleave: point },
+      plot("chart", `${title} over the last ten minutes: ${summary}`,
+        [...marks, 0].map((mark) => h("path.rule", { d: `M0 ${yOf(height(mark))}H100` })),
+        series.map(([, kind, values]) => h("path.curve", { class: kind, d: curve(values, height) })),
+        span < last && h("path.rule.pointed", { d: `M${(100 * span) / last} 0V100` })),
+      h("svg.scale", {}, marks.map((mark) => h("text", { x: 0, y: `${yOf(height(mark))}%`, dy: 12 }, format(mark))))),
+    h("div.axis", {},
+      h("span", {}, "10 minutes ago"),
+      h("span", {}, span < last ? `values of ${duration((last - span) * SPAN_MS)} ago` : summary),
+      h("span", {}, "now")));
 }
 
 /** @param {number[]} values */
-export const sparkline = (values) =>
-  plot("spark", "Deliveries since this page was opened", [h("path.curve.ready", { d: curve(values, Math.max(...values)) })]);
-
-/**
- * Waiting jobs as dots on a line through the present.
- * @param {import("./api.js").Job[]} jobs
- * @param {number} now
- */
-export function timeline(jobs, now) {
-  const times = jobs.map((job) => job["ready-at"]);
-  const first = Math.min(now, ...times);
-  const last = Math.max(now + 1000, ...times);
-  const share = (/** @type {number} */ ms) => (ms - first) / (last - first);
-  const x = (/** @type {number} */ ms) => `${1 + 98 * share(ms)}%`;
-  /** @type {number[]} */
-  const heights = [];
-  const dots = jobs.map((job, i) => {
-    const column = Math.round(share(times[i]) * 100);
-    heights[column] = Math.min((heights[column] ?? 0) + 1, 6);
-    return h("circle", { class: job.error ? "dead" : show(job.state), cx: x(times[i]), cy: 66 - 9 * heights[column], r: 4 },
-      h("title", {}, `${show(job.id)}, ${relative(times[i], now)}`));
-  });
-  return h("div", {},
-    h("svg.timeline", { role: "img", "aria-label": "When the next jobs fall due" },
-      h("line", { x1: 0, x2: "100%", y1: 66, y2: 66 }),
-      h("line.now", { x1: x(now), x2: x(now), y1: 2, y2: 72 }, h("title", {}, "now")),
-      dots),
-    h("div.axis", {}, [first, (first + last) / 2, last].map((ms) => h("span", {}, relative(ms, now)))));
+export function sparkline(values) {
+  const top = Math.max(...values) || 1;
+  return plot("spark", "Deliveries since this page was opened", h("path.curve.ready", { d: curve(values, (value) => value / top) }));
 }

@@ -20,6 +20,17 @@ export const explain = (error) =>
   error instanceof Refusal ? error.message : "The server did not answer. A change may or may not have been made.";
 
 /**
+ * The server names an option by its keyword, and the form by its field's label. What is in quotes was typed.
+ * @param {string} message
+ * @param {HTMLFormElement} form
+ */
+const withLabels = (message, form) =>
+  message.replace(/'.*'|".*"|\b[A-Z]{2,}\b/g, (word) => {
+    const field = form.elements.namedItem(word);
+    return field instanceof HTMLInputElement ? `“${field.labels?.[0].textContent}”` : word;
+  });
+
+/**
  * Opens a form, which stays open until `submit` has succeeded and said what it did.
  * @param {{title: string, verb: string, destroys?: boolean, submit: (form: HTMLFormElement) => Promise<string>}} terms
  * @param {import("./dom.js").Child[]} content
@@ -33,21 +44,28 @@ export function openDialog({ title, verb, destroys = false, submit }, ...content
       h("div.foot", {}, problem, h("div.buttons", {}, back, go)))
   );
   const dialog = /** @type {HTMLDialogElement} */ (h("dialog", { "aria-labelledby": "dialog-title" }, form));
-  let busy = false;
+
+  /** @param {boolean} busy */
+  function setBusy(busy) {
+    // A disabled button would lose the focus.
+    go.ariaDisabled = String(busy);
+    go.textContent = busy ? "Working…" : verb;
+  }
 
   /** @param {Event} event */
   async function onsubmit(event) {
     event.preventDefault();
-    if (busy) return;
-    busy = true;
+    if (go.ariaDisabled === "true") return;
+    setBusy(true);
     try {
       toast(await submit(form));
       dialog.close();
       refresh();
     } catch (error) {
-      problem.textContent = explain(error);
+      problem.textContent = withLabels(explain(error), form);
+      if (!dialog.open) toast(`${verb}: ${problem.textContent}`, true);
     }
-    busy = false;
+    setBusy(false);
   }
 
   // The second click of the two that opened the dialog may land on its button, and must not confirm.

@@ -5,8 +5,8 @@
 /** @typedef {Part | (Part | Part[])[]} Child */
 /** @typedef {Record<string, string | number | boolean | undefined | ((event: any) => unknown)>} Attributes */
 
-const SVG_TAGS = ["svg", "path", "line", "circle", "title"];
-const HANDLERS = ["onclick", "onsubmit", "oninput"];
+const SVG_TAGS = ["svg", "path", "line", "circle", "text", "title"];
+const HANDLERS = ["onclick", "onsubmit", "oninput", "onpointermove", "onpointerleave"];
 
 /**
  * @param {string} name a tag, with any classes after dots
@@ -52,6 +52,17 @@ function update(node, model) {
 }
 
 /**
+ * Keeps the row that is under the pointer in its place, for as long as it is listed.
+ * @param {Element} parent
+ * @param {Node[]} nodes
+ */
+function pinPointedRow(parent, nodes) {
+  const place = [...parent.children].findIndex((row) => row.matches(":hover"));
+  const index = nodes.indexOf(parent.children[place]);
+  if (index >= 0) nodes.splice(place, 0, ...nodes.splice(index, 1));
+}
+
+/**
  * Makes the children like the models. An element is only ever reused for the same `data-key`, so
  * a button that has the focus never comes to stand for another job.
  * @param {Element} parent
@@ -65,8 +76,13 @@ export function patch(parent, models) {
     if (node) update(node, model);
     return node ?? model;
   });
+  if (parent.nodeName === "TBODY") pinPointedRow(parent, nodes);
   unused.forEach((node) => node.remove());
-  nodes.forEach((node, i) => parent.childNodes[i] === node || parent.insertBefore(node, parent.childNodes[i] ?? null));
+  nodes.forEach((node, i) => {
+    // A node that is moved loses the focus, so those before it make way, and are put back later.
+    while (parent.childNodes[i] !== node && node.contains(document.activeElement)) parent.childNodes[i].remove();
+    if (parent.childNodes[i] !== node) parent.insertBefore(node, parent.childNodes[i] ?? null);
+  });
 }
 
 /** @param {string} selector */

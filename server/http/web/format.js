@@ -2,8 +2,10 @@
 
 const UNITS = /** @type {const} */ ([["d", 86400000], ["h", 3600000], ["m", 60000], ["s", 1000]]);
 
+const numbers = new Intl.NumberFormat("en-US", { maximumFractionDigits: 1 });
+
 /** @param {number} number */
-export const count = (number) => number.toLocaleString("en-US", { maximumFractionDigits: 1 });
+export const count = (number) => numbers.format(number);
 
 /**
  * @param {number} number
@@ -29,6 +31,15 @@ export function duration(ms) {
   const [lesser, lesserLength] = UNITS[index + 1];
   const rest = Math.floor((ms % length) / lesserLength);
   return `${Math.floor(ms / length)}${unit}${rest ? ` ${rest}${lesser}` : ""}`;
+}
+
+/**
+ * With all its units, for what somebody has set.
+ * @param {number} ms
+ */
+export function exactDuration(ms) {
+  const parts = UNITS.map(([unit, length], i) => [Math.floor((ms % (UNITS[i - 1]?.[1] ?? Infinity)) / length), unit]);
+  return [...parts, [ms % 1000, "ms"]].filter(([number]) => number).map((part) => part.join("")).join(" ") || "0ms";
 }
 
 /**

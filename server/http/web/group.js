@@ -31,7 +31,7 @@ export async function groupPage(context, queue, group) {
   return h("div", {},
     trail(queueLink(queue)),
     h("div.heading", {},
-      h("h1", {}, group.length ? [h("span.faint", {}, "Group "), name(group)] : "Jobs with no group"),
+      h("h1", { tabindex: -1 }, group.length ? [h("span.faint", {}, "Group "), name(group)] : "Jobs with no group"),
       hold && badge(hold.kind),
       groupButtons(queue, stat, true)),
     h("div", { "data-key": "diagnosis" }, hold && h("p.notice", { class: hold.kind }, hold.words)),

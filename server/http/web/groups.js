@@ -7,7 +7,7 @@ import { h } from "./dom.js";
 import { count, counted, duration, relative } from "./format.js";
 import { holdOf, openJobs } from "./holds.js";
 import { STATES, badge, finder, groupLink, nothing, tabLink, table } from "./parts.js";
-import { linkTo, linkToGroup } from "./route.js";
+import { linkToGroup, linkWith } from "./route.js";
 
 /** @typedef {import("./api.js").Group} Group */
 
@@ -75,5 +75,5 @@ export async function groupsCard(context) {
     tables,
     h("div.pager", {},
       h("span.faint", {}, notes.filter(Boolean).join(" ")),
-      isCut && most < MAX_ROWS && h("a", { href: linkTo(queue, null, { ...Object.fromEntries(options), groups: "more" }) }, "Show more groups")));
+      isCut && most < MAX_ROWS && h("a", { href: linkWith(context, { groups: "more" }) }, "Show more groups")));
 }

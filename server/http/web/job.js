@@ -1,57 +1,35 @@
 // A job's page.
 import { jobButtons } from "./actions.js";
 import { call, histories, run } from "./api.js";
-import { hexDump, indentedJson, show, textOf } from "./bytes.js";
+import { show } from "./bytes.js";
+import { SHOWN_BYTES, contentCard } from "./content.js";
 import { h } from "./dom.js";
-import { absolute, count, duration, relative, size } from "./format.js";
+import { absolute, absoluteIn, count, exactDuration, relative } from "./format.js";
 import { historyCard } from "./history.js";
 import { holdOf, openJobs } from "./holds.js";
-import { REASONS, badge, card, empty, facts, groupLink, hasReplacement, name, pauseEnd, queueLink, tabs, trail, whyOf } from "./parts.js";
-import { linkTo } from "./route.js";
-import { backoffText, nextRuns, scheduleText, spreadText } from "./schedule.js";
+import {
+  REASONS, badge, card, empty, facts, givesWay, groupLink, hasReplacement, isInTrouble, name, pauseEnd, queueLink, reason, retriesTooLate,
+  trail, whyOf,
+} from "./parts.js";
+import { HELD_BY_PAUSE, backoffText, nextRuns, scheduleText, spreadText, zoneOf } from "./schedule.js";
 import { ancestry, treeParts } from "./tree.js";
 
 /** @typedef {import("./api.js").Job} Job */
 
-const SHOWN_BYTES = 65536;
 const HISTORY_MAX = 100;
 
 /**
  * @param {Job} job
- * @param {string} field
- * @param {string} title
- * @param {URLSearchParams} options
- */
-function content(job, field, title, options) {
-  /** @type {Uint8Array | null} */
-  const bytes = job[field];
-  if (!bytes) return card(title, h("p.alarm", {}, "Unreadable: its copy on disk cannot be read. A restart mends it from the log."));
-  const whole = job[`${field}-bytes`] ?? bytes.length;
-  const json = indentedJson(bytes);
-  const views = json ? ["json", "text", "hex"] : ["text", "hex"];
-  // A cut may have split a character.
-  const isText = [0, 1, 2, 3].some((less) => (!less || whole > bytes.length) && textOf(bytes.subarray(0, bytes.length - less)) !== null);
-  const view = views.find((each) => each === options.get(field)) ?? (json ? "json" : isText ? "text" : "hex");
-  return h("section.card", { "data-key": field },
-    h("div.heading", {},
-      h("h2", {}, title),
-      h("span.faint", {}, whole > bytes.length ? `the first ${size(bytes.length)} of ${size(whole)}` : size(whole)),
-      tabs(`${title} as`, views.map((each) =>
-        [linkTo(job.queue, job.id, { ...Object.fromEntries(options), [field]: each }), each === "json" ? "JSON" : each, each === view]))),
-    bytes.length
-      ? h("pre", { class: view, tabindex: 0 }, view === "json" ? json : view === "hex" ? hexDump(bytes) : show(bytes, true))
-      : h("p.faint", {}, "Empty."));
-}
-
-/**
- * @param {Job} job
+ * @param {import("./api.js").Queue} stat
  * @param {number} now
  */
-function situation(job, now) {
+function situation(job, stat, now) {
   if (whyOf(job).startsWith("child")) return REASONS[whyOf(job)] + (job.due > now ? ` It is not due before ${absolute(job.due)}.` : "");
+  if (retriesTooLate(job)) return `An attempt failed, and a retry would be too late. The run is given up ${relative(job.due + job.maxlate, now)}.`;
   if (job.why) {
     const due = relative(job["ready-at"], now);
-    return `${REASONS[show(job.why)]} It ${job.remaining > 0 || due === "now" ? "is" : "was"} due ${due}.`;
+    if (givesWay(job)) return `An attempt failed, and the next run comes before a retry would. That run is due ${due}.`;
+    return [reason(whyOf(job), job.queue, stat), ` It ${job.remaining > 0 || due === "now" ? "is" : "was"} due ${due}.`];
   }
   if (job.taken !== null) {
     return [job.worker ? name(job.worker) : "A worker", ` took it ${relative(job.taken, now)}. The lease ends ${relative(job["lease-until"], now)}.`];
@@ -94,38 +72,40 @@ async function groupNotice(job, now) {
  * @param {Uint8Array} queue
  * @param {Uint8Array} id
  */
-export async function jobPage({ options, now }, queue, id) {
+export async function jobPage(context, queue, id) {
+  const { options, now } = context;
   const [job, stat] = await run([["JOB", queue, id], ["QSTAT", queue]], SHOWN_BYTES);
   const back = trail(queueLink(queue));
   if (!job) {
     return h("div", {}, back, h("section.card", {},
       options.has("added")
-        ? empty("The job was added and has finished", h("p", {}, name(id), " is done and was not kept, or has been cancelled."))
-        : empty("No such job", h("p", {}, name(id), " is done and was not kept, was cancelled, or never existed."))));
+        ? empty("The job was added, and is gone", h("p", {}, name(id), " has finished and was not kept, or was cancelled or purged."))
+        : empty("No such job", h("p", {}, name(id), " has finished and was not kept, was cancelled or purged, or never existed."))));
   }
 
   const periodic = job.runs !== null;
   const [runs] = periodic ? await nextRuns([job], now, 5) : [[]];
   const [deliveries] = await histories([job], HISTORY_MAX);
-  const [ancestors, [holders, children]] = await Promise.all([ancestry(job), treeParts(job, options, now)]);
+  const [ancestors, [holders, children]] = await Promise.all([ancestry(job), treeParts(job, context)]);
   const isAlarming = show(job.state) === "dead" || ["child-failed", "payload-unreadable"].includes(whyOf(job));
   const attempts = job.attempts ?? stat.attempts;
+  const zone = zoneOf(job);
   /** @param {number | null} ms */
-  const time = (ms) => ms !== null && [absolute(ms), " ", h("span.faint", {}, relative(ms, now))];
+  const time = (ms) => ms !== null && [h("time", { datetime: new Date(ms).toISOString() }, zone ? absoluteIn(ms, zone) : absolute(ms)), " ", h("span.faint", {}, relative(ms, now))];
   return h("div", {},
     back,
-    h("div.heading", {}, h("h1", {}, name(id)), badge(show(job.state)), job.paused > 0 && badge("paused"), jobButtons(job)),
+    h("div.heading", {}, h("h1", { tabindex: -1 }, name(id)), badge(show(job.state)), job.paused > 0 && badge("paused"), jobButtons(job)),
     ancestors,
-    whyOf(job) !== "job-paused" && h("p.notice", { class: isAlarming && "alarm" }, situation(job, now)),
+    whyOf(job) !== "job-paused" && h("p.notice", { class: isAlarming && "alarm" }, situation(job, stat, now)),
     job.paused > 0 && pauseNotice(job, now),
     await groupNotice(job, now),
     holders,
     children,
-    job.error && card("Latest error", h("pre.alarm", { tabindex: 0 }, show(job.error, true))),
+    job.error && card(isInTrouble(job) ? "Latest error" : "An earlier error", h("pre", { class: isInTrouble(job) && "alarm", tabindex: 0 }, show(job.error, true))),
     job.progress && card("Progress", h("pre", { tabindex: 0 }, show(job.progress, true))),
-    content(job, "payload", "Payload", options),
-    job.result && content(job, "result", "Result", options),
-    hasReplacement(job) && content(job, "next-payload", "Payload that replaces it after this delivery", options),
+    contentCard(context, job, "payload", "Payload"),
+    job.result && contentCard(context, job, "result", "Result"),
+    hasReplacement(job) && contentCard(context, job, "next-payload", "Payload that replaces it after this delivery"),
     h("div.pair", { "data-key": "facts" },
       card("Details", facts([
         ["Group", job.group && groupLink(queue, job.group)],
@@ -133,20 +113,20 @@ export async function jobPage({ options, now }, queue, id) {
         ["Attempts", `${count(job.attempt)} of ${attempts < 0 ? "unlimited" : count(attempts)}`],
         ["Due", !(periodic && job["ready-at"] === null && job.why) && time(job.due)],
         ["Spread", !periodic && job.spread && spreadText(job)],
-        ["Longest wait", job.maxwait !== null && `${duration(job.maxwait)} from the first time that it was added`],
+        ["Longest wait", job.maxwait !== null && `${exactDuration(job.maxwait)} from the first time that it was added`],
         ["Worker", job.worker && name(job.worker)],
         ["Lease ends", time(job["lease-until"])],
         ["Ended", time(job.ended)],
         ["Created", time(job.created)],
         ["Priority", job.priority],
-        ["Lease", duration(job.lease ?? stat.lease)],
+        ["Lease", exactDuration(job.lease ?? stat.lease)],
         ["Backoff", backoffText(job.backoff === null ? stat : job)],
         ["History", `${count(job.history ?? stat.history)} kept at most`],
-        ["Latest start", job.maxlate && `${duration(job.maxlate)} after it is due`],
+        ["Latest start", job.maxlate && `${exactDuration(job.maxlate)} after it is due`],
       ])),
       periodic && card("Schedule", facts([
         ["Runs", h("code", {}, scheduleText(job))],
-        ["Next", runs.length > 0 && runs.map((ms) => h("div", {}, time(ms)))],
+        ["Next", runs ? runs.length > 0 && runs.map((ms) => h("div", {}, time(ms))) : HELD_BY_PAUSE],
         ["Until", time(job.until)],
         ["Times", job.times && count(job.times)],
         ["So far", `${count(job.runs)} done, ${count(job.failures)} failed, ${count(job.missed)} missed`],

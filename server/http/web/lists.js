@@ -1,30 +1,28 @@
 // The tabs of a queue's or a group's page: what comes next, schedules, failing jobs, and the jobs in one state.
 import { jobButtons } from "./actions.js";
-import { call, histories, run, within } from "./api.js";
+import { NO_GROUP, call, histories, run, within } from "./api.js";
 import { bytesOf, fromShown, fromUrl, show, toUrl } from "./bytes.js";
-import { timeline } from "./charts.js";
 import { toast } from "./dialog.js";
 import { h } from "./dom.js";
-import { count } from "./format.js";
+import { absoluteIn, count } from "./format.js";
 import { STRIP_LEGEND, strip } from "./history.js";
 import { openJobs } from "./holds.js";
+import { PAGE_JOBS, cursorPager, cursorsIn, skipIn, skipPager } from "./paging.js";
 import {
-  STATES, badge, empty, errorExcerpt, excerpt, finder, groupLink, jobLink, mayList, name, nothing, ordering, pager, stateBadge, table, tabs,
-  when, whenReady,
+  STATES, badge, empty, errorExcerpt, excerpt, finder, groupLink, isInTrouble, jobLink, mayList, name, nothing, ordering, stateBadge, table,
+  tabs, when, whenReady,
 } from "./parts.js";
 import { linkTo, linkToGroup } from "./route.js";
-import { nextRuns, scheduleText } from "./schedule.js";
+import { HELD_BY_PAUSE, nextRuns, scheduleText, zoneOf } from "./schedule.js";
+import { timeline } from "./timeline.js";
 import { may } from "./user.js";
 
 /** @typedef {import("./api.js").Job} Job */
 /** @typedef {import("./route.js").Context & {queue: Uint8Array, stat: import("./api.js").Queue}} Context */
 /** @typedef {[string, string, (job: Job) => import("./dom.js").Child]} Column */
 
-const PAGE_JOBS = 25;
 const STRIP_DELIVERIES = 10;
-const TIMELINE_JOBS = 200;
 const LIST_MAX_JOBS = 10000;
-const NO_GROUP = new Uint8Array();
 
 /** Up to this many jobs in a state are fetched at once, and so can be sorted. */
 const SORTED_JOBS = 500;
@@ -32,7 +30,8 @@ const SORTED_JOBS = 500;
 /** @type {Column} */
 const PAYLOAD = ["Payload", "wide", (job) => (job.payload ? excerpt(job.payload) : h("span.alarm", {}, "unreadable"))];
 /** @type {Column} */
-const ERROR = ["Error", "wide error", (job) => (job.error?.length ? errorExcerpt(job.error) : nothing())];
+const ERROR = ["Error", "wide", (job) =>
+  job.error?.length ? h("span", { class: isInTrouble(job) ? "error" : "faint" }, errorExcerpt(job.error)) : nothing()];
 /** @type {Column} */
 const ATTEMPT = ["Attempts", "number", (job) => count(job.attempt)];
 /** @type {Column} */
@@ -40,9 +39,6 @@ const STATE = ["State", "", stateBadge];
 
 /** @type {Column} */
 const GROUP = ["Group", "group", (job) => (job.group ? groupLink(job.queue, job.group) : nothing())];
-
-/** @param {URLSearchParams} options */
-const skipIn = (options) => Math.max(Math.floor(Number(options.get("skip"))) || 0, 0);
 
 /**
  * @param {Job[]} jobs
@@ -71,50 +67,56 @@ async function openRunsFirst(queue, jobs) {
 }
 
 /** @param {Context} context */
-async function upcomingList({ queue, group, stat, now }) {
-  /** @type {Job[]} */
-  const jobs = await call("PEEK", queue, ...within(group), "COUNT", TIMELINE_JOBS);
-  const waiting = stat.ready + stat.delayed;
-  const timed = jobs.filter((job) => job["ready-at"] !== null);
-  if (!jobs.length) return empty("No job is waiting.");
-  const next = jobs.slice(0, PAGE_JOBS);
+async function upcomingList(context) {
+  const { queue, group, stat, now } = context;
+  const total = stat.ready + stat.delayed;
+  const skip = skipIn(context, Math.min(total, LIST_MAX_JOBS));
+  /** @type {[Job[], Element | null]} */
+  const [first, dots] = await Promise.all([
+    call("PEEK", queue, ...within(group), "COUNT", Math.min(skip + PAGE_JOBS, LIST_MAX_JOBS)), timeline(context)]);
+  if (!first.length) return empty("No job is waiting.");
+  const jobs = (ordering(stat) || stat.open ? await openRunsFirst(queue, first) : first).slice(skip);
   return h("div", {},
-    timed.length > 0 && timeline(timed, now),
-    jobTable(ordering(stat) || stat.open ? await openRunsFirst(queue, next) : next, [
-      STATE,
-      ["Due", "", (job) => whenReady(job, now)],
-      ATTEMPT, PAYLOAD, ERROR,
-    ], group),
-    waiting > PAGE_JOBS && pager(`The next ${PAGE_JOBS} of ${count(waiting)}. The timeline has ${timed.length}.`, []));
+    dots,
+    jobTable(jobs, [STATE, ["Due", "", (job) => whenReady(job, now)], ATTEMPT, PAYLOAD, ERROR], group),
+    skipPager(context, { skip, shown: jobs.length, total, reach: LIST_MAX_JOBS }));
 }
 
 /** @param {Context} context */
-async function failingList({ queue, options, stat, now }) {
-  const skip = skipIn(options);
-  const end = Math.min(skip + PAGE_JOBS, LIST_MAX_JOBS);
+async function failingList(context) {
+  const { queue, stat, now } = context;
+  const skip = skipIn(context, Math.min(stat.failing, LIST_MAX_JOBS));
   /** @type {Job[]} */
-  const jobs = (await call("FAILING", queue, "COUNT", end)).slice(skip);
+  const jobs = (await call("FAILING", queue, "COUNT", Math.min(skip + PAGE_JOBS, LIST_MAX_JOBS))).slice(skip);
   return h("div", {},
     jobs.length
       ? jobTable(jobs, [STATE, ["Next try", "", (job) => whenReady(job, now)], ATTEMPT, ERROR, PAYLOAD])
       : empty(`No ${skip ? "more " : ""}failing jobs.`),
-    pager(stat.failing > PAGE_JOBS && jobs.length ? `${skip + 1} to ${skip + jobs.length} of ${count(stat.failing)}, newest first.` : "", [
-      ["First page", skip > 0 && linkTo(queue, null, { tab: "failing" })],
-      ["Next page", jobs.length === PAGE_JOBS && end < stat.failing && linkTo(queue, null, { tab: "failing", skip: end })],
-    ]));
+    skipPager(context, { skip, shown: jobs.length, total: stat.failing, reach: LIST_MAX_JOBS, order: "newest first" }));
+}
+
+/**
+ * @param {Job} job
+ * @param {number[] | null} runs
+ * @param {number} now
+ */
+function runsCell(job, runs, now) {
+  if (!runs) return HELD_BY_PAUSE;
+  if (!runs.length) return whenReady(job, now);
+  const zone = zoneOf(job);
+  return [...runs.map((ms, i) => [i > 0 && ", ", when(ms, now)]), zone && h("div.faint", {}, absoluteIn(runs[0], zone))];
 }
 
 /** @param {Context} context */
-async function scheduleList({ queue, options, now }) {
-  const after = options.get("after");
+async function scheduleList(context) {
+  const { queue, now } = context;
+  const after = cursorsIn(context).at(-1);
   /** @type {Job[]} */
   const jobs = await call("SCHEDULES", queue, "COUNT", PAGE_JOBS, ...(after ? ["AFTER", fromUrl(after)] : []));
   // Long results can cut a page short, so its length does not tell whether it is the last.
   const last = jobs.at(-1)?.id;
   const hasMore = last && (await call("SCHEDULES", queue, "COUNT", 1, "AFTER", last)).length > 0;
   const [runs, deliveries] = await Promise.all([nextRuns(jobs, now, 3), histories(jobs, STRIP_DELIVERIES)]);
-  /** @param {Job} job */
-  const next = (job) => runs[jobs.indexOf(job)].map((ms, i) => [i > 0 && ", ", when(ms, now)]);
   return h("div", {},
     jobs.length
       ? jobTable(jobs, [
@@ -123,7 +125,7 @@ async function scheduleList({ queue, options, now }) {
             show(job.state) !== "delayed" && badge(show(job.state)), " ",
             job.paused > 0 && badge("paused"),
             strip(deliveries[jobs.indexOf(job)])]],
-          ["Next runs", "wide", (job) => (next(job).length ? next(job) : whenReady(job, now))],
+          ["Next runs", "wide", (job) => runsCell(job, runs[jobs.indexOf(job)], now)],
           ["Last success", "", (job) => when(job["last-success"], now)],
           ["Last failure", "", (job) =>
             h("span", { class: job["last-failure"] > job["last-success"] && "alarm" }, when(job["last-failure"], now))],
@@ -131,10 +133,7 @@ async function scheduleList({ queue, options, now }) {
           ERROR,
         ])
       : empty("No periodic jobs."),
-    pager(deliveries.flat().length ? STRIP_LEGEND : "", [
-      ["First page", Boolean(after) && linkTo(queue, null, { tab: "schedules" })],
-      ["Next page", hasMore && linkTo(queue, null, { tab: "schedules", after: toUrl(last) })],
-    ]));
+    cursorPager(context, Boolean(hasMore) && toUrl(last), deliveries.flat().length ? STRIP_LEGEND : ""));
 }
 
 /**
@@ -142,39 +141,33 @@ async function scheduleList({ queue, options, now }) {
  * @param {string} state
  */
 async function sortedPage(context, state) {
-  const { queue, group, options } = context;
+  const { queue, group } = context;
   /** @type {[Uint8Array, Job[]]} */
   const [cursor, all] = await call("JOBS", queue, ...within(group), "STATE", state, "COUNT", SORTED_JOBS);
   if (show(cursor) !== "0") return scannedPage(context, state);
-  const skip = skipIn(options);
+  const skip = skipIn(context, all.length);
   const readyAt = (/** @type {Job} */ job) => job["ready-at"] ?? Number.MAX_SAFE_INTEGER;
   const jobs = all.sort((a, b) => b.ended - a.ended || readyAt(a) - readyAt(b)).slice(skip, skip + PAGE_JOBS);
-  return {
-    jobs,
-    note: all.length > PAGE_JOBS && jobs.length ? `${skip + 1} to ${skip + jobs.length} of ${all.length}` : "",
-    next: skip + PAGE_JOBS < all.length && { skip: skip + PAGE_JOBS },
-  };
+  return { jobs, pager: skipPager(context, { skip, shown: jobs.length, total: all.length }) };
 }
 
 /**
  * @param {Context} context
  * @param {string} state
  */
-async function scannedPage({ queue, group, options, stat }, state) {
+async function scannedPage(context, state) {
+  const { queue, group, stat } = context;
   /** @type {Map<string, Job>} */
   const jobs = new Map();
-  let cursor = options.get("cursor") ?? "0";
+  let cursor = cursorsIn(context).at(-1) ?? "0";
   do {
     /** @type {[Uint8Array, Job[]]} */
     const [next, page] = await call("JOBS", queue, ...within(group), "STATE", state, "CURSOR", cursor, "COUNT", PAGE_JOBS - jobs.size);
     for (const job of page) jobs.set(toUrl(job.id), job);
     cursor = show(next);
   } while (cursor !== "0" && jobs.size < PAGE_JOBS);
-  return {
-    jobs: [...jobs.values()],
-    note: `${jobs.size} of ${count(stat[state])}, in no particular order.`,
-    next: cursor !== "0" && { cursor },
-  };
+  const note = `${jobs.size} of ${count(stat[state])}, in no particular order.`;
+  return { jobs: [...jobs.values()], pager: cursorPager(context, cursor !== "0" && cursor, note) };
 }
 
 /**
@@ -182,12 +175,11 @@ async function scannedPage({ queue, group, options, stat }, state) {
  * @param {string} state
  */
 async function stateList(context, state) {
-  const { queue, group, options, stat, now } = context;
+  const { group, options, stat, now } = context;
   // To find none, the server might have to page through the whole queue.
   if (group && !stat[state]) return empty(`No ${state} jobs.`);
   const scans = stat[state] > SORTED_JOBS || options.has("cursor");
-  const { jobs, note, next } = await (scans ? scannedPage : sortedPage)(context, state);
-  const isFirst = !options.has("cursor") && !options.has("skip");
+  const { jobs, pager } = await (scans ? scannedPage : sortedPage)(context, state);
   /** @type {Column} */
   const due = ["Due", "", (job) => whenReady(job, now)];
   /** @type {Column} */
@@ -206,11 +198,8 @@ async function stateList(context, state) {
     expired: [ended, PAYLOAD],
   };
   return h("div", {},
-    jobs.length ? jobTable(jobs, columns[state], group) : empty(`No ${isFirst ? "" : "more "}${state} jobs.`),
-    pager(note, [
-      ["First page", !isFirst && linkToGroup(queue, group, { tab: state })],
-      ["Next page", next && linkToGroup(queue, group, { tab: state, ...next })],
-    ]));
+    jobs.length ? jobTable(jobs, columns[state], group) : empty(`No ${options.has("cursor") ? "more " : ""}${state} jobs.`),
+    pager);
 }
 
 /**

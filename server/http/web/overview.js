@@ -1,21 +1,21 @@
 // The first page: the server as a whole, and its queues with those in trouble first.
 import { survey, surveyGroups } from "./api.js";
-import { openAddDialog } from "./add.js";
 import { fromShown, toUrl } from "./bytes.js";
-import { chart, sparkline } from "./charts.js";
+import { SPAN_MS, chart, evenScale, latenessScale, sparkline } from "./charts.js";
 import { h } from "./dom.js";
 import { count, counted, duration, size } from "./format.js";
-import { badge, empty, isBlocked, lagAlarms, lagKind, limitWords, nothing, pager, queueLink, tabLink, table, tile, when } from "./parts.js";
+import { pager, skipIn, skipPager } from "./paging.js";
+import { badge, empty, isBlocked, lagAlarms, lagKind, limitWords, nothing, queueLink, tabLink, table, tile, when } from "./parts.js";
 import { linkTo } from "./route.js";
-import { may, mayAdd } from "./user.js";
+import { may } from "./user.js";
+import { welcome } from "./welcome.js";
 
 /** @typedef {[Uint8Array, import("./api.js").Queue]} Row */
 
-const USUAL_ROWS = 50;
+const PAGE_ROWS = 50;
 const MAX_ROWS = 1000;
-const SPAN_S = 5;
 const SPARK_POINTS = 30;
-const TROUBLES = { stuck: "lagging", dead: "with dead jobs", failing: "with failing jobs", paused: "paused" };
+const TROUBLES = { stuck: "lagging", dead: "with dead jobs", failing: "with failing jobs", paused: "paused", limited: "limited" };
 
 /** The server cannot filter by this, so the page picks these queues from those that it gets. */
 const HELD = "held";
@@ -70,13 +70,15 @@ function takePulses(rows) {
 
 /** @param {number[][]} history whose last span is not over yet */
 function charts(history) {
-  /** @type {(index: number, unit: number) => number[]} */
-  const column = (index, unit) => history.slice(0, -1).map((span) => span[index] / unit);
+  const spans = history.slice(0, -1);
+  const rates = (/** @type {number} */ index) => spans.map((span) => (1000 * span[index]) / SPAN_MS);
+  const lateness = (/** @type {number} */ index) => spans.map((span) => (span[5] > 0 ? span[index] / 1000 : null));
   return h("div.pair", {},
-    chart("Throughput", [
-      ["added", "delayed", column(0, SPAN_S)], ["done", "done", column(1, SPAN_S)], ["failed", "dead", column(2, SPAN_S)],
-    ], (rate) => `${count(rate)}/s`),
-    chart("Lateness", [["worst", "leased", column(4, 1000)], ["mean", "ready", column(3, 1000)]], duration));
+    chart({
+      title: "Throughput", scale: evenScale, format: (rate) => `${count(rate)}/s`,
+      series: [["added", "delayed", rates(0)], ["done", "done", rates(1)], ["failed", "dead", rates(2)]],
+    }),
+    chart({ title: "Lateness", scale: latenessScale, format: duration, series: [["worst", "leased", lateness(4)], ["mean", "ready", lateness(3)]] }));
 }
 
 /**
@@ -92,6 +94,7 @@ function queueTable(rows, now) {
       stat.paused ? badge("paused") : lagKind(stat) && badge(lagKind(stat)), " ",
       isBlocked(stat) && badge("blocked"), " ",
       hasPausedGroup(queue) && h("span.badge.paused", {}, "group paused"), " ",
+      stat.dead > 0 && badge("dead"), " ",
       stat.failing > 0 && badge("failing")]],
     ["Delayed", "number", jobs("delayed")],
     ["Ready", "number", jobs("ready")],
@@ -134,31 +137,65 @@ const payloadTiles = (server) =>
     tile("scratch file", size(Number(server.payloads_disk_bytes)), server.payloads_refused === "1"),
   ];
 
-/** @param {Record<string, string>} server */
-const welcome = (server) =>
-  h("section.card", {},
-    empty("No queues yet",
-      h("p", {}, "A queue appears with its first job or worker. ", limitWords()),
-      mayAdd() && !limitWords() && h("pre", {}, `redis-cli -p ${server.tcp_port} ENQUEUE mail "hello" DELAY 10s\nredis-cli -p ${server.tcp_port} BTAKE mail`),
-      mayAdd() && h("button.primary", { type: "button", onclick: () => openAddDialog(null) }, "Add the first job")));
+/** @param {URLSearchParams} options */
+const troubleIn = (options) => [...Object.keys(TROUBLES), HELD].find((kind) => kind === options.get("only")) ?? "";
+
+/**
+ * @param {URLSearchParams} options
+ * @param {string} title
+ * @param {Element | null} links
+ * @param {import("./dom.js").Child[]} content
+ */
+function queuesCard(options, title, links, ...content) {
+  /** @param {{target: HTMLInputElement}} event */
+  const oninput = ({ target }) => location.replace(linkTo(null, null, { match: target.value, only: troubleIn(options) }));
+  return h("section.card", {},
+    h("div.heading", {},
+      h("h1", {}, title),
+      links,
+      h("input", { id: "filter", type: "search", placeholder: "Filter: mail, or hooks-*", "aria-label": "Filter queues", value: options.get("match") ?? "", oninput })),
+    ...content);
+}
+
+/**
+ * Stands in for the page while the server does not answer. The filter stays, as somebody may be typing there.
+ * @param {import("./route.js").Route} route
+ * @param {Element} notice
+ */
+export const emptyOverview = ({ options }, notice) => h("div.overview", {}, queuesCard(options, "Queues", null, notice));
+
+/**
+ * One page of the queues, and what the server counted on its way through all of them.
+ * @param {import("./route.js").Route} route
+ * @param {Uint8Array} match
+ * @param {string} only
+ */
+async function pageOfQueues(route, match, only) {
+  if (only === HELD) {
+    const found = await survey(match, "", 0, MAX_ROWS);
+    await lookForPausedGroups(found.queues);
+    const held = found.queues.filter(hasHeldGroups);
+    const skip = skipIn(route, held.length, PAGE_ROWS);
+    return { found, skip, total: held.length, rows: held.slice(skip, skip + PAGE_ROWS) };
+  }
+  const asked = skipIn(route, MAX_ROWS, PAGE_ROWS);
+  const first = await survey(match, only, asked, PAGE_ROWS);
+  const skip = Math.min(asked, skipIn(route, first[only || "total"], PAGE_ROWS));
+  const found = skip === asked ? first : await survey(match, only, skip, PAGE_ROWS);
+  await lookForPausedGroups(found.queues);
+  return { found, skip, total: found[only || "total"], rows: /** @type {Row[]} */ (found.queues).sort((a, b) => Number(isWell(a)) - Number(isWell(b))) };
+}
 
 /** @param {import("./route.js").Context} context */
-export async function overviewPage({ options, now, server }) {
+export async function overviewPage(context) {
+  const { options, now, server } = context;
   const match = options.get("match") ?? "";
-  const most = Math.min(Number(options.get("count")) || USUAL_ROWS, MAX_ROWS);
-  const only = [...Object.keys(TROUBLES), HELD].find((kind) => kind === options.get("only")) ?? "";
-  const found = await survey(fromShown(match.trim()), only === HELD ? "" : only, only === HELD ? MAX_ROWS : most);
-  /** @type {Row[]} */
-  const fetched = found.queues;
-  await lookForPausedGroups(fetched);
-  const held = fetched.filter(hasHeldGroups);
-  const rows = only === HELD ? held : fetched.sort((a, b) => Number(isWell(a)) - Number(isWell(b)));
-  const total = only === HELD ? held.length : found[only || "total"];
-  const sawAll = fetched.length >= found.total;
-  /** @param {{target: HTMLInputElement}} event */
-  const oninput = ({ target }) => location.replace(linkTo(null, null, { match: target.value, only }));
+  const only = troubleIn(options);
+  const { found, skip, total, rows } = await pageOfQueues(context, fromShown(match.trim()), only);
+  const held = found.queues.filter(hasHeldGroups).length;
+  const sawAll = found.queues.length >= found.total;
 
-  if (!found.total && !match) return welcome(server);
+  if (!found.total && !match) return welcome(context);
   takePulses(rows);
   return h("div.overview", {},
     limitWords() && h("p.notice", {}, limitWords(), " The totals and the charts are those of the whole server."),
@@ -170,14 +207,8 @@ export async function overviewPage({ options, now, server }) {
       tile("log", size(Number(server.log_bytes)), server.log_disk_full === "1"),
       payloadTiles(server)),
     charts(found.history),
-    h("section.card", {},
-      h("div.heading", {},
-        h("h1", {}, counted(found.total, "queue")),
-        troubleLinks(found, match, only, sawAll || (only && !held.length) ? held.length : null),
-        h("input", { id: "filter", type: "search", placeholder: "Filter queues", "aria-label": "Filter queues", value: match, oninput })),
-      total ? queueTable(rows, now) : empty(found.total ? "No queue has that trouble." : "No queue's name holds that."),
-      only === HELD && !sawAll && pager(`Only the first ${count(MAX_ROWS)} queues were looked at. Filter by name for others.`, []),
-      only !== HELD && total > most && h("div.pager", {},
-        h("span.faint", {}, `The first ${count(most)}, with the worst first.`),
-        most < MAX_ROWS && h("a", { href: linkTo(null, null, { match, only, count: Math.min(most * 4, MAX_ROWS) }) }, "Show more"))));
+    queuesCard(options, counted(found.total, "queue"), troubleLinks(found, match, only, sawAll || (only && !held) ? held : null),
+      total ? queueTable(rows, now) : empty(found.total ? "No queue has that trouble." : "No queue's name fits that."),
+      skipPager(context, { skip, shown: rows.length, total, reach: MAX_ROWS, pageRows: PAGE_ROWS, order: "with the worst first" }),
+      only === HELD && !sawAll && pager(`Only the first ${count(MAX_ROWS)} queues were looked at. Filter by name for others.`)));
 }

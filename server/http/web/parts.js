@@ -2,7 +2,7 @@
 import { show, showName, toUrl } from "./bytes.js";
 import { explain, toast } from "./dialog.js";
 import { h, valueIn } from "./dom.js";
-import { absolute, count, relative } from "./format.js";
+import { absolute, count, counted, relative } from "./format.js";
 import { linkTo, linkToGroup } from "./route.js";
 import { PAGE_NEEDS, may, mayOpen, queueLimits } from "./user.js";
 
@@ -64,6 +64,26 @@ export const REASONS = {
  */
 export const whyOf = (job) => (job.why ? show(job.why) : "");
 
+/**
+ * Whether its error is news: a job keeps the latest one after a later run has succeeded.
+ * @param {import("./api.js").Job} job
+ */
+export const isInTrouble = (job) =>
+  show(job.state) === "dead" || job["last-failure"] > job["last-success"] || (job.ended === null && job.attempt > Number(job.taken !== null));
+
+/**
+ * Whether MAXLATE ends its run before the retry that it waits for.
+ * @param {import("./api.js").Job} job
+ */
+export const retriesTooLate = (job) => whyOf(job) === "backoff" && job.maxlate !== null && job["ready-at"] >= job.due + job.maxlate && !givesWay(job);
+
+/**
+ * Whether its run will not be tried again, as the next one comes first.
+ * @param {import("./api.js").Job} job
+ */
+export const givesWay = (job) =>
+  job.attempt > 0 && job["ready-at"] !== null && job["ready-at"] === (job["planned-due"] ?? job.slot) && !job.catchup && !job.stoponfail;
+
 /** @param {import("./api.js").Job} job */
 export const unfinishedChildren = (job) => job.children - job["children-done"] - job["children-failed"];
 
@@ -111,6 +131,18 @@ export const queueLink = (queue) => (mayOpen("queue", queue) ? h("a", { href: li
  */
 export const tabLink = (queue, group, tab, text) =>
   h(mayList(tab) ? "a" : "span", { href: mayList(tab) && linkToGroup(queue, group, { tab }), class: tab === "dead" && "alarm" }, text);
+
+/**
+ * Why a ready job is not taken. A lease says nothing of whether its holder is still there.
+ * @param {string} why
+ * @param {Uint8Array} queue
+ * @param {import("./api.js").Queue} stat
+ */
+export function reason(why, queue, stat) {
+  if (why !== "no-worker" || !stat.leased) return REASONS[why];
+  const leased = `${counted(stat.leased, "job")} ${stat.leased === 1 ? "is" : "are"} leased`;
+  return h("span", {}, tabLink(queue, null, "leased", leased), ", and no worker is waiting. The workers are all busy, or gone.");
+}
 
 /** Which queues the user has. Null for one who has all. */
 export function limitWords() {
@@ -173,6 +205,8 @@ export const when = (ms, now) => (ms === null ? nothing() : h("time", { title: a
 export function whenReady(job, now) {
   if (whyOf(job) === "child-failed") return h("span.alarm", {}, "held by a failed child");
   if (whyOf(job) === "children") return h("span", {}, `after ${childCount(unfinishedChildren(job))}`, job.due > now && [", and ", when(job.due, now), " at the earliest"]);
+  if (whyOf(job) === "zone-missing") return h("span.alarm", {}, "when its time zone is back");
+  if (retriesTooLate(job)) return h("span.alarm", {}, "too late for a retry");
   if (job["ready-at"] !== null || !job.paused || job.ended !== null) return when(job["ready-at"], now);
   return h("span", {}, job["paused-until"] === null ? "paused until resumed" : ["paused, resumes ", when(job["paused-until"], now)]);
 }
@@ -231,13 +265,6 @@ export const facts = (rows) =>
 export const tabs = (label, links) =>
   h("nav.tabs", { "aria-label": label },
     links.map(([href, text, current]) => h("a", { href, "aria-current": current && "page" }, text)));
-
-/**
- * @param {string} note
- * @param {[string, string | false][]} links
- */
-export const pager = (note, links) =>
-  h("div.pager", {}, h("span.faint", {}, note), links.map(([text, href]) => href && h("a", { href, "data-key": text }, text)));
 
 /**
  * On a phone each row becomes a block, and its cells show their headings. A column of actions is left

@@ -3,12 +3,12 @@ import { queueButtons } from "./actions.js";
 import { run } from "./api.js";
 import { show } from "./bytes.js";
 import { h } from "./dom.js";
-import { count, counted, duration } from "./format.js";
+import { count, counted, duration, exactDuration } from "./format.js";
 import { groupsCard } from "./groups.js";
 import { jobsCard } from "./lists.js";
 import {
-  REASONS, badge, card, empty, errorExcerpt, facts, isBlocked, jobLink, lagAlarms, lagKind, name, ordering, pauseEnd, stateTiles, tabLink,
-  tile, trail, whyOf,
+  badge, card, empty, errorExcerpt, facts, isBlocked, jobLink, lagAlarms, lagKind, name, ordering, pauseEnd, reason, retriesTooLate,
+  stateTiles, tabLink, tile, trail, whyOf,
 } from "./parts.js";
 import { backoffText } from "./schedule.js";
 import { may } from "./user.js";
@@ -19,21 +19,17 @@ import { may } from "./user.js";
 const ORDERINGS = { yes: "yes: a group goes on past a dead job", strict: "strict: a group waits for a dead job" };
 
 /**
- * A lease says nothing of whether its holder is still there.
  * @param {Uint8Array} queue
  * @param {Queue} stat
  */
-function causeOfLag(queue, stat) {
-  if (stat.groups > 0 && /^(order$|group-)/.test(show(stat.why))) return "Every group that has a ready job is held back.";
-  if (show(stat.why) !== "no-worker" || !stat.leased) return REASONS[show(stat.why)];
-  const leased = `${counted(stat.leased, "job")} ${stat.leased === 1 ? "is" : "are"} leased`;
-  return [tabLink(queue, null, "leased", leased), ", and no worker is waiting."];
-}
+const causeOfLag = (queue, stat) =>
+  stat.groups > 0 && /^(order$|group-)/.test(show(stat.why)) ? "Every group that has a ready job is held back." : reason(show(stat.why), queue, stat);
 
 /** @param {import("./api.js").Job} failed */
 function outlook(failed) {
   if (whyOf(failed) === "child-failed") return "is held by a failed child";
   if (whyOf(failed) === "children") return "waits for its children";
+  if (retriesTooLate(failed)) return "is too late for a retry";
   return failed.paused ? "is paused" : "will run again";
 }
 
@@ -61,12 +57,12 @@ function diagnosis(queue, stat, failed, now) {
 const settings = (stat) =>
   h("div.pair", { "data-key": "settings" },
     card("Settings", facts([
-      ["Lease", duration(stat.lease)],
+      ["Lease", exactDuration(stat.lease)],
       ["Attempts", stat.attempts < 0 ? "unlimited" : count(stat.attempts)],
       ["Backoff", backoffText(stat)],
       ["History", `${count(stat.history)} for each job`],
-      ["Keep", stat.keep > 0 && duration(stat.keep)],
-      ["Keep dead", stat.keepdead === null ? "for ever" : duration(stat.keepdead)],
+      ["Keep", stat.keep > 0 && exactDuration(stat.keep)],
+      ["Keep dead", stat.keepdead === null ? "for ever" : exactDuration(stat.keepdead)],
       ["Most waiting", stat.maxlen && count(stat.maxlen)],
       ["Concurrency", stat.concurrency && count(stat.concurrency)],
       ["Rate", stat.rate && show(stat.rate)],
@@ -88,7 +84,7 @@ const settings = (stat) =>
 const unknownQueue = (queue) =>
   h("div", {},
     trail(),
-    h("div.heading", {}, h("h1", {}, name(queue)), h("span")),
+    h("div.heading", {}, h("h1", { tabindex: -1 }, name(queue)), h("span")),
     h("section.card", {},
       empty("No such queue", h("p", {}, "It has no jobs, workers or settings. Check the name: a queue appears with its first job or worker."))));
 
@@ -106,7 +102,7 @@ export async function queuePage(context, queue) {
 
   return h("div", {},
     trail(),
-    h("div.heading", {}, h("h1", {}, name(queue)), stat.paused > 0 && badge("paused"), queueButtons(queue, stat)),
+    h("div.heading", {}, h("h1", { tabindex: -1 }, name(queue)), stat.paused > 0 && badge("paused"), queueButtons(queue, stat)),
     diagnosis(queue, stat, failed, context.now),
     h("div.tiles", {}, stateTiles(stat), tile("lag", duration(stat.oldest), lagAlarms(stat)), tile("idle workers", count(stat.waiters))),
     groups,

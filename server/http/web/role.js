@@ -16,13 +16,14 @@ export function roleWords(server) {
 /** @param {Record<string, string>} server */
 export function standbyPage(server) {
   const leader = `${server.master_host}:${server.master_port}`;
+  const isInformed = server.database_up === "1";
   const hasLeader = server.master_link_status === "up";
 
   // Nodes with the same settings have their dashboards the same distance from their Redis ports.
   const port = Number(server.master_port) + Number(server.http_port) - Number(server.tcp_port);
   const host = server.master_host.includes(":") ? `[${server.master_host}]` : server.master_host;
   return h("section.card", {},
-    server.database_up !== "1"
+    !isInformed
       ? empty("The database is away", h("p", {}, "This node confirms nothing until it is back."))
       : hasLeader
         ? empty("This node is a standby", h("p", {}, "The queues are on ", h("a", { href: `http://${host}:${port}/${location.hash}` }, "the leader's dashboard"), "."))
@@ -30,7 +31,7 @@ export function standbyPage(server) {
     facts([
       ["Leader", hasLeader && leader],
       ["Epoch", server.epoch],
-      ["Behind by", duration(Number(server.standby_lag_ms))],
-      ["Batches to apply", server.standby_lag_batches],
+      ["Behind by", isInformed ? duration(Number(server.standby_lag_ms)) : "not known"],
+      ["Batches to apply", isInformed && server.standby_lag_batches],
     ]));
 }

@@ -13,7 +13,7 @@ import { fromUrl, toUrl } from "./bytes.js";
 
 /**
  * What a page is drawn from. `now` is the server's time.
- * @typedef {Route & {now: number, server: Record<string, string>}} Context
+ * @typedef {Route & {now: number, server: Record<string, string>, user: import("./user.js").User}} Context
  */
 
 /** Stands for the group with no name. No other looks so, since quotes in a name are escaped. */
@@ -51,6 +51,29 @@ export function linkTo(queue, id = null, options = {}) {
  */
 export const linkToGroup = (queue, group, options = {}) =>
   linkTo(queue, null, { group: group ? toUrl(group) || UNNAMED : "", ...options });
+
+/**
+ * The same page, with some of its options changed.
+ * @param {Route} route
+ * @param {Record<string, string | number>} [changes]
+ */
+export const linkWith = ({ queue, id, options }, changes = {}) => linkTo(queue, id, { ...Object.fromEntries(options), ...changes });
+
+/**
+ * The address at which each queue's and each job's page was last seen.
+ * @type {Map<string, string>}
+ */
+const places = new Map();
+
+/** @param {Route} route */
+export const rememberPlace = (route) => places.set(linkTo(route.queue, route.id), linkWith(route));
+
+/**
+ * Leads to the tab and the page of its list at which a page was left.
+ * @param {Uint8Array} queue
+ * @param {Uint8Array | null} [id]
+ */
+export const linkBackTo = (queue, id = null) => places.get(linkTo(queue, id)) ?? linkTo(queue, id);
 
 /** Has the page drawn again now. */
 export const refresh = () => dispatchEvent(new Event("refresh"));

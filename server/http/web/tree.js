@@ -5,18 +5,18 @@ import { show } from "./bytes.js";
 import { h } from "./dom.js";
 import { ancestorsOf, childrenOf, holdersOf } from "./family.js";
 import { count, counted, relative } from "./format.js";
+import { PAGE_JOBS, cursorPager, cursorsIn } from "./paging.js";
 import {
-  REASONS, STATES, badge, childCount, empty, errorExcerpt, excerpt, jobKey, jobLink, name, pager, pauseEnd, queueLink, stateBadge,
+  REASONS, STATES, badge, childCount, empty, errorExcerpt, excerpt, isInTrouble, jobKey, jobLink, name, pauseEnd, queueLink, stateBadge,
   table, tabs, unfinishedChildren, whyOf,
 } from "./parts.js";
-import { linkTo } from "./route.js";
+import { linkTo, linkWith } from "./route.js";
 import { may, queueLimits } from "./user.js";
 
 /** @typedef {import("./api.js").Job} Job */
 /** @typedef {import("./family.js").Holder} Holder */
 /** @typedef {{job: Job, depth: number, isOpen: boolean, shown: number}} Row */
 
-const PAGE_JOBS = 25;
 const SHOWN_HOLDERS = 3;
 
 /** A row unfolds to this many children, and to this depth. The rest are on their parent's own page. */
@@ -137,63 +137,58 @@ async function rowsOf(jobs, unfolded, depth = 0) {
 
 /**
  * @param {Job} parent
- * @param {URLSearchParams} options
+ * @param {import("./route.js").Route} route
  */
-async function childList(parent, options) {
+async function childList(parent, route) {
+  const { options } = route;
   const state = STATES.find((each) => each === options.get("tab")) ?? "";
   const unfolded = options.get("open")?.split(" ") ?? [];
-  const { jobs, cursor } = await childrenOf(parent, { most: PAGE_JOBS, state, cursor: options.get("cursor") ?? "0" });
-  /** @param {Record<string, string>} changes */
-  const address = (changes) => linkTo(parent.queue, parent.id, { ...Object.fromEntries(options), ...changes });
+  const { jobs, cursor } = await childrenOf(parent, { most: PAGE_JOBS, state, cursor: cursorsIn(route).at(-1) });
 
   /** @param {Row} row */
   function lead({ job, depth, isOpen, shown }) {
     const open = (isOpen ? unfolded.filter((key) => key !== jobKey(job)) : [...unfolded, jobKey(job)]).join(" ");
     return h("div.branch", { "data-depth": depth },
       job.children > 0 && depth < UNFOLDED_LEVELS
-        ? h("a.fold", { href: address({ open }), "aria-label": isOpen ? "Fold" : "Unfold" }, isOpen ? "▾" : "▸")
+        ? h("a.fold", { href: linkWith(route, { open }), "aria-label": isOpen ? "Fold" : "Unfold" }, isOpen ? "▾" : "▸")
         : h("span.fold"),
       h("div", {}, jobLink(job), isOpen && shown < job.children && h("small.faint", {}, `${shown} of ${count(job.children)} shown`)));
   }
 
   return [
     h("div.heading", { "data-key": "tabs" },
-      tabs("Children", ["", ...STATES].map((tab) => [address({ tab, cursor: "", open: "" }), tab || "All", tab === state])), h("span")),
+      tabs("Children", ["", ...STATES].map((tab) => [linkWith(route, { tab, cursor: "", open: "" }), tab || "All", tab === state])), h("span")),
     jobs.length
       ? table(await rowsOf(jobs, unfolded), ({ job }) => jobKey(job), [
           ["Job", "lead", lead],
           ["Queue", "group", ({ job }) => queueLink(job.queue)],
           ["State", "", ({ job }) => [stateBadge(job), " ", job.optional > 0 && badge("optional")]],
           ["Progress, result or error", "wide", ({ job }) =>
-            job.error?.length && show(job.state) !== "done"
+            job.error?.length && isInTrouble(job)
               ? h("span.error", {}, errorExcerpt(job.error))
               : progress(job) || ((job.result ?? job.progress) && excerpt(job.result ?? job.progress))],
           ["Actions", "actions", ({ job }) => show(job.state) !== "done" && jobButtons(job)],
         ])
       : empty(`No ${options.has("cursor") || cursor !== "0" ? "more " : ""}${state && `${state} `}children${cursor === "0" ? "" : " on this page"}.`),
-    pager(!state && jobs.length < parent.children ? `${jobs.length} of ${count(parent.children)}.` : "", [
-      ["First page", options.has("cursor") && address({ cursor: "", open: "" })],
-      ["Next page", cursor !== "0" && address({ cursor, open: "" })],
-    ]),
+    cursorPager(route, cursor !== "0" && cursor, !state && jobs.length < parent.children ? `${jobs.length} of ${count(parent.children)}.` : ""),
   ];
 }
 
 /**
  * What holds a parent, and its children. Nothing for any other job.
  * @param {Job} job
- * @param {URLSearchParams} options
- * @param {number} now
+ * @param {import("./route.js").Context} context
  */
-export async function treeParts(job, options, now) {
+export async function treeParts(job, context) {
   if (!job.children && !job["children-removed"] && !job["children-missing"] && whyOf(job) !== "child-failed") return [];
   const [search, list] = await Promise.all([
     job.why && may("CHILDREN") ? holdersOf(job) : { holders: [], isWhole: true, isInReach: true },
-    job.children > 0 && may("CHILDREN") ? childList(job, options).catch(nullIfForbidden) : [],
+    job.children > 0 && may("CHILDREN") ? childList(job, context).catch(nullIfForbidden) : [],
   ]);
   const isInReach = list !== null && search?.isInReach !== false;
   const hasDead = job["children-failed"] > 0 || Boolean(search?.holders.some(({ child }) => child && show(child.state) === "dead"));
   return [
-    search ? holdersNotice(search, now) : h("p.notice", {}, "Looking for what holds it…"),
+    search ? holdersNotice(search, context.now) : h("p.notice", {}, "Looking for what holds it…"),
     h("section.card.children", { "data-key": "children" },
       h("div.heading", {}, h("h2", {}, "Children"), treeButtons(job, { hasDead, isInReach: isInReach && Boolean(search || !queueLimits()) })),
       progress(job, true),

@@ -1,6 +1,6 @@
 // Who is logged in, and what the server would let them do. This only decides what is offered.
 
-/** @typedef {{name: Uint8Array, queues: Uint8Array[], commands: Uint8Array[]}} User */
+/** @typedef {{name: Uint8Array, queues: Uint8Array[], commands: Uint8Array[], "needs-login": number}} User */
 
 const CHANGES = /^(ENQUEUE|RESCHEDULE|RUNNOW|RETRY|SKIPFAILED|CANCEL|PAUSE|RESUME|PURGE)/;
 

@@ -1,0 +1,156 @@
+// Focus, paging, the form and small screens. These run in Firefox too.
+import assert from "node:assert/strict";
+import { readFileSync, readdirSync } from "node:fs";
+import { test } from "node:test";
+import { until } from "../cluster/rig.js";
+import { advance, dialog, downloadsPath, fail, field, follow, page, press, redraw, row, say, sees, server, start, stop, visit } from "./rig.js";
+
+const focused = () => page.evaluate(() => (document.activeElement === document.body ? "nothing" : document.activeElement.textContent));
+const leads = () => page.locator("td.lead a").allInnerTexts();
+const enter = (role, name, within = page) => within.getByRole(role, { name, exact: true }).press("Enter");
+const many = (number, command) => Promise.all(Array.from({ length: number }, (_, i) => say(...command(100 + i))));
+
+test("a new order keeps the focus, and the row that is under the pointer", async () => {
+  for (const queue of ["a", "b", "c", "d"]) await say("ENQUEUE", queue, "x", "DELAY", "1h");
+  await visit("#/");
+  await page.getByRole("link", { name: "d", exact: true }).focus();
+  await row("b").hover();
+  await say("PAUSE", "d");
+  await redraw();
+  assert.deepEqual(await leads(), ["d", "b", "a", "c"]);
+  assert.equal(await focused(), "d");
+  await page.mouse.move(1, 1);
+  await redraw();
+  assert.deepEqual(await leads(), ["d", "a", "b", "c"]);
+});
+
+test("the focus stays near after an action, and two quick Enters act once", async () => {
+  for (const id of ["a", "b", "c", "d"]) {
+    await say("ENQUEUE", "q", "x", "ID", id);
+    await fail("q", "no");
+    await advance("1s");
+  }
+  await say("ENQUEUE", "q", "x", "ID", "e", "DELAY", "1h");
+  const anotherKey = () => page.keyboard.press("Shift");
+  await visit("#/queues/q?tab=dead");
+  await enter("button", "Retry", row("c"));
+  await row("c").waitFor({ state: "detached" });
+  assert.equal(await focused(), "b");
+  await anotherKey();
+  await enter("button", "Cancel…", row("a"));
+  await anotherKey();
+  await enter("button", "Cancel job");
+  await row("a").waitFor({ state: "detached" });
+  assert.equal(await focused(), "b");
+
+  await visit("#/queues/q/jobs/e");
+  await anotherKey();
+  await enter("button", "Run now");
+  await page.getByRole("button", { name: "Run now" }).waitFor({ state: "detached" });
+  assert.equal(await focused(), "e");
+
+  await visit("#/queues/q");
+  await anotherKey();
+  await enter("button", "Pause");
+  await until("the button has changed under the key", async () => (await page.keyboard.press("Enter"), (await focused()) === "Resume"));
+  await page.keyboard.press("Enter");
+  await redraw();
+  assert.equal(await field("paused", "QSTAT", "q"), 1);
+});
+
+test("each list goes both ways, says where it is, and keeps its place and the focus", async () => {
+  await many(60, (i) => ["ENQUEUE", "q", "x", "ID", `j${i}`, "EVERY", "1d", "DELAY", `${i}m`]);
+  await many(520, () => ["ENQUEUE", "long", "x"]);
+  await many(120, (i) => ["ENQUEUE", `many-${i}`, "x", "DELAY", "1h"]);
+  for (const [path, second, third] of [
+    ["?match=many", "51 to 100 of 120", "101 to 120 of 120"],
+    ["queues/long?tab=ready", "Page 2.", "Page 3."],
+    ["queues/q?tab=schedules", "Page 2.", "Page 3."],
+    ["queues/q?tab=delayed", "26 to 50 of 60", "51 to 60 of 60"],
+    ["queues/q", "26 to 50 of 60", "51 to 60 of 60"],
+  ]) {
+    await visit(`#/${path}`);
+    await enter("link", "Next page");
+    await sees(second);
+    const before = await leads();
+    assert.equal(await focused(), "Next page", path);
+    await page.keyboard.press("Enter");
+    await sees(third);
+    assert.match(await focused(), / page$/, path);
+    assert.ok(!before.includes((await leads())[0]), path);
+    await enter("link", "Previous page");
+    await sees(second);
+    assert.deepEqual(await leads(), before, path);
+  }
+  await follow("Next page");
+  await follow("j155");
+  await page.getByRole("heading", { name: "j155" }).waitFor();
+  await press("Cancel…");
+  await press("Cancel job");
+  await sees("51 to 59 of 59");
+  await many(9, (i) => ["CANCEL", "q", `j${i}`]);
+  await redraw();
+  await sees("26 to 50 of 50");
+});
+
+test("a large payload can be read whole, and downloaded", async () => {
+  const payload = `${"line\n".repeat(20000)}the end`;
+  const bytes = Buffer.alloc(1500000, Buffer.from([0xff, 0, 13, 10, 7]));
+  await say("ENQUEUE", "q", payload, "ID", "text");
+  await say("ENQUEUE", "q", bytes, "ID", "bytes");
+  await visit("#/queues/q/jobs/text");
+  await press("Read all");
+  assert.equal(await dialog().locator("pre").textContent(), payload);
+  await visit("#/queues/q/jobs/bytes");
+  await press("Download");
+  await until("the file is whole", () => readdirSync(downloadsPath).some((name) => bytes.equals(readFileSync(`${downloadsPath}/${name}`))), 20);
+});
+
+test("on the smallest phone the form shows its work and its refusals, in its own words, and no page is too wide", async () => {
+  await say("QSET", "q", "ORDERED", "strict");
+  await say("ENQUEUE", "q", "x", "ID", "taken", "GROUP", "g");
+  await fail("q", "no");
+  await say("ENQUEUE", "q", "x", "GROUP", "g");
+  await say("ENQUEUE", "q", "x".repeat(70000), "ID", "cron", "CRON", "0 8 * * *", "TZ", "America/Argentina/Buenos_Aires");
+  await say("ENQUEUE", "q", "x", "ID", "parent", "DELAY", "1h");
+  await say("ENQUEUE", "q", "x", "PARENT", "q", "parent");
+  await page.setViewportSize({ width: 320, height: 568 });
+  for (const path of ["", "q/jobs/cron", "q/jobs/parent", "q/jobs/taken", "q?group=g", "q?tab=schedules", "q?tab=dead", "q"]) {
+    await visit(`#/${path && `queues/${path}`}`);
+    assert.equal(await page.evaluate(() => document.documentElement.scrollWidth - document.documentElement.clientWidth), 0, path);
+  }
+
+  await press("Add job");
+  await page.getByLabel("Priority").fill("ID");
+  await page.keyboard.press("Enter");
+  const problem = dialog().getByRole("alert");
+  assert.match(await problem.innerText(), /^“Priority” .*'ID'/);
+  const { y, height } = await problem.boundingBox();
+  assert.ok(y > 0 && y + height < 568);
+
+  await page.getByLabel("Priority").fill("");
+  await page.getByLabel("Id", { exact: true }).fill("taken");
+  server.kill("SIGSTOP");
+  try {
+    await page.keyboard.press("Enter");
+    await dialog().getByRole("button", { name: "Working…" }).waitFor();
+    await page.keyboard.press("Escape");
+    await dialog().waitFor({ state: "detached" });
+  } finally {
+    server.kill("SIGCONT");
+  }
+  await page.getByRole("status").getByText("Add: A dead job has this id. Retry or cancel that job, or choose to replace it.").waitFor();
+});
+
+test("what is typed into the filter while the server is away is kept, and then applied", async () => {
+  for (const queue of ["mail", "other"]) await say("ENQUEUE", queue, "x");
+  await visit("#/");
+  await page.getByLabel("Filter queues").focus();
+  await stop();
+  await page.keyboard.type("ma");
+  await sees("This page will show when the server answers.");
+  await page.keyboard.type("il");
+  await start();
+  await sees(/^1 queue$/);
+  assert.equal(await page.evaluate(() => document.activeElement.value), "mail");
+});
