@@ -78,6 +78,7 @@ test("every next run that any page shows is a real delivery, and none is left ou
     await prepare?.(id);
   }
   const shown = await shownRuns("q", ids);
+  assert.deepEqual(Object.keys(shown["gives-way"]), ["Next runs", "Next try", "Due", "timeline", "page"]);
   const now = await clock();
   const real = await deliveries("q", ids, 12);
   for (const id of ids) {

@@ -28,7 +28,7 @@ const browser = process.env.FIREFOX
       channel: "moz-firefox", executablePath: await run("which", ["firefox-esr"]), downloadsPath,
       firefoxUserPrefs: { "network.dns.forceResolve": "127.0.0.1" },
     })
-  : await chromium.launch({ executablePath: await run("which", ["chromium"]), downloadsPath });
+  : await chromium.launch({ executablePath: await run("which", ["chromium-headless-shell"]), downloadsPath });
 let directory, redis, complaints;
 export let page, server;
 
