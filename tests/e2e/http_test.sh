@@ -102,6 +102,8 @@ cli PURGE t4 ALL >/dev/null
 check "and hands it on when it is well" says 'lag_seconds\{queue="t3"\} 6 [^ ]*\{\} 0 ' get /metrics
 printf '%s\n' 'QSET t3 RATE 1/1h' 'ENQUEUE t3 x' 'TAKE t3 NOACK' 'CLOCK ADVANCE 2m' 'ENQUEUE t4 x' 'CLOCK ADVANCE 1s' |
     cli >/dev/null
+check "dead jobs are worse than a lag that RATE asks for" says 'unattended\{queue="t2"\} 0 ' get /metrics
+printf 'PURGE %s ALL\n' t0 t1 t2 | cli >/dev/null
 check "a queue that its RATE holds back is not unattended" says 'unattended\{queue="t3"\} 0 ' get /metrics
 cli CONFIG SET metrics-max-queues 3 >/dev/null
 check "nor does its lag count for one that is" \
