@@ -152,7 +152,7 @@ test("a group's page keeps its lists and its buttons to that group", async () =>
   }
   await page.goto(`${site}#/queues/q?tab=dead`);
   await row("bob-dead").getByRole("link", { name: "bob", exact: true }).click();
-  await sees("The next 25 of 30.");
+  await sees("1 to 25 of 30.");
   assert.ok((await jobIds()).every((id) => id.startsWith("bob-")));
   await page.getByRole("link", { name: /^delayed/ }).click();
   await follow("Next page");
@@ -244,10 +244,10 @@ test("the overview marks queues with paused or blocked groups, and filters by th
   const queues = () => page.locator("td.lead").allInnerTexts().then((all) => all.map((text) => text.trim()));
   await page.goto(site);
   await sees("group paused");
-  assert.deepEqual(await queues(), ["strict blocked", "resting group paused", "busy", "calm"]);
+  assert.deepEqual(await queues(), ["strict blocked dead", "resting group paused", "busy", "calm"]);
   await follow("2 with paused or blocked groups");
   await row("calm").waitFor({ state: "detached" });
-  assert.deepEqual(await queues(), ["strict blocked", "resting group paused"]);
+  assert.deepEqual(await queues(), ["strict blocked dead", "resting group paused"]);
   await say("RESUME", "resting", "GROUP", "ann");
   await sees("1 with paused or blocked groups");
 });
@@ -259,7 +259,7 @@ test("the open run of an ordered group is listed before the jobs that wait for i
   for (const path of ["q", "q?group=e"]) {
     await page.goto("about:blank");
     await page.goto(`${site}#/queues/${path}`);
-    await sees("The next 25 of 300.");
+    await sees("1 to 25 of 300.");
     assert.deepEqual(await jobIds(), Array.from({ length: 25 }, (_, i) => `e-${i + 1}`));
   }
 });
