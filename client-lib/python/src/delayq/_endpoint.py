@@ -119,14 +119,17 @@ class Endpoint:
     def _settings_of(self, client: Any) -> tuple[Any, dict[str, Any]]:
         if isinstance(client, str):
             url, self._addresses = _split_url(client, self._password is not None)
-            pool = self.runtime.pool_class.from_url(url)
+            pool: Any = self.runtime.pool_class.from_url(url)
         elif self.is_cluster:
             nodes = [*client.get_nodes(), *client.nodes_manager.startup_nodes.values()]
             self._addresses = list(dict.fromkeys((node.host, int(node.port)) for node in nodes))
             self._remap = getattr(client.nodes_manager, "address_remap", None)
-            pool = nodes[0]  # An asyncio node is its own pool.
-            if not hasattr(pool, "connection_class"):
-                pool = client.get_redis_connection(pool).connection_pool
+            if isinstance(client, redis.asyncio.cluster.RedisCluster):
+                # A node is its own pool. In redis-py 4, a startup node lacks the client's settings.
+                place = self._addresses[0]
+                pool = redis.asyncio.cluster.ClusterNode(*place, **client.connection_kwargs)
+            else:
+                pool = client.get_redis_connection(nodes[0]).connection_pool
         elif hasattr(client, "connection_pool"):
             pool = client.connection_pool
         else:
