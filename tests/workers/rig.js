@@ -7,12 +7,20 @@ import { tmpdir } from "node:os";
 import { resolve } from "node:path";
 import { BUILD, Node, freePorts, mapOf, until } from "../cluster/rig.js";
 
+const PYTHON_WORKER = resolve("tests/workers/worker.py");
+const NEWEST_PYTHON = resolve("build/python-tools/bin/python3");
+
 export const KINDS = {
   c: [resolve(BUILD, "tests/workers/worker")],
   command: [resolve("tests/workers/worker.sh")],
+  threads: ["/usr/bin/python3", PYTHON_WORKER, "threads"],
+  asyncio: ["/usr/bin/python3", PYTHON_WORKER, "asyncio"],
+  "threads-newest": [NEWEST_PYTHON, PYTHON_WORKER, "threads"],
+  "asyncio-newest": [NEWEST_PYTHON, PYTHON_WORKER, "asyncio"],
+  node: [process.execPath, resolve("tests/workers/worker.js")],
 };
 
-const ENVIRONMENT = { ...process.env, DELAYQ: resolve(BUILD, "delayq") };
+const ENVIRONMENT = { ...process.env, DELAYQ: resolve(BUILD, "delayq"), PYTHONPATH: resolve("client-lib/python/src") };
 
 export const eventually = (what, attempt) => until(what, attempt, 30);
 
@@ -81,7 +89,7 @@ export class Rig {
     const name = this.directory.split("-").pop();
     await postgres.sql(`CREATE DATABASE "${name}"`);
     const database = { ports: postgres.ports, conninfo: `${postgres.conninfo} dbname=${name}` };
-    const flags = ["--failover-timeout", "1500ms", "--discovery", discovery, "--aclfile", `${this.directory}/users`];
+    const flags = ["--discovery", discovery, "--aclfile", `${this.directory}/users`];
     this.discovery = discovery;
     this.nodes.push((this.server = await Node.start(database, ...flags)));
     this.nodes.push((this.standby = await Node.start(database, ...flags)));

@@ -202,12 +202,12 @@ async function play(kind, scenario) {
   }
 }
 
-// Scenarios mostly wait, so the kinds play side by side, and the tests only collect the outcomes.
+// Scenarios mostly wait, so the kinds play side by side, two scenarios at a time each, and the tests only collect the outcomes.
 for (const kind of process.argv.length > 2 ? process.argv.slice(2) : Object.keys(KINDS)) {
-  let previous = Promise.resolve();
+  const turns = [Promise.resolve(), Promise.resolve()];
   for (const [name, scenario] of Object.entries(SCENARIOS)) {
-    const outcome = previous.then(() => play(kind, scenario));
-    previous = outcome.catch(() => {});
+    const outcome = turns.shift().then(() => play(kind, scenario));
+    turns.push(outcome.catch(() => {}));
     test(`${kind}: ${name}`, () => outcome);
   }
 }
