@@ -25,7 +25,9 @@ static const struct {
          OPTION("MODE", "string", "name") OPTION("BURST", "string", "n/duration")},
     {"QSTAT q", QUEUE_MAP("90000", "7", "usual")},
     {"QSTAT", QUEUE_MAP("5000", "1", "usual")},
-    {"JOBS", "*2\n+0\n*1\n*10\n+queue\n+q\n+id\n+k\n+state\n+ready\n+warmup\n:250\n+urgent\n:1\n"},
+    {"JOBS",
+     "*2\n+0\n*1\n*12\n+queue\n+q\n+id\n+k\n+payload\n$1\nx\n+state\n+ready\n+warmup\n:250\n"
+     "+urgent\n:1\n"},
     {"", "+OK\n"},
 };
 
@@ -159,7 +161,8 @@ static void export_writes_new_fields_and_leaves_out_defaults(void **state)
     (void)state;
     expect("delayq export q",
            "{\"queue\":\"q\",\"settings\":{\"linger\":\"1m30s\",\"width\":7}}\n"
-           "{\"queue\":\"q\",\"id\":\"k\",\"state\":\"ready\",\"warmup\":250,\"urgent\":1}\n",
+           "{\"queue\":\"q\",\"id\":\"k\",\"payload\":\"x\",\"state\":\"ready\",\"warmup\":250,"
+           "\"urgent\":1}\n",
            NULL);
     expect("lines=$(delayq export q) && echo \"$lines\" | delayq import",
            "imported 1 job and 1 line of settings", NULL);
