@@ -150,8 +150,13 @@ static enum exit_code parse(struct launch *launch)
             g_ptr_array_add(launch->operands, launch->arguments[i]);
     }
     invocation->count = (int)launch->operands->len;
-    if (invocation->count < subcommand->least || invocation->count > subcommand->most)
+    if (invocation->count < subcommand->least)
         return complain(EXIT_USAGE, "usage: %s [OPTION...] %s", program, subcommand->operands);
+    if (invocation->count > subcommand->most)
+        return complain(EXIT_USAGE,
+                        "too many arguments: a value with spaces may lack its quotes, or an "
+                        "option its value; usage: %s [OPTION...] %s",
+                        program, subcommand->operands);
     g_ptr_array_add(launch->operands, NULL);
     invocation->operands = (char **)launch->operands->pdata;
     invocation->before_dashes = launch->dashes < launch->count ? before - 1 : -1;

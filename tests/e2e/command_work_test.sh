@@ -30,6 +30,9 @@ serial=4
 check "or in turn" says '^(urgent sync urgent sync|sync urgent sync urgent) $' order_of urgent --fair sync
 check "queues need a command" exits 2 timeout 5 "$delayq" work urgent sync --
 check "as does --fair" exits 2 timeout 5 "$delayq" work --fair urgent sync
+touch "$scratch/plain"
+check "a script that is not executable is named so" says 'chmod \+x' "$delayq" work q -- "$scratch/plain"
+check "a value without its quotes is named" says 'too many.*quotes' "$delayq" add q x --cron 30 2 1 1 0
 check "a timeout of months is refused" exits 2 timeout 5 "$delayq" work q --timeout P5M -- true
 
 # result_of COMMAND...: what a worker makes of one job in the queue "one".

@@ -31,13 +31,13 @@ static enum exit_code run_history(const struct invocation *invocation)
 
         listing_add(&listing, delayq_reply_text(delayq_reply_field(entry, "outcome")), entry);
     }
-    return listing_finish(&listing, invocation->client, status, "no runs in its history");
+    return listing_finish(&listing, invocation->client, status, "no attempts in its history");
 }
 
 const struct subcommand history_command = {
     .name = "history",
     .operands = "QUEUE ID",
-    .summary = "List a job's last runs, newest first",
+    .summary = "List a job's last attempts, newest first",
     .details = "TEXT is the result or the error, cut short; --json has its first 1 KiB. A job\n"
                "remembers 10 deliveries, unless it or its queue has another --history.",
     .least = 2,

@@ -137,6 +137,11 @@ static enum exit_code check_command(const struct invocation *invocation, char **
 
     g_autofree char *program = g_find_program_in_path(command[0]);
 
+    if (!program && g_file_test(command[0], G_FILE_TEST_IS_REGULAR))
+        return complain(EXIT_USAGE, "the file '%s' cannot be run: %s", command[0],
+                        g_file_test(command[0], G_FILE_TEST_IS_EXECUTABLE)
+                            ? "put ./ before its name"
+                            : "it is not executable; use chmod +x");
     if (!program)
         return complain(EXIT_USAGE,
                         "there is no program '%s'. No shell is used; for one, write -- sh -c '...'",
@@ -195,7 +200,7 @@ const struct subcommand work_command = {
         "writes to descriptor 3 is the job's progress, and the next attempt's DELAYQ_PROGRESS.\n"
         "DELAYQ_URL reaches the command without its password; delayq itself still logs in.\n"
         "--on-failure hears of a worker that died only when the job is next delivered.\n"
-        "Each run gets a line on standard error. With --shell, give only queues.",
+        "Each attempt gets a line on standard error. With --shell, give only queues.",
     .least = 1,
     .most = INT_MAX,
     .outlasts_outages = true,
