@@ -46,6 +46,6 @@ size_t exchange_number(const struct exchange *exchange, const char *name, size_t
     int64_t number;
 
     return text && bytes_to_integer(bytes_in(text), &number)
-               ? (size_t)CLAMP(number, 1, (int64_t)most)
+               ? (size_t)CLAMP(number, (int64_t)MIN(otherwise, 1), (int64_t)most)
                : otherwise;
 }

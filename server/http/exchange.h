@@ -45,6 +45,6 @@ bool queue_walk_step(struct queue_walk *walk, const struct core *core,
 /* A parameter of the request's URL, as bytes. NULL if it is absent. */
 GBytes *request_parameter(struct evhttp_request *request, const char *name);
 
-/* The same, as a number brought within bounds. */
+/* The same, as a number brought within 1 and `most`. It may be 0 where `otherwise` is. */
 size_t exchange_number(const struct exchange *exchange, const char *name, size_t otherwise,
                        size_t most);

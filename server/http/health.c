@@ -33,12 +33,18 @@ bool health_is_unattended(const struct queue *queue)
            queue->waiters.length == 0;
 }
 
+/* For a queue with ready jobs and no pause. A drain holds them too, but is not its own limit. */
+static bool is_limited(const struct queue *queue)
+{
+    return !has_job_to_give(queue) && !queue->core->draining;
+}
+
 int64_t health_severity(const struct queue *queue, enum health health)
 {
     bool paused = queue_setting(queue, QUEUE_PAUSED) != UNSET;
 
     if (health == HEALTH_LAGGING || health == HEALTH_LIMITED) {
-        bool is_kind = !paused && has_job_to_give(queue) == (health == HEALTH_LAGGING);
+        bool is_kind = !paused && is_limited(queue) == (health == HEALTH_LIMITED);
         int64_t oldest_us = is_kind ? oldest_unpaused_us(queue) : 0;
 
         return oldest_us >= LAGGING_US ? oldest_us : 0;

@@ -95,6 +95,7 @@ check "even if there is room for only one" says 'queues \*1 \*2 .2 t4 %' get '/a
 check "one kind can be asked for" says 'dead :3 .7 failing :1 .*queues \*3 .* t2 %.* t1 %.* t4 %' \
     get '/api/overview?match=t&only=dead'
 check "the first rows can be left out" says 'queues \*1 \*2 .2 t2 %' get '/api/overview?match=t&skip=2&count=1'
+check "or none of them" says 'queues \*1 \*2 .2 t4 %' get '/api/overview?match=t&skip=0&count=1'
 check "failing jobs are counted" says 'failing_jobs\{\} 1 ' get /metrics
 printf '%s\n' 'QDEL b' 'CONFIG SET metrics-max-queues 4' | cli >/dev/null
 check "the worst queue gets the label that is kept for it" says 'lag_seconds\{queue="t4"\} 3606 [^ ]*\{\} 6 ' get /metrics
@@ -235,6 +236,10 @@ start_server --http-port "$http_port"
 check "and outlasts a crash" says '^0 $' cli QLEN a
 check "a port that is taken is named" says 'http-port.*in use' \
     "$top/${BUILD:-build}/delayq-server" --port "$(free_port)" --http-port "$http_port" --dir "$scratch/other"
+printf '%s\n' 'ENQUEUE drained x AT 2000-01-01T00:00:00Z'{,} 'TAKE drained' | cli >/dev/null
+cli SHUTDOWN DRAIN >/dev/null 2>&1 &
+check "it serves during a drain" eventually says 'draining:1' post INFO
+check "which makes no queue count as limited" says 'stuck :1 .*limited :0 ' get '/api/overview?match=drained'
 kill "$server"
 check "it stops cleanly" wait "$server"
 
