@@ -10,7 +10,8 @@ enum {
 static void encode_text(struct buffer *out, struct bytes text)
 {
     encode_unsigned(out, text.data ? text.size + 1 : 0);
-    buffer_append(out, text.data, text.size);
+    if (text.data)
+        buffer_append(out, text.data, text.size);
 }
 
 static struct bytes decode_text(struct decoder *in, size_t most)

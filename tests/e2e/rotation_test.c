@@ -193,6 +193,7 @@ static void no_job_fails_or_runs_twice(void **state)
 
     load =
         (struct load){.server = *state, .password = "first", .runs = g_new0(atomic_int, JOBS_MAX)};
+    g_rw_lock_init(&load.moving);
 
     g_autoptr(redisContext) observer = start_server(&load);
     g_autoptr(delayq_executor) old_worker = start_worker(&load);
@@ -225,6 +226,7 @@ static void no_job_fails_or_runs_twice(void **state)
     delayq_executor_shutdown(new_worker);
     for (int i = 0; i < load.numbered; i++)
         assert_int_equal(load.runs[i], 1);
+    g_rw_lock_clear(&load.moving);
     g_free(load.runs);
     g_free(load.port);
     g_free(load.authorities);

@@ -155,7 +155,7 @@ static void start_connecting(struct pipeline *pipeline)
     delayq_status status = connection_new(pipelines->endpoint, &pipeline->address, false,
                                           &pipeline->connection, &pipelines->error);
 
-    if (status) {
+    if (!pipeline->connection) {
         lose_connection(pipeline, status);
         return;
     }
