@@ -200,7 +200,7 @@ test("export and import move every queue to another number of shards", async () 
 test("a standby's dashboard shows its role, and becomes the leader's", async () => {
   const { leaders: [first], standbys: [second] } = await cluster(1);
   await first.call("ENQUEUE", "mail", "x");
-  const browser = await chromium.launch({ executablePath: await run("which", ["chromium"]) });
+  const browser = await chromium.launch({ executablePath: await run("which", ["chromium-headless-shell"]) });
   try {
     const page = await browser.newPage();
     await page.goto(second.site);
