@@ -325,10 +325,16 @@ static bool submit_transfers(struct loop *loop)
     return again_us <= now_us;
 }
 
+/* Replies count in large steps, so that ordinary traffic begins no pass. */
 static void trim_memory(struct loop *loop)
 {
-    int64_t used_bytes = store_memory_bytes(loop->store) + store_core(loop->store)->history_bytes;
+    const size_t step = 16 * MIB;
+    int64_t used_bytes = store_held_bytes(loop->store) + store_core(loop->store)->history_bytes;
+    struct reply_room *room = &loop->connections.room;
 
+    trimmer_note_peak(&loop->trimmer, used_bytes + (int64_t)(room->most_bytes / step * step));
+    room->most_bytes = 0;
+    used_bytes += (int64_t)(room->bytes / step * step);
     wake_by(loop, trimmer_work(&loop->trimmer, used_bytes, loop->service->uptime_us));
 }
 

@@ -107,9 +107,14 @@ static bool has_fallen(const struct trimmer *trimmer, int64_t used_bytes)
     return trimmer->peak_bytes - used_bytes >= MAX(trimmer->peak_bytes / 4, LEAST_FALL_BYTES);
 }
 
-int64_t trimmer_work(struct trimmer *trimmer, int64_t used_bytes, int64_t now_us)
+void trimmer_note_peak(struct trimmer *trimmer, int64_t used_bytes)
 {
     trimmer->peak_bytes = MAX(trimmer->peak_bytes, used_bytes);
+}
+
+int64_t trimmer_work(struct trimmer *trimmer, int64_t used_bytes, int64_t now_us)
+{
+    trimmer_note_peak(trimmer, used_bytes);
     if (trimmer->block_bytes > 0) {
         hold_blocks(trimmer);
     } else if (trimmer->held) {

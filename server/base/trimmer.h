@@ -23,6 +23,9 @@ struct trimmer {
 void trimmer_init(struct trimmer *trimmer);
 void trimmer_fini(struct trimmer *trimmer);
 
+/* For bytes that came into use and went again between two calls of trimmer_work. */
+void trimmer_note_peak(struct trimmer *trimmer, int64_t used_bytes);
+
 /*
  * Call in each turn, with a count of the bytes in use. A pass begins a second after that has
  * fallen by a quarter. Returns when to call again at the latest, or NEVER_US.

@@ -54,8 +54,7 @@ static void write_clients(struct buffer *text, const struct service *service)
 
 static void write_memory(struct buffer *text, const struct service *service)
 {
-    put_size(text, "used_memory",
-             (int64_t)sizeof(struct core) + store_memory_bytes(service->store));
+    put_size(text, "used_memory", (int64_t)sizeof(struct core) + store_held_bytes(service->store));
     put_size(text, "used_memory_rss", process_usage().resident_bytes);
     put_size(text, "maxmemory", service->settings->maxmemory_bytes);
     put_text(text, "maxmemory_policy", "noeviction");
@@ -113,6 +112,8 @@ static void write_stats(struct buffer *text, const struct service *service)
     put_number(text, "total_error_replies", counters->errors);
     put_number(text, "longest_turn_usec",
                turn_times_longest_us(&service->turns, service->uptime_us));
+    put_number(text, "worst_lateness_usec",
+               recent_peak_at(&service->lateness.recent_us, service_clock_us(service)));
 }
 
 static void write_standbys(struct buffer *text, const struct service *service)

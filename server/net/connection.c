@@ -66,8 +66,14 @@ static void on_stall(evutil_socket_t none, short what, void *context)
 
     (void)none;
     (void)what;
-    report(REPORT_VERBOSE, "closing %s, which has stalled for longer than client-timeout",
-           connection->session.address);
+    if (connection->pause == PAUSE_UNREAD)
+        report(REPORT_WARNING,
+               "closing %s, which has read no replies for client-timeout while more of its "
+               "requests wait; send long pipelines in parts",
+               connection->session.address);
+    else
+        report(REPORT_VERBOSE, "closing %s, which has stalled for longer than client-timeout",
+               connection->session.address);
     connection_break_off(connection);
 }
 

@@ -20,6 +20,7 @@
 /* All zeroes is an empty one, as it is for a claim. */
 struct reply_room {
     size_t bytes;      /* of all claims */
+    size_t most_bytes; /* that those have come to, since this was last cleared */
     size_t turn_bytes; /* reserved in this turn */
     GQueue waiting;    /* claims, the first to come first */
     GQueue stalled;    /* claims whose sockets are full, the longest without progress first */
@@ -42,6 +43,7 @@ bool reply_room_is_full(const struct reply_room *room);
 static inline void reply_room_count(struct reply_room *room, struct room_claim *claim, size_t bytes)
 {
     room->bytes += bytes - claim->used_bytes;
+    room->most_bytes = MAX(room->most_bytes, room->bytes);
     claim->used_bytes = bytes;
 }
 

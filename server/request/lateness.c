@@ -24,13 +24,17 @@ void lateness_release(struct lateness *lateness, uint64_t committed, int64_t now
 {
     const struct held_delivery *held = (const struct held_delivery *)(void *)lateness->held->data;
     unsigned count = 0;
+    int64_t worst_us = 0;
 
     for (; count < lateness->held->len && held[count].batch <= committed; count++) {
         histogram_add(&lateness->histogram, now_us - held[count].ready_us);
-        lateness->worst_us = MAX(lateness->worst_us, now_us - held[count].ready_us);
+        worst_us = MAX(worst_us, now_us - held[count].ready_us);
     }
-    if (count > 0)
-        g_array_remove_range(lateness->held, 0, count);
+    if (count == 0)
+        return;
+    lateness->worst_us = MAX(lateness->worst_us, worst_us);
+    recent_peak_add(&lateness->recent_us, worst_us, now_us);
+    g_array_remove_range(lateness->held, 0, count);
 }
 
 void lateness_drop_held(struct lateness *lateness)

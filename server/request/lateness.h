@@ -2,11 +2,13 @@
 #pragma once
 
 #include "base/histogram.h"
+#include "base/recent_peak.h"
 
 #include <glib.h>
 
 struct lateness {
     struct histogram histogram;
+    struct recent_peak recent_us;
     int64_t worst_us; /* since it was last cleared */
     GArray *held;     /* the deliveries that have not left, oldest first */
 };

@@ -2,14 +2,14 @@
 #pragma once
 
 #include "base/histogram.h"
+#include "base/recent_peak.h"
 
 /* All zeroes is before the first. Times are uptimes. */
 struct turn_times {
     int64_t began_us; /* 0 between two turns */
     int64_t busy_us;  /* in all */
     struct histogram histogram;
-    int64_t minute;        /* of the latest turn */
-    int64_t longest_us[2]; /* in that minute, and in the one before */
+    struct recent_peak longest_us;
 };
 
 /* Does nothing if the turn has begun already. */

@@ -411,12 +411,17 @@ struct core *store_core(const struct store *store)
     return store->core;
 }
 
-int64_t store_memory_bytes(const struct store *store)
+int64_t store_held_bytes(const struct store *store)
 {
     const struct payloads *payloads = &store->spill->payloads;
 
     return store->core->memory_bytes +
            (store->spill->is_in_use ? payloads_counted_bytes(payloads) : 0);
+}
+
+int64_t store_memory_bytes(const struct store *store)
+{
+    return store_held_bytes(store) - store->core->idle_bytes;
 }
 
 bool store_met_newer_format(const struct store *store)

@@ -103,7 +103,10 @@ uint64_t store_committed(const struct store *store);
 /* Another after LOG_RESET, so look it up in each turn. */
 struct core *store_core(const struct store *store);
 
-/* What maxmemory counts. */
+/* The memory of all jobs and queues. */
+int64_t store_held_bytes(const struct store *store);
+
+/* What maxmemory counts: that, less the idle queues, which give way. */
 int64_t store_memory_bytes(const struct store *store);
 
 bool store_is_loading(const struct store *store);

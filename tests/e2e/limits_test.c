@@ -64,6 +64,26 @@ static void clients_that_stall_are_closed_and_those_that_wait_are_not(void **sta
     assert_int_equal(info_number(client, "blocked_clients"), 1);
     for (size_t i = 0; i < G_N_ELEMENTS(sockets); i++)
         close(sockets[i]);
+
+    g_autofree char *output = server_output(server);
+
+    assert_contains(output, "send long pipelines in parts");
+}
+
+static void info_has_the_worst_lateness_of_the_last_minutes(void **state)
+{
+    g_autoptr(redisContext) client =
+        client_start(*state, FLAGS("--test-clock", "2027-01-01T00:00:00Z"));
+
+    say(client, "ENQUEUE q late");
+    say(client, "CLOCK ADVANCE 7s");
+    say(client, "TAKE q NOACK");
+    say(client, "ENQUEUE q prompt");
+    say(client, "TAKE q NOACK");
+    say(client, "CLOCK ADVANCE 1m");
+    assert_int_equal(info_number(client, "worst_lateness_usec"), 7000000);
+    say(client, "CLOCK ADVANCE 1m");
+    assert_int_equal(info_number(client, "worst_lateness_usec"), 0);
 }
 
 static void memory_follows_the_bytes_received(void **state)
@@ -167,6 +187,7 @@ int main(void)
         server_test(a_client_past_maxclients_is_told_so),
         server_test(clients_cannot_take_the_descriptors_that_the_log_needs),
         server_test(clients_that_stall_are_closed_and_those_that_wait_are_not),
+        server_test(info_has_the_worst_lateness_of_the_last_minutes),
         server_test(memory_follows_the_bytes_received),
         server_test(maxmemory_refuses_and_never_evicts),
         server_test(a_transaction_has_a_size),

@@ -1,6 +1,7 @@
 /* The memory that the system sees. A sanitizer has its own allocator, so this is not built there.
  */
 #include "support/client.h"
+#include "support/wire.h"
 
 #include <unistd.h>
 
@@ -55,6 +56,33 @@ static void memory_comes_back_around_the_jobs_that_stay(void **state)
         assert_contains(say(client, "TAKE stays NOACK"), payload);
 }
 
+static void memory_comes_back_when_clients_leave_their_replies_unread(void **state)
+{
+    struct server *server = *state;
+    g_autoptr(redisContext) client = client_start(server, FLAGS("--appendfsync", "no"));
+    g_autofree char *payload = g_strnfill(10000, 'x');
+    g_autoptr(GString) pipeline = g_string_new("");
+    int64_t empty = resident_bytes(client);
+    int sockets[200]; /* many, so that each buffer is small enough to be in the heap */
+
+    say(client, "ENQUEUE q %s ID j", payload);
+    for (int i = 0; i < 1000; i++)
+        g_string_append(pipeline, "JOB q j\n");
+    for (size_t i = 0; i < G_N_ELEMENTS(sockets); i++)
+        require(wire_send(sockets[i] = wire_connect(server->port), bytes_of(pipeline->str)));
+
+    int64_t deadline_us = g_get_monotonic_time() + (int64_t)WIRE_PATIENCE_MS * 1000;
+    int64_t grown = 0;
+
+    while (grown < (int64_t)(128 * MIB)) {
+        require(g_get_monotonic_time() < deadline_us);
+        grown = resident_bytes(client) - empty;
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(sockets); i++)
+        close(sockets[i]);
+    await_resident_bytes(server, empty + grown / 5);
+}
+
 static void assert_answers_add_little(struct server *server, const char *command, const char *words)
 {
     g_autoptr(redisContext) client = client_start(server, FLAGS("--appendfsync", "no"));
@@ -97,6 +125,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         server_test(memory_comes_back_around_the_jobs_that_stay),
+        server_test(memory_comes_back_when_clients_leave_their_replies_unread),
         server_test(a_failure_adds_at_most_100_bytes_and_its_text),
         server_test(a_kept_result_adds_at_most_100_bytes_and_its_text),
     };

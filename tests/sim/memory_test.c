@@ -21,7 +21,7 @@ static void start(struct machine *machine)
 
 static int64_t used_bytes(const struct machine *machine)
 {
-    return store_memory_bytes(machine->store);
+    return store_held_bytes(machine->store);
 }
 
 static void set_maxmemory(struct machine *machine, int64_t bytes)
@@ -133,6 +133,7 @@ static void idle_queues_give_way_to_jobs_the_oldest_first(void **state)
     assert_true(machine_settle(&machine));
     drain_queues(&machine);
     assert_int_equal(core->kept_queues, QUEUES);
+    assert_in_range(store_memory_bytes(machine.store), 0, used_bytes(&machine) / 10);
 
     set_maxmemory(&machine, used_bytes(&machine) - 1);
     assert_true(machine_settle(&machine));

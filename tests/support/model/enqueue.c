@@ -133,7 +133,7 @@ static int64_t payload_bytes(const struct model_queue *queue)
 static bool may_lack_memory(struct act *act, const struct model_request *request)
 {
     int64_t most = act->machine->settings.maxmemory_bytes;
-    int64_t used = store_memory_bytes(act->machine->store);
+    int64_t used = store_held_bytes(act->machine->store);
 
     return most &&
            (act->in_exec || used + request->definition.payload_bytes + MOST_OVERHEAD_BYTES > most);
