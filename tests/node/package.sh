@@ -42,6 +42,8 @@ check "it packs, with the server's version" says "delayq-$version.tgz" npm pack 
 check "the package installs" install_in "$scratch/packed" "$scratch/delayq-$version.tgz"
 check "the README's example has at most 15 lines" test "$(wc -l <example.js)" -le 15
 check "it runs, and ends by itself" says '^sent to ann@example.com 0 $' bash -c 'timeout 30 node example.js; echo $?'
+check "CommonJS can require it" says '^function delayq $' \
+    node --no-warnings -p 'typeof require("delayq").Queue + " " + require("delayq/package.json").name'
 check "TypeScript gets its types" has_types
 example "$top/docs/node.md" delayq/testing >reminder.test.js
 check "the manual's test passes" says '# pass 1 # fail 0' timeout 30 node --test-reporter=tap reminder.test.js

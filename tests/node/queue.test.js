@@ -44,13 +44,28 @@ test("a mistake is named, and adds nothing", async (t) => {
     [{ jobId: "a" }, /no option jobId/], [{ delay: NaN }, /delay must be/], [{ delay: "5" }, /DELAY/],
     [{ at: 1798761600 }, /at must be a valid Date/], [{ at: new Date("soon") }, /valid Date/], [{ id: null }, /id must be/],
     [{ keep: "1 hour" }, /keep must be/], [{ paused: "no" }, /true or false/], [{ parent: "p" }, /parent.queue/], [5000, /an object/],
+    [{ delay: +START }, /delay .* looks like a timestamp/],
   ]) await assert.rejects(queue.enqueue("x", options), message);
-  await assert.rejects(queue.enqueue(1n), /BigInt/);
+  for (const [payload, message] of [
+    [1n, /BigInt/], [() => {}, /a function/], [Promise.resolve(), /Promise; is an await/], [{ user: Promise.resolve() }, /Promise in "user"/],
+    [[{ tags: new Set([1]) }], /Set in "tags"/], [new Map([[1, 2]]), /Map/],
+  ]) await assert.rejects(queue.enqueue(payload), message);
+  for (const call of ["result", "get", "cancel", "retry", "children", "schedule"]) {
+    await assert.rejects(async () => queue[call](Promise.resolve("a")), /is an await missing/);
+    await assert.rejects(async () => queue[call](null), /id must be a string/);
+  }
+  await assert.rejects(queue.result("a", 5000), /options must be an object/);
+  await assert.rejects(queue.result("gone"), { code: "NOJOB", message: /as long as its keep/ });
   await assert.rejects(queue.enqueueMany([{ payload: 1 }, { to: "ann" }]), /an object with a payload/);
   await assert.rejects(queue.schedule("s", 1, {}), /needs every or cron/);
   await assert.rejects(queue.schedule("s", 1, { cron: undefined }), /needs every or cron/);
   assert.equal(await queue.call("QLEN"), 0);
 
+  assert.throws(() => new Queue("q", "redis://127.0.0.1"), /options must be an object/);
+  assert.throws(() => new Queue("q", { connection: "redis://127.0.0.1/1" }), /no numbered databases/);
+  assert.throws(() => new Queue("q", { codec: "text" }), /codec must be/);
+  assert.throws(() => new Worker("q", () => {}, { codec: JSON }), /codec must be/);
+  assert.throws(() => new Worker("q", async function* () {}), /generator/);
   assert.throws(() => new Queue(""), /1 to 255 bytes/);
   assert.throws(() => new Queue("q", { connection: { host: "127.0.0.1" } }), /a URL or an ioredis client/);
   assert.throws(() => new Queue("q", { connection: "http://127.0.0.1" }), /scheme/);
@@ -63,7 +78,7 @@ test("a mistake is named, and adds nothing", async (t) => {
 
 test("codecs carry any text and any bytes", async (t) => {
   const { server, worker } = await onTestClock(t);
-  for (const [codec, payload] of [[undefined, undefined], [undefined, ["é\r\n", null]], [text, "\"é\r\n"], [bytes, Buffer.of(255, 0)]]) {
+  for (const [codec, payload] of [[undefined, undefined], [undefined, ["é\r\n", null, {}]], [text, "\"é\r\n"], [bytes, Buffer.of(255, 0)]]) {
     const queue = new Queue("q", { connection: server.url, codec, defaults: { keep: "1m" } });
     const id = await queue.enqueue(payload);
     await worker((job) => job.payload, {}, queue).drain();
@@ -87,6 +102,20 @@ test("a bulk keeps its order, and tells which jobs were refused", async (t) => {
   assert.deepEqual(error.outcomes.map((outcome) => outcome?.code ?? outcome), ["a", null, "b", "FULL"]);
   await queue.configure({ maxLen: null });
   assert.equal(await queue.enqueue(0, { id: "c" }), "c");
+});
+
+test("a bulk's options are for the jobs that lack their own", async (t) => {
+  const { queue } = await onTestClock(t);
+  const ids = await queue.enqueueMany([{ payload: 1, delay: undefined }, { payload: 2, delay: "1s" }], { delay: "1h" });
+  assert.deepEqual(await Promise.all(ids.map(async (id) => (await queue.get(id)).due)), [after(36e5), after(1000)]);
+});
+
+test("ordered can be true or false", async (t) => {
+  const { queue } = await onTestClock(t);
+  for (const [ordered, word] of [[true, "yes"], [false, "no"]]) {
+    await queue.configure({ ordered });
+    assert.equal((await queue.stats()).ordered, word);
+  }
 });
 
 test("a schedule that is declared again keeps its phase", async (t) => {

@@ -6,6 +6,7 @@ import { startServer } from "delayq/testing";
 const mail = new Queue<{ to: string }, number>("mail", { connection: new Redis() });
 const id: string = await mail.enqueue({ to: "ann" }, { at: new Date() });
 export const length: number = await mail.result(id);
+export const ids: string[] = await mail.enqueueMany([{ payload: { to: "bob" } }], { delay: "1s" });
 export const now: Date = await (await startServer()).advance("3d");
 
 new Worker(mail, async (job) => {
@@ -15,6 +16,8 @@ new Worker(mail, async (job) => {
   return job.payload.to.length;
 });
 
+// @ts-expect-error
+export const taken: string[] = await mail.enqueueMany([{ payload: { to: "bob" }, id: "a" }]);
 // @ts-expect-error
 await mail.enqueue({ to: 5 });
 // @ts-expect-error

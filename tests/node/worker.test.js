@@ -36,6 +36,13 @@ test("what a handler throws decides what becomes of its job", async (t) => {
   assert.equal(await worker(() => {}).drain(), 7);
 });
 
+test("a Snooze or a GiveUp that is returned counts as thrown", async (t) => {
+  const { queue, worker } = await onTestClock(t);
+  const ids = await queue.enqueueMany([{ payload: true }, { payload: false }]);
+  await worker((job) => (job.payload ? new Snooze("1h") : new GiveUp("no"))).drain();
+  assert.deepEqual(await Promise.all(ids.map(async (id) => (await queue.get(id)).state)), ["delayed", "dead"]);
+});
+
 test("a payload that is not JSON dies with the cause, and one with a byte order mark runs", async (t) => {
   const { queue, worker } = await onTestClock(t);
   await queue.call("ENQUEUE", "ann", "ID", "bare");

@@ -1,5 +1,6 @@
 """Producing, looking and managing."""
 
+import asyncio
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
@@ -50,14 +51,30 @@ class Tests:
             twice = datetime(2027, 10, 31, 2, 30, tzinfo=BERLIN, fold=fold)
             job = await self.mail.get(await self.mail.enqueue(at=twice))
             self.assertEqual(job.due, datetime(2027, 10, 31, fold, 30, tzinfo=UTC))
-        with self.assertRaisesRegex(delayq.ServerError, "TZ"):
+        with self.assertRaisesRegex(ValueError, "at: the datetime is naive"):
             await self.mail.enqueue(at=nine)
+        with self.assertRaisesRegex(ValueError, "until: the datetime is naive"):
+            await self.mail.schedule("s", every=HOUR, until=nine)
+
+    async def test_ordered_can_be_a_bool(self) -> None:
+        for ordered, word in (True, "yes"), (False, "no"):
+            await self.mail.configure(ordered=ordered)
+            self.assertEqual((await self.mail.stats())["ordered"], word)
+
+    async def test_what_is_no_id_is_named(self) -> None:
+        for call in "result", "get", "cancel", "retry", "children":
+            for id, cause in (None, "an id is taken"), (asyncio.Future(), "an await missing"):
+                with self.assertRaisesRegex(TypeError, cause):
+                    await getattr(self.mail, call)(id)
+        with self.assertRaisesRegex(delayq.ServerError, "as long as its keep"):
+            await self.mail.result("gone")
 
     async def test_bad_input_is_named_and_adds_nothing(self) -> None:
         for options, cause in [
             ({"dealy": 1}, "no option 'dealy'"),
             ({"delay": "5s"}, "delay: expected a timedelta"),
             ({"delay": float("nan")}, "delay: expected at most"),
+            ({"delay": START.timestamp()}, "delay: .* looks like a timestamp"),
             ({"at": 1798761600}, "at: expected a datetime"),
             ({"parent": "ab"}, "parent: expected"),
             ({"payload": {1}}, "not JSON serializable"),
@@ -75,6 +92,8 @@ class Tests:
             await self.mail.schedule("s")
         with self.assertRaisesRegex(TypeError, "goes with"):
             self.queue("mail", client=(redis.asyncio if self.threads else redis).Redis())
+        with self.assertRaisesRegex(TypeError, "codec: expected"):
+            self.queue("mail", codec="json")
         with self.assertRaises(ValueError) as caught:
             self.queue("mail", client="redis://:secret/1@127.0.0.1")
         self.assertNotIn("secret", str(caught.exception))

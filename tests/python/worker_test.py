@@ -51,6 +51,31 @@ class Tests:
             self.assertIn(type(error).__name__, job.error.splitlines()[0])
         self.assertIn("in handler", job.error)
 
+    async def test_an_error_leaves_out_the_workers_own_frames(self) -> None:
+        id = await self.mail.enqueue()
+        await self.worker(self.mail, raising(ValueError())).drain()
+        self.assertNotIn("_worker.py", (await self.mail.get(id)).error)
+
+    async def test_a_handler_that_has_not_done_its_work_does_not_succeed(self) -> None:
+        for make, state, error in [
+            (lambda _: delayq.Snooze(DAY), "delayed", "^None$"),
+            (lambda _: delayq.GiveUp("no"), "dead", "GiveUp: no"),
+            (lambda _: delayq.Snooze(timedelta.max), "delayed", "at most 31 years"),
+            (lambda _: delayq.RateLimited(START.timestamp()), "delayed", "like a timestamp"),
+            (echo, "delayed", "needs AsyncWorker" if self.threads else "an await missing"),
+        ]:
+
+            async def handler(job: Any, make: Any = make) -> Any:
+                return make(job)
+
+            id = await self.mail.enqueue()
+            await self.worker(self.mail, handler).drain()
+            job = await self.mail.get(id)
+            self.assertEqual(job.state, state)
+            self.assertRegex(str(job.error), error)
+        with self.assertRaisesRegex(TypeError, "is a generator"):
+            delayq.Worker(self.bare(self.mail), lambda job: (yield job))
+
     async def test_a_handler_that_exits_fails_only_its_job(self) -> None:
         id = await self.mail.enqueue()
         await self.worker(self.mail, raising(SystemExit(3))).drain()

@@ -42,6 +42,7 @@ function parseUrl(url, hasPassword) {
   const [first, ...rest] = login.split(":").map(decodeURIComponent);
   const [username, password] = rest.length || hasPassword ? [first, rest.join(":")] : ["", first];
   const places = place.split(",").map((address) => address.trim().replace(new RegExp(`^${scheme}://|/0?$`, "gi"), ""));
+  if (scheme !== "unix" && /\/\d+$/.test(places.join())) throw new TypeError("delayq has no numbered databases, so leave the /N off the URL");
   return {
     addresses: scheme === "unix" ? [{ path: place }] : places.map(parseAddress),
     settings: { username, password, tls: scheme === "rediss" ? {} : undefined },

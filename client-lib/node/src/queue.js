@@ -91,6 +91,7 @@ export class Queue {
   constructor(name, options = {}) {
     words.checkNames(options, [...CONNECTION_OPTIONS, "defaults"]);
     words.wordsOf(words.JOB, options.defaults);
+    words.checkCodec(options.codec);
     this.name = words.queueName(name);
     // Not enumerable, so that logging a Queue shows no password.
     this.options = options;
@@ -149,12 +150,13 @@ export class Queue {
     return !(end instanceof Error && end.message.startsWith("NOJOB "));
   }
 
-  /** @type {api.Queue["enqueueMany"]} */
-  async enqueueMany(jobs) {
+  /** @type {(jobs: Iterable<api.JobOptions & { payload: unknown }>, options?: api.JobOptions) => Promise<any[]>} */
+  async enqueueMany(jobs, shared) {
+    const target = { name: this.name, options: { codec: this.#codec, defaults: withDefaults(this, shared) } };
     const entries = Array.from(jobs, (job) => {
       if (typeof job !== "object" || !job || !("payload" in job)) words.refuse("each job", "an object with a payload", job);
       const { payload, ...options } = job;
-      return entryOf(this, payload, options);
+      return entryOf(target, payload, options);
     });
     /** @type {(string | null | Error)[]} */
     const outcomes = [];
@@ -167,12 +169,12 @@ export class Queue {
       outcomes.push(...replies);
     }
     if (outcomes.some((outcome) => outcome instanceof Error)) throw new BulkError(outcomes);
-    return /** @type {(string | null)[]} */ (outcomes);
+    return outcomes;
   }
 
   /** @type {api.Queue["schedule"]} */
   async schedule(id, payload, options) {
-    const all = { ...withDefaults(this, options), id, replace: true };
+    const all = { ...withDefaults(this, options), id: words.jobId(id), replace: true };
     if (!Object(all).every && !Object(all).cron) throw new TypeError("a schedule needs every or cron");
     await this.#connection.send(["ENQUEUE", this.name, this.#codec.encode(payload), ...words.wordsOf(words.SCHEDULE, all)]);
   }
@@ -198,7 +200,7 @@ export class Queue {
     });
     this.#waits.add(connection);
     try {
-      const [state, value] = await Promise.race([this.#awaitEnd(connection, id), interrupted]);
+      const [state, value] = await Promise.race([this.#awaitEnd(connection, words.jobId(id)), interrupted]);
       if (`${state}` !== "done") throw new JobFailed(words.asText(state), words.asText(value));
       return value === null ? undefined : this.#codec.decode(value);
     } finally {
@@ -218,6 +220,9 @@ export class Queue {
         failures = 0;
       } catch (error) {
         if (failures++ === 0) awaySince = performance.now();
+        if (error instanceof ServerError && error.code === "NOJOB") {
+          throw new ServerError(`${error.message}; a job that is done stays only for as long as its keep`);
+        }
         if (!isPassing(error)) throw error;
         if (error instanceof ConnectionError && performance.now() - awaySince >= this.#endpoint.retryForMs) throw error;
         await sleep(backoffMs(failures));
@@ -227,23 +232,23 @@ export class Queue {
 
   /** @type {api.Queue["get"]} */
   async get(id) {
-    const map = await this.#connection.send(["JOB", this.name, id]);
+    const map = await this.#connection.send(["JOB", this.name, words.jobId(id)]);
     return map && words.objectOf(map, this.#codec);
   }
 
   /** @type {api.Queue["children"]} */
   children(id, options) {
-    return childrenOf(this.#connection, this.#codec, this.name, id, options);
+    return childrenOf(this.#connection, this.#codec, this.name, words.jobId(id), options);
   }
 
   /** @type {api.Queue["cancel"]} */
   async cancel(id, options) {
-    return this.call("CANCEL", id, ...words.wordsOf(words.WITH_CHILDREN, options));
+    return this.call("CANCEL", words.jobId(id), ...words.wordsOf(words.WITH_CHILDREN, options));
   }
 
   /** @type {api.Queue["retry"]} */
   async retry(id, options) {
-    return this.call("RETRY", id, ...words.wordsOf(words.WITH_CHILDREN, options));
+    return this.call("RETRY", words.jobId(id), ...words.wordsOf(words.WITH_CHILDREN, options));
   }
 
   /** @type {api.Queue["configure"]} */

@@ -7,6 +7,8 @@ import { inspect } from "node:util";
 
 /** @type {Record<string, number>} */
 const UNIT_MS = { ms: 1, s: 1e3, m: 6e4, h: 36e5, d: 864e5, w: 6048e5 };
+/** Date.now() has been above this since 2001. */
+const LEAST_TIMESTAMP = 1e12;
 const DURATION_PART = /(\d*\.?\d+)\s*(ms|[smhdw])\s*/gi;
 const TIME_FIELDS = new Set([
   "created", "due", "ready-at", "ended", "at", "until", "planned-due", "slot", "last-slot", "last-success",
@@ -21,6 +23,7 @@ export function refuse(name, expected, value) {
 
 /** @type {(options: object, known: string[]) => void} */
 export function checkNames(options, known) {
+  if (typeof options !== "object" || !options) refuse("options", "an object", options);
   const unknown = Object.keys(options).find((name) => !known.includes(name));
   if (unknown) throw new TypeError(`there is no option ${unknown}; the options are ${known.join(", ")}`);
 }
@@ -29,6 +32,19 @@ export function checkNames(options, known) {
 export function queueName(name) {
   const fits = typeof name === "string" && name && Buffer.byteLength(name) <= 255;
   return fits ? name : refuse("a queue's name", "a string of 1 to 255 bytes", name);
+}
+
+/** @type {(id: string) => string} */
+export function jobId(id) {
+  if (Object(id) instanceof Promise) throw new TypeError("the job's id is a Promise; is an await missing?");
+  return `${plain(id, "the job's id")[0]}`;
+}
+
+/** @type {(codec: api.Codec | undefined) => void} */
+export function checkCodec(codec) {
+  if (codec && (typeof codec.encode !== "function" || typeof codec.decode !== "function")) {
+    refuse("codec", "json, text or bytes as imported from delayq, or { encode, decode }", codec);
+  }
 }
 
 /** @type {(value: api.Duration, name: string) => number} */
@@ -45,6 +61,9 @@ export function milliseconds(value, name) {
 /** @type {(value: api.Duration, name: string) => string} */
 export function duration(value, name) {
   if (typeof value === "string") return value;
+  if (Number.isFinite(value) && value >= LEAST_TIMESTAMP) {
+    throw new TypeError(`${name} must be a length of time, but ${value} looks like a timestamp`);
+  }
   return Number.isFinite(value) ? `${Math.ceil(value)}ms` : refuse(name, 'milliseconds, or text such as "30s"', value);
 }
 
@@ -59,6 +78,8 @@ const plain = (value, name) =>
   typeof value === "string" || typeof value === "number" ? [value] : refuse(name, "a string or a number", value);
 /** @type {Grammar[string]} */
 const flag = (value, name) => (typeof value !== "boolean" ? refuse(name, "true or false", value) : value ? [] : null);
+/** @type {Grammar[string]} */
+const choice = (value, name) => (typeof value === "boolean" ? [value ? "yes" : "no"] : plain(value, name));
 /** @type {Grammar[string]} */
 const span = (value, name) => [duration(value, name)];
 /** @type {Grammar[string]} */
@@ -96,7 +117,7 @@ const resettable = (grammar) => Object.fromEntries(Object.entries(grammar).map((
 export const LIMITS = resettable({ concurrency: plain, rate: plain, maxLen: plain });
 export const SETTINGS = resettable({
   ...RUN, ...LIMITS,
-  keepDead: span, ordered: plain, groupConcurrency: plain, groupRate: plain, groupMaxLen: plain,
+  keepDead: span, ordered: choice, groupConcurrency: plain, groupRate: plain, groupMaxLen: plain,
 });
 export const PAUSE = { group: plain, id: plain, for: span };
 export const OF_GROUP = { group: plain };

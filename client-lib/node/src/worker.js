@@ -1,12 +1,13 @@
 // Takes jobs on one connection, runs their handlers, and extends and answers on another.
+import { types } from "node:util";
 import { json } from "./codecs.js";
 import { backoffMs, Connection, isPassing } from "./connection.js";
 import { CONNECTION_OPTIONS, Endpoint } from "./endpoint.js";
-import { OutcomeUnknown, ServerError, Snooze } from "./errors.js";
+import { GiveUp, OutcomeUnknown, ServerError, Snooze } from "./errors.js";
 import { Delivery, Job } from "./job.js";
 import { Queue, targetOf } from "./queue.js";
 import { Responder } from "./responder.js";
-import { checkNames, milliseconds, refuse } from "./words.js";
+import { checkCodec, checkNames, milliseconds, refuse } from "./words.js";
 
 /** @import * as api from "../types/index.js" */
 /** @import { Word } from "./words.js" */
@@ -198,6 +199,7 @@ class Session {
     try {
       job.payload = delivery.decode();
       const result = await handler(job);
+      if (result instanceof Snooze || result instanceof GiveUp) throw result;
       if (this.#settle(delivery)) this.#responder.succeed(delivery, job, result);
     } catch (thrown) {
       if (!this.#settle(delivery)) return;
@@ -292,6 +294,8 @@ export class Worker {
       throw new TypeError("a worker's queues must have the same connection");
     }
     if (typeof handler !== "function") refuse("the handler", "a function", handler);
+    if (types.isGeneratorFunction(handler)) throw new TypeError("the handler is a generator, so a call would not run it");
+    checkCodec(options.codec);
     if (!(leaseMs > 0 && leaseMs < Infinity)) refuse("lease", "above 0 and finite", lease);
     if (!Number.isInteger(concurrency) || concurrency < 1 || concurrency > MOST_AT_ONCE) {
       refuse("concurrency", `a whole number from 1 to ${MOST_AT_ONCE}`, concurrency);

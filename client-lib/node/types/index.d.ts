@@ -94,7 +94,7 @@ export interface Limits {
 /** null resets a setting. */
 export type QueueSettings = Limits & { [Name in keyof RunOptions]?: RunOptions[Name] | null } & {
   keepDead?: Duration | null;
-  ordered?: "no" | "yes" | "strict" | null;
+  ordered?: boolean | "no" | "yes" | "strict" | null;
   groupConcurrency?: number | null;
   groupRate?: string | null;
   groupMaxLen?: number | null;
@@ -142,8 +142,9 @@ export class Queue<Payload = any, Result = any> {
   /** Gives the job's id, or null if `id` is taken. */
   enqueue(payload: Payload, options?: TreeOptions & { id?: undefined }): Promise<string>;
   enqueue(payload: Payload, options?: TreeOptions): Promise<string | null>;
-  /** Gives what `enqueue` would for each. If any fails, it throws BulkError. */
-  enqueueMany(jobs: Iterable<JobOptions & { payload: Payload }>): Promise<(string | null)[]>;
+  /** Gives what `enqueue` would for each. If any fails, it throws BulkError. `options` are for those that lack their own. */
+  enqueueMany(jobs: Iterable<JobOptions & { payload: Payload; id?: undefined }>, options?: Omit<JobOptions, "id">): Promise<string[]>;
+  enqueueMany(jobs: Iterable<JobOptions & { payload: Payload }>, options?: Omit<JobOptions, "id">): Promise<(string | null)[]>;
   /** Declares a periodic job. Declaring it again keeps its phase. */
   schedule(id: string, payload: Payload, options: ScheduleOptions): Promise<void>;
   /** Waits for the job's end, and throws JobFailed unless it is done. The job needs `keep`. */

@@ -56,7 +56,7 @@ class Snooze(Exception):
 
     def __init__(self, delay: Duration) -> None:
         super().__init__(delay)
-        self.seconds = seconds(delay)
+        self.seconds = seconds(seconds(delay))  # As a number, a timedelta has a limit too.
 
 
 class RateLimited(Snooze):

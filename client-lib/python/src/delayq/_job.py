@@ -147,7 +147,10 @@ def failure(job: BaseJob, error: BaseException) -> Request:
     log.error("%r failed", job, exc_info=error)
     # The summary comes first, as lists show only the start.
     summary = "".join(traceback.format_exception_only(error)).removeprefix("delayq._errors.")
-    frames = "".join(traceback.format_tb(error.__traceback__, -10))
+    trace = error.__traceback__
+    while trace and trace.tb_frame.f_globals.get("__package__") == __package__:
+        trace = trace.tb_next
+    frames = "".join(traceback.format_tb(trace, -10))
     text = (summary + frames).rstrip().encode(errors="backslashreplace")[:_ERROR_BYTES]
     dead = ["DEAD"] if isinstance(error, GiveUp) else []
     return Request([_nack(job, *dead, "ERROR", text.decode(errors="ignore"))])

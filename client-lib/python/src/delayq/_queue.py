@@ -51,6 +51,7 @@ class Entry:
         options: dict[str, Any] = dict(target.defaults) if isinstance(target, BaseQueue) else {}
         for layer in layers:
             options.update(layer)
+        words.check_zones(options)
         keep = options.get("keep")
         self.made_id = None
         if options.get("id") is None and (needs_id or keep):
@@ -127,6 +128,8 @@ class BaseQueue:
         """Connects when it is first used. `defaults` are for each job that it adds."""
         self.name = words.queue_name(name)
         self.codec = options.get("codec", JSON)
+        if isinstance(self.codec, str) or not hasattr(self.codec, "encode"):
+            raise TypeError(f"codec: expected delayq.JSON, TEXT, BYTES or a Codec: {self.codec!r}")
         self.defaults: Mapping[str, Any] = defaults or {}
         words.words_of(words.JOB, self.defaults)
         self._options = options
@@ -226,19 +229,26 @@ class AsyncQueue(BaseQueue):
         given.update(options)
         if given.get("tz") is None and given.get("every") is None:
             given["tz"] = getattr(getattr(given.get("at"), "tzinfo", None), "key", None)
-        rest = words.words_of(words.SCHEDULE, given)
-        await self._send("ENQUEUE", self.codec.encode(payload), "ID", id, "REPLACE", *rest)
+        words.check_zones(given)
+        rest: Command = ["ID", words.job_id(id), "REPLACE", *words.words_of(words.SCHEDULE, given)]
+        await self._send("ENQUEUE", self.codec.encode(payload), *rest)
 
     async def result(self: BaseQueue, id: str, timeout: Duration | None = None) -> Any:
         """Waits for a job that has `keep`. Raises JobFailed unless it is done, or TimeoutError."""
         deadline = inf if timeout is None else time.monotonic() + words.seconds(timeout)
+        word = words.job_id(id)
         reply = None
         while reply is None:
             wait = max(min(deadline - time.monotonic(), BLOCK_SECONDS), 0.001)
-            command = ["BRESULT", self.name, id, "TIMEOUT", words.duration(wait)]
+            command: Command = ["BRESULT", self.name, word, "TIMEOUT", words.duration(wait)]
             try:
                 # The server's own timeout never comes if it is frozen, or on the test clock.
                 reply = await self._pool.send(Request([command]), deadline + 0.5)
+            except ServerError as error:
+                if error.code != "NOJOB":
+                    raise
+                hint = "a job that is done stays only for as long as its keep"
+                raise ServerError(f"{error}; {hint}") from None
             except (Unavailable, OutcomeUnknown):
                 if time.monotonic() < deadline:
                     raise
@@ -250,20 +260,23 @@ class AsyncQueue(BaseQueue):
         return None if value is None else self.codec.decode(value)
 
     async def get(self: BaseQueue, id: str) -> JobInfo | None:
-        reply = await self._send("JOB", id)
+        reply = await self._send("JOB", words.job_id(id))
         return None if reply is None else JobInfo(reply, self.codec)
 
     async def children(self: BaseQueue, id: str, state: str | None = None) -> list[JobInfo]:
+        id = words.to_text(words.job_id(id))
         return await children_of(self._pool.send, self.codec, self.name, id, state)
 
     async def cancel(self: BaseQueue, id: str, *, children: bool = False) -> str | None:
         """Gives the state that the job was in, or None if there was none."""
-        state = await self._send("CANCEL", id, *words.scope(children=children), safe_for=0)
+        scope = words.scope(children=children)
+        state = await self._send("CANCEL", words.job_id(id), *scope, safe_for=0)
         return None if state is None else words.to_text(state)
 
     async def retry(self: BaseQueue, id: str, *, children: bool = False) -> int:
         """Gives a dead job, or else its dead descendants, fresh attempts. Tells how many."""
-        return int(await self._send("RETRY", id, *words.scope(children=children), safe_for=0))
+        scope = words.scope(children=children)
+        return int(await self._send("RETRY", words.job_id(id), *scope, safe_for=0))
 
     async def configure(self: BaseQueue, **settings: Unpack[Settings]) -> None:
         """None resets a setting."""

@@ -1,7 +1,9 @@
 """Options in Python's types, and the words that they become in a command."""
 
+import inspect
 from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
+from math import inf
 from typing import Any, Literal, TypedDict
 from zoneinfo import ZoneInfo
 
@@ -12,6 +14,8 @@ Table = Mapping[str, Callable[[Any], list[Word]]]
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 MILLISECOND = timedelta(milliseconds=1)
+_LEAST_TIMESTAMP = 1e9
+"""time.time() has been above this since 2001."""
 
 
 class RunOptions(TypedDict, total=False):
@@ -62,7 +66,7 @@ class Limits(TypedDict, total=False):
 
 class Settings(RunOptions, Limits, total=False):
     keep_dead: Duration | None
-    ordered: Literal["no", "yes", "strict"] | None
+    ordered: bool | Literal["no", "yes", "strict"] | None
     group_concurrency: int | None
     group_rate: tuple[int, Duration] | None
     group_max_len: int | None
@@ -73,8 +77,9 @@ def seconds(value: Duration) -> float:
         return value.total_seconds()
     if isinstance(value, bool) or not isinstance(value, int | float):
         raise TypeError(f"expected a timedelta or a number of seconds, not {value!r}")
-    if not abs(value) <= timedelta(days=36525).total_seconds():
-        raise ValueError(f"expected at most 100 years, not {value!r} seconds")
+    if not abs(value) < _LEAST_TIMESTAMP:
+        hint = ", which looks like a timestamp" if _LEAST_TIMESTAMP <= value < inf else ""
+        raise ValueError(f"expected at most 31 years, not {value!r} seconds{hint}")
     return value
 
 
@@ -84,7 +89,7 @@ def duration(value: Duration) -> str:
 
 
 def moment(value: datetime) -> Word:
-    """A naive time goes as text, which the server reads in the job's zone or refuses."""
+    """A naive time goes as text, which the server reads in the job's zone."""
     if not isinstance(value, datetime):
         raise TypeError(f"expected a datetime, not {value!r}")
     if value.utcoffset() is not None:
@@ -116,6 +121,18 @@ def queue_name(name: str) -> str:
     return name
 
 
+def job_id(id: str) -> bytes:
+    if inspect.isawaitable(id):
+        raise TypeError(f"expected a job's id, not {id!r}; is an await missing?")
+    if id is None:
+        raise TypeError("expected a job's id, not None, which enqueue gives if an id is taken")
+    return to_bytes(id)
+
+
+def _choice(value: bool | str) -> str:
+    return ("yes" if value else "no") if isinstance(value, bool) else value
+
+
 def _waits(value: Duration | Sequence[Duration]) -> str:
     return ",".join(map(duration, value if isinstance(value, list | tuple) else [value]))
 
@@ -129,7 +146,7 @@ def _rate(value: tuple[int, Duration]) -> str:
 def _parent(value: tuple[str, str]) -> list[Word]:
     if not isinstance(value, tuple) or len(value) != 2:
         raise TypeError(f"expected (queue's name, id), not {value!r}")
-    return ["PARENT", queue_name(value[0]), value[1]]
+    return ["PARENT", queue_name(value[0]), job_id(value[1])]
 
 
 def _valued(word: str, convert: Callable[[Any], Word] = to_bytes) -> Callable[[Any], list[Word]]:
@@ -160,7 +177,7 @@ TIMING: Table = {
 }
 JOB: Table = {
     **TIMING,
-    "id": _valued("ID"),
+    "id": _valued("ID", job_id),
     "replace": _flag("REPLACE"),
     "max_wait": _valued("MAXWAIT", duration),
     "parent": _parent,
@@ -186,14 +203,14 @@ SETTINGS: Table = {
     **RUN,
     **LIMITS,
     "keep_dead": _valued("KEEPDEAD", duration),
-    "ordered": _valued("ORDERED"),
+    "ordered": _valued("ORDERED", _choice),
     "group_concurrency": _valued("GROUPCONCURRENCY"),
     "group_rate": _valued("GROUPRATE", _rate),
     "group_max_len": _valued("GROUPMAXLEN"),
 }
 SCOPE: Table = {
     "group": _valued("GROUP"),
-    "id": _valued("ID"),
+    "id": _valued("ID", job_id),
     "state": _valued("STATE"),
     "duration": _valued("FOR", duration),
     "children": _flag("CHILDREN"),
@@ -219,6 +236,16 @@ def words_of(table: Table, options: Mapping[str, object], *, resets: bool = Fals
         elif resets:
             words += [name.replace("_", ""), "DEFAULT"]
     return words
+
+
+def check_zones(options: Mapping[str, object]) -> None:
+    for name in "at", "until":
+        value = options.get(name)
+        if isinstance(value, datetime) and value.utcoffset() is None and not options.get("tz"):
+            raise ValueError(
+                f"{name}: the datetime is naive; give it a tzinfo, as datetime.now(UTC) has,"
+                " or give the option tz"
+            )
 
 
 def scope(**options: object) -> list[Word]:

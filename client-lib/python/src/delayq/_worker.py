@@ -15,7 +15,7 @@ from typing import Any, ClassVar, Generic, TypeVar, Unpack
 
 from ._channel import Channel, Request
 from ._endpoint import BLOCK_SECONDS, ConnectionOptions, Endpoint
-from ._errors import Error, ServerError, Unavailable
+from ._errors import Error, GiveUp, ServerError, Snooze, Unavailable
 from ._job import AsyncJob, BaseJob, Job, after_refusal, failure, release, success
 from ._queue import AsyncQueue, BaseQueue, Queue
 from ._responder import Responder, Trouble, log
@@ -50,7 +50,9 @@ class BaseWorker(Generic[Handler]):
         listed = [queues] if isinstance(queues, str | BaseQueue) else list(queues)
         if not listed:
             raise ValueError("a worker needs a queue")
-        if not isinstance(concurrency, int) or not 1 <= concurrency <= _MOST_AT_ONCE:
+        if not isinstance(concurrency, int):
+            raise TypeError(f"concurrency must be a whole number, not {concurrency!r}")
+        if not 1 <= concurrency <= _MOST_AT_ONCE:
             raise ValueError(f"concurrency must be from 1 to {_MOST_AT_ONCE}")
         if seconds(lease) <= 0:
             raise ValueError("lease must be above 0")
@@ -91,6 +93,8 @@ class BaseWorker(Generic[Handler]):
             raise TypeError(f"the handler must be a function, not {function!r}")
         if inspect.iscoroutinefunction(function) and self._job_class is Job:
             raise TypeError("an async handler needs AsyncWorker")
+        if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+            raise TypeError("the handler is a generator, so a call would not run it")
         self._handler = function
         return function
 
@@ -312,6 +316,8 @@ class _Run:
             job.raise_if_cancelled()
             job._decode()
             result = await self._worker._call(job)
+            if isinstance(result, Snooze | GiveUp):
+                raise result
         except BaseException as error:
             return release(job) if job.cancelled else failure(job, error)
         # A handler that was told to stop may have returned with its work half done.
@@ -363,7 +369,11 @@ class AsyncWorker(BaseWorker[Callable[[AsyncJob], Awaitable[Any]]]):
 
         task = asyncio.create_task(call())
         job._interrupt = task.cancel
-        return await task
+        result = await task
+        if inspect.iscoroutine(result):
+            result.close()
+            raise TypeError("the handler returned a coroutine; is an await missing?")
+        return result
 
 
 class Worker(BaseWorker[Callable[[Job], Any]]):
