@@ -43,6 +43,19 @@ test("a Snooze or a GiveUp that is returned counts as thrown", async (t) => {
   assert.deepEqual(await Promise.all(ids.map(async (id) => (await queue.get(id)).state)), ["delayed", "dead"]);
 });
 
+test("a handler can stop its worker, and hears of it if it waits for itself", async (t) => {
+  const { queue, worker, errors } = await onTestClock(t);
+  await queue.enqueueMany([{ id: "a", payload: 0 }, { id: "b", payload: 0 }]);
+  const asks = worker(() => void asks.stop());
+  await asks.run();
+  assert.deepEqual([await queue.get("a"), errors], [null, []]);
+
+  const waits = worker(() => waits.stop({ grace: 0 }));
+  await waits.run();
+  assert.equal((await queue.get("b")).state, "ready");
+  assert.match(`${errors}`, /job "b" is handed back.*not await worker.stop/);
+});
+
 test("a payload that is not JSON dies with the cause, and one with a byte order mark runs", async (t) => {
   const { queue, worker } = await onTestClock(t);
   await queue.call("ENQUEUE", "ann", "ID", "bare");

@@ -92,8 +92,11 @@ class Tests:
             f"redis://:pw@{place}, redis://:pw@{place}",
         ]:
             self.assertEqual(await self.queue("mail", client=url, retry_for=0).call("QLEN"), 0)
-        for url in f"redis://{place}/1", f"redis://{place},rediss://{place}":
-            with self.assertRaisesRegex(ValueError, "the URL is not like"):
+        for url, cause in [
+            (f"redis://{place}/1", "no numbered databases"),
+            (f"redis://{place},rediss://{place}", "the URL is not like"),
+        ]:
+            with self.assertRaisesRegex(ValueError, cause):
                 self.queue("mail", client=url)
 
     async def test_a_queues_password_is_not_sent_to_a_workers_own_server(self) -> None:

@@ -247,6 +247,8 @@ class Session {
     for (const delivery of this.#running) {
       this.#settle(delivery);
       this.#responder.release(delivery);
+      const job = `queue ${JSON.stringify(delivery.queue)}, job ${JSON.stringify(delivery.id)}`;
+      this.#report(new Error(`${job} is handed back while its handler runs on; a handler should heed job.signal, and not await worker.stop()`));
     }
 
     const now = performance.now();

@@ -218,7 +218,10 @@ export class Worker<Payload = any, Result = any> {
   run(): Promise<void>;
   /** Works until no job is ready or running, and tells how many it ran. */
   drain(): Promise<number>;
-  /** Takes no more jobs, lets the running ones finish within the grace, and hands back the rest. */
+  /**
+   * Takes no more jobs, lets the running ones finish within the grace, and hands back the rest.
+   * It waits for the handlers, so a handler calls it without `await`.
+   */
   stop(options?: { grace?: Duration }): Promise<void>;
 }
 

@@ -56,6 +56,8 @@ def _split_url(url: str, has_password: bool) -> tuple[str, list[Address]]:
         return url, []
     if login and ":" not in login and not has_password:
         login = f":{login}"
+    if re.fullmatch(r"/[1-9]\d*", rest.partition("?")[0]):
+        raise ValueError("delayq has no numbered databases, so leave the /N off the URL")
     try:
         if rest.partition("?")[0] not in ("", "/", "/0"):
             raise ValueError
