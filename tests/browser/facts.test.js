@@ -118,7 +118,16 @@ test("a schedule is told exactly, in its own zone, and is red only while it fail
   }
   await say("PAUSE", "q", "GROUP", "g");
   await redraw();
-  assert.equal(await cell(row("tokyo"), "Next runs").innerText(), "after the pause of its queue or group");
+  assert.equal(await cell(row("tokyo"), "Next runs").innerText(), "not while its queue or group is paused or blocked");
+  assert.equal(await cell(row("odd"), "Next runs").locator("time").count(), 3);
+
+  await say("QSET", "q", "ORDERED", "strict");
+  await say("ENQUEUE", "q", "x", "ID", "blocker");
+  await fail("q", "no");
+  await redraw();
+  assert.equal(await cell(row("odd"), "Next runs").innerText(), "not while its queue or group is paused or blocked");
+  await say("CANCEL", "q", "blocker");
+  await redraw();
   assert.equal(await cell(row("odd"), "Next runs").locator("time").count(), 3);
 });
 
@@ -200,4 +209,33 @@ test("the timeline repeats a schedule, and has the delayed jobs behind many that
   assert.deepEqual(dots.filter((dot) => dot.startsWith("often")).slice(0, 3), ["often, in 10m", "often, in 20m", "often, in 30m"]);
   assert.ok(dots.includes("later, in 1h"));
   await sees("The timeline has 102 of 2,502 jobs.");
+});
+
+test("the charts claim nothing of the time before the server started, and a lone delivery is a dot", async () => {
+  await say("ENQUEUE", "q", "x");
+  await say("TAKE", "q", "NOACK");
+  await say("ENQUEUE", "q", "x");
+  await advance("1m");
+  await visit("#/");
+  const [added] = await attributes(page.locator("[data-key=Throughput] .curve"), "d");
+  assert.equal(added.match(/[ML]/g).length, 13);
+  assert.doesNotMatch(await page.locator(".spark .curve").getAttribute("d"), /^M0 /);
+  assert.match((await attributes(page.locator("[data-key=Lateness] .dots"), "d"))[0], /^M[^ML]+$/);
+});
+
+test("a job that is not due yet tells of the pause that will hold it, and a retry is not taken for the due time", async () => {
+  await say("ENQUEUE", "q", "x", "ID", "a", "GROUP", "g");
+  await fail("q", "no", ["DELAY", "1h"]);
+  await advance("1m");
+  await say("PAUSE", "q");
+  await say("PAUSE", "q", "GROUP", "g");
+  await visit("#/queues/q/jobs/a");
+  assert.deepEqual(await page.locator("main .notice").allInnerTexts(), [
+    "An attempt failed, and it waits to be retried. It is due in 59m.",
+    "The queue is paused until it is resumed, and delivers nothing meanwhile.",
+    "g: Paused until it is resumed.",
+  ]);
+  assert.match(await page.locator("dt:text-is('First due') + dd").innerText(), / 1m ago$/);
+  await visit("#/queues/q?tab=done");
+  await sees("A job that is done is removed, unless KEEP or its parent holds it.");
 });

@@ -154,3 +154,32 @@ test("what is typed into the filter while the server is away is kept, and then a
   await sees(/^1 queue$/);
   assert.equal(await page.evaluate(() => document.activeElement.value), "mail");
 });
+
+test("the form names a parent, a calendar and a zone in its own words, and previews a cron line in the zone that it names", async () => {
+  const input = (name) => dialog().locator(`[name=${name}]`);
+  await visit("#/");
+  await press("Add job");
+  await input("queue").fill("q");
+  await input("ID").fill("a");
+  await input("parent-id").fill("none");
+  await input("ID").press("Enter");
+  await sees("there is no job 'none' in queue 'q' to be the “Parent”");
+  await input("parent-id").fill("");
+  await input("timing").selectOption("CRON");
+  await input("TZ").fill("Berlin");
+  await input("CRON").fill("0 8 * * *");
+  await sees("“Time zone”: unknown time zone 'Berlin'");
+  await input("TZ").fill("");
+  await input("CRON").fill("CRON_TZ=Asia/Tokyo 0 8 * * *");
+  await sees(/2 Jan 2027, 08:00:00 (GMT\+9|JST)/);
+  await input("timing").selectOption("CALENDAR");
+  await input("TZ").fill("UTC");
+  await input("start").evaluate((start) => (start.value = "2027-04-01T09:00"));
+  await input("number").fill("99999");
+  await input("ID").press("Enter");
+  await sees("with “By the calendar”, “Once in” must be at most 100 years");
+  await input("timing").selectOption("now");
+  await input("REPLACE").check();
+  await input("ID").press("Enter");
+  await sees("Added or replaced a.");
+});

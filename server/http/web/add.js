@@ -1,7 +1,7 @@
 // The form that adds a job.
 import { Refusal, call, within } from "./api.js";
 import { fromShown, show, showName } from "./bytes.js";
-import { explain, openDialog } from "./dialog.js";
+import { explain, openDialog, withLabels } from "./dialog.js";
 import { h, valueIn } from "./dom.js";
 import { respellDuration, respellWaits } from "./durations.js";
 import { absoluteIn } from "./format.js";
@@ -78,6 +78,7 @@ async function previewCron(form, preview) {
   const asked = () => String([optionsIn(form, ["CRON", "TZ", "SPREAD"]), flagsIn(form)]);
   const before = asked();
   const words = optionsIn(form, ["CRON", "TZ"]);
+  const zone = /^(?:CRON_)?TZ=(\S+)/.exec(words[1])?.[1] ?? words[3] ?? "UTC";
   let content;
   try {
     /** @type {number[]} */
@@ -85,9 +86,9 @@ async function previewCron(form, preview) {
     content =
       flagsIn(form).includes("PAUSED") ? h("p.faint", {}, "It does not run until it is resumed.")
       : valueIn(form, "SPREAD").trim() ? h("p.faint", {}, "The spread moves its runs. The job's page will show their times.")
-      : h("ol", {}, slots.map((slot) => h("li", {}, absoluteIn(slot, words[3] ?? "UTC"))));
+      : h("ol", {}, slots.map((slot) => h("li", {}, absoluteIn(slot, zone))));
   } catch (error) {
-    content = h("p.faint", {}, explain(error));
+    content = h("p.faint", {}, withLabels(explain(error), form));
   }
   if (before === asked()) preview.replaceChildren(content);
 }
@@ -132,7 +133,7 @@ export function openAddDialog(current, currentGroup = null, parent = null) {
     const id = await call("ENQUEUE", queue, valueIn(form, "payload"), ...options, ...parentage);
     if (!id) throw new Refusal("That queue has a job with this id already.");
     if (mayOpen("job", queue)) location.hash = linkTo(queue, id, { added: 1 });
-    return `Added ${showName(id)}.`;
+    return `${flagsIn(form).includes("REPLACE") ? "Added or replaced" : "Added"} ${showName(id)}.`;
   }
 
   const form = openDialog({ title: "Add a job", verb: "Add", submit },
@@ -140,30 +141,30 @@ export function openAddDialog(current, currentGroup = null, parent = null) {
     limitWords() && h("p.faint", {}, limitWords()),
     h("label", {}, "Payload", h("textarea", { name: "payload", rows: 4, spellcheck: "false" })),
     h("label", {}, "When",
-      h("select", { name: "timing" }, Object.entries(TIMINGS).map(([value, text]) => h("option", { value }, text)))),
+      h("select", { name: "timing" }, Object.entries(TIMINGS).map(([value, text]) => h("option", { value, "data-keyword": value === "CALENDAR" && value }, text)))),
     only("DELAY", field("Delay", "DELAY", { ...FILLED, placeholder: "1h 30m" })),
     only("AT", field("Time, in this browser's zone", "AT", { required: true, type: "datetime-local", max: "9999-12-31T00:00" }), warning),
     only("EVERY", field("Interval", "EVERY", { ...FILLED, placeholder: "5m" })),
     only("CRON", field("Cron expression", "CRON", { ...FILLED, placeholder: "0 8 * * mon-fri" })),
     only("CALENDAR",
       h("div.halves", {},
-        field("Once in", "number", { required: true, type: "number", min: 1, value: 1 }),
+        field("Once in", "number", { "data-keyword": "EVERY", required: true, type: "number", min: 1, value: 1 }),
         h("label", {}, "Unit",
           h("select", { name: "unit" }, Object.entries(PERIODS).map(([value, unit]) => h("option", { value }, `${unit}s`))))),
-      field("Counted from, in the zone below", "start", { required: true, type: "datetime-local", max: "9999-12-31T00:00" })),
+      field("Counted from, in the zone below", "start", { "data-keyword": "AT", required: true, type: "datetime-local", max: "9999-12-31T00:00" })),
     only("CRON CALENDAR", field("Time zone", "TZ", { value: Intl.DateTimeFormat().resolvedOptions().timeZone })),
     only("CRON", preview),
     h("div.row", {},
       field("Id", "ID", { placeholder: "optional" }),
       field("Priority", "PRIORITY", { placeholder: "0" }),
       field("Attempts", "ATTEMPTS", { placeholder: "the queue's" })),
-    field("Group", "group", { placeholder: "optional", value: currentGroup ? showName(currentGroup) : "" }),
+    field("Group", "group", { "data-keyword": "GROUP", placeholder: "optional", value: currentGroup ? showName(currentGroup) : "" }),
     h("div.row", {},
       field("Backoff", "BACKOFF", { placeholder: "10s, or 1m,5m,30m" }),
       field("Spread", "SPREAD", { placeholder: "none" }),
       field("History", "HISTORY", { placeholder: "the queue's" })),
     h("div.halves", {},
-      field("Parent", "parent-id", { placeholder: "its id, if any", value: parent ? showName(parent.id) : "" }),
+      field("Parent", "parent-id", { "data-keyword": "PARENT", placeholder: "its id, if any", value: parent ? showName(parent.id) : "" }),
       field("Parent's queue", "parent-queue", { placeholder: "the same", value: parent ? showName(parent.queue) : "" })),
     flag("The parent goes on if this job fails", "OPTIONAL"),
     flag("Start paused", "PAUSED"),

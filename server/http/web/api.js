@@ -64,20 +64,32 @@ function encode(commands) {
 function decode(bytes, mayBeGone) {
   let at = 0;
 
+  /**
+   * Makes no view and spreads none, which is slow: a survey of 1,000 queues has a great many numbers and keys.
+   * @param {Uint8Array} source
+   */
+  function ascii(source, start = 0, end = source.length) {
+    let text = "";
+    for (let i = start; i < end; i++) text += String.fromCharCode(source[i]);
+    return text;
+  }
+
   /** @returns {any} */
   function next() {
     const type = String.fromCharCode(bytes[at]);
     const end = bytes.indexOf(13, at);
     if (end < 0) throw new Error("The answer is not from delayq.");
-    const line = bytes.subarray(at + 1, end);
-    const number = "+-".includes(type) ? 0 : Number(String.fromCharCode(...line));
+    const start = at + 1;
+    const number = "+-".includes(type) ? 0 : Number(ascii(bytes, start, end));
     at = end + 2;
     if (type === "$" || type === "=") return bytes.subarray(at, (at += number + 2) - 2);
     if (type === "*") return Array.from({ length: number }, next);
-    if (type === "%") return Object.fromEntries(Array.from({ length: number }, () => [String.fromCharCode(...next()), next()]));
+    if (type === "%") return Object.fromEntries(Array.from({ length: number }, () => [ascii(next()), next()]));
+    if (type === ":") return number;
+    const line = bytes.subarray(start, end);
     if (type === "-" && mayBeGone && show(line).startsWith("NOJOB ")) return null;
     if (type === "-") throw refusalOf(show(line));
-    return type === ":" ? number : type === "+" ? line : null;
+    return type === "+" ? line : null;
   }
 
   const replies = [];

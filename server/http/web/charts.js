@@ -48,6 +48,12 @@ const curve = (values, height) =>
   }).join("");
 
 /**
+ * Those between two gaps.
+ * @param {(number | null)[]} values
+ */
+const loneValues = (values) => values.map((value, i) => ((values[i - 1] ?? values[i + 1] ?? null) === null ? value : null));
+
+/**
  * @param {string} kind
  * @param {string} label
  * @param {import("./dom.js").Child[]} shapes
@@ -89,6 +95,7 @@ export function chart(terms) {
       plot("chart", `${title} over the last ten minutes: ${summary}`,
         [...marks, 0].map((mark) => h("path.rule", { d: `M0 ${yOf(height(mark))}H100` })),
         series.map(([, kind, values]) => h("path.curve", { class: kind, d: curve(values, height) })),
+        series.map(([, kind, values]) => h("path.curve.dots", { class: kind, d: curve(loneValues(values), height) })),
         span < last && h("path.rule.pointed", { d: `M${(100 * span) / last} 0V100` })),
       h("svg.scale", {}, marks.map((mark) => h("text", { x: 0, y: `${yOf(height(mark))}%`, dy: 12 }, format(mark))))),
     h("div.axis", {},
@@ -97,8 +104,8 @@ export function chart(terms) {
       h("span", {}, "now")));
 }
 
-/** @param {number[]} values */
+/** @param {(number | null)[]} values */
 export function sparkline(values) {
-  const top = Math.max(...values) || 1;
-  return plot("spark", "Deliveries since this page was opened", h("path.curve.ready", { d: curve(values, (value) => value / top) }));
+  const top = Math.max(...values.map(Number)) || 1;
+  return plot("spark", "Recent deliveries", h("path.curve.ready", { d: curve(values, (value) => value / top) }));
 }

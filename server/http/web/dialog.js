@@ -21,13 +21,15 @@ export const explain = (error) =>
 
 /**
  * The server names an option by its keyword, and the form by its field's label. What is in quotes was typed.
+ * A field with another name has the keyword in `data-keyword`.
  * @param {string} message
  * @param {HTMLFormElement} form
  */
-const withLabels = (message, form) =>
+export const withLabels = (message, form) =>
   message.replace(/'.*'|".*"|\b[A-Z]{2,}\b/g, (word) => {
-    const field = form.elements.namedItem(word);
-    return field instanceof HTMLInputElement ? `“${field.labels?.[0].textContent}”` : word;
+    const fields = [...form.querySelectorAll("input, option")].filter((each) => (each.getAttribute("data-keyword") ?? each.getAttribute("name")) === word);
+    const field = fields.find((each) => each.matches(":enabled")) ?? fields[0];
+    return field ? `“${(field instanceof HTMLInputElement ? field.labels?.[0] : field)?.textContent}”` : word;
   });
 
 /**

@@ -11,7 +11,7 @@ import {
   REASONS, badge, card, empty, facts, givesWay, groupLink, hasReplacement, isInTrouble, name, pauseEnd, queueLink, reason, retriesTooLate,
   trail, whyOf,
 } from "./parts.js";
-import { HELD_BY_PAUSE, backoffText, nextRuns, scheduleText, spreadText, zoneOf } from "./schedule.js";
+import { HELD_BACK, backoffText, nextRuns, scheduleText, spreadText, zoneOf } from "./schedule.js";
 import { ancestry, treeParts } from "./tree.js";
 
 /** @typedef {import("./api.js").Job} Job */
@@ -55,16 +55,27 @@ function pauseNotice(job, now) {
 }
 
 /**
- * What holds the job's group, if that is what the job waits for.
+ * The server tells of the queue's pause only once the job is due.
+ * @param {Job} job
+ * @param {import("./api.js").Queue} stat
+ * @param {number} now
+ */
+const queueNotice = (job, stat, now) =>
+  job.why && whyOf(job) !== "paused" && stat.paused > 0 &&
+  h("p.notice.paused", {}, `The queue is paused${pauseEnd(stat, now) || " until it is resumed"}, and delivers nothing meanwhile.`);
+
+/**
+ * What holds the job's group, if the job waits for that or will when it is due.
  * @param {Job} job
  * @param {number} now
  */
 async function groupNotice(job, now) {
-  if (!job.why || !/^(order$|group-)/.test(show(job.why))) return null;
+  if (!job.why) return null;
   const stat = await call("QSTAT", job.queue, "GROUP", job.group ?? "");
   const [open] = await openJobs(job.queue, [stat]);
   const hold = holdOf(stat, open, now);
-  return hold && h("p.notice", { class: hold.kind }, groupLink(job.queue, stat.group), ": ", hold.words);
+  const matters = hold && (/^(order$|group-)/.test(whyOf(job)) || ["paused", "blocked"].includes(hold.kind));
+  return matters && h("p.notice", { class: hold.kind }, groupLink(job.queue, stat.group), ": ", hold.words);
 }
 
 /**
@@ -98,6 +109,7 @@ export async function jobPage(context, queue, id) {
     ancestors,
     whyOf(job) !== "job-paused" && h("p.notice", { class: isAlarming && "alarm" }, situation(job, stat, now)),
     job.paused > 0 && pauseNotice(job, now),
+    queueNotice(job, stat, now),
     await groupNotice(job, now),
     holders,
     children,
@@ -111,7 +123,7 @@ export async function jobPage(context, queue, id) {
         ["Group", job.group && groupLink(queue, job.group)],
         ["Moves to", job["moves-to"] && [groupLink(queue, job["moves-to"]), " when this run ends"]],
         ["Attempts", `${count(job.attempt)} of ${attempts < 0 ? "unlimited" : count(attempts)}`],
-        ["Due", !(periodic && job["ready-at"] === null && job.why) && time(job.due)],
+        [whyOf(job) === "backoff" ? "First due" : "Due", !(periodic && job["ready-at"] === null && job.why) && time(job.due)],
         ["Spread", !periodic && job.spread && spreadText(job)],
         ["Longest wait", job.maxwait !== null && `${exactDuration(job.maxwait)} from the first time that it was added`],
         ["Worker", job.worker && name(job.worker)],
@@ -126,12 +138,12 @@ export async function jobPage(context, queue, id) {
       ])),
       periodic && card("Schedule", facts([
         ["Runs", h("code", {}, scheduleText(job))],
-        ["Next", runs ? runs.length > 0 && runs.map((ms) => h("div", {}, time(ms))) : HELD_BY_PAUSE],
+        ["Next", runs ? runs.length > 0 && runs.map((ms) => h("div", {}, time(ms))) : HELD_BACK],
         ["Until", time(job.until)],
         ["Times", job.times && count(job.times)],
-        ["So far", `${count(job.runs)} done, ${count(job.failures)} failed, ${count(job.missed)} missed`],
+        ["Runs so far", `${count(job.runs)} done, ${count(job.failures)} failed, ${count(job.missed)} missed`],
         ["Last success", time(job["last-success"])],
-        ["Last failure", time(job["last-failure"])],
+        ["Last failed run", time(job["last-failure"])],
       ]))),
     deliveries.length > 0 && historyCard(deliveries, now));
 }

@@ -13,7 +13,7 @@ import {
   tabs, when, whenReady,
 } from "./parts.js";
 import { linkTo, linkToGroup } from "./route.js";
-import { HELD_BY_PAUSE, nextRuns, scheduleText, zoneOf } from "./schedule.js";
+import { HELD_BACK, nextRuns, scheduleText, zoneOf } from "./schedule.js";
 import { timeline } from "./timeline.js";
 import { may } from "./user.js";
 
@@ -101,7 +101,7 @@ async function failingList(context) {
  * @param {number} now
  */
 function runsCell(job, runs, now) {
-  if (!runs) return HELD_BY_PAUSE;
+  if (!runs) return HELD_BACK;
   if (!runs.length) return whenReady(job, now);
   const zone = zoneOf(job);
   return [...runs.map((ms, i) => [i > 0 && ", ", when(ms, now)]), zone && h("div.faint", {}, absoluteIn(runs[0], zone))];
@@ -127,7 +127,7 @@ async function scheduleList(context) {
             strip(deliveries[jobs.indexOf(job)])]],
           ["Next runs", "wide", (job) => runsCell(job, runs[jobs.indexOf(job)], now)],
           ["Last success", "", (job) => when(job["last-success"], now)],
-          ["Last failure", "", (job) =>
+          ["Last failed run", "", (job) =>
             h("span", { class: job["last-failure"] > job["last-success"] && "alarm" }, when(job["last-failure"], now))],
           ["Missed", "number", (job) => count(job.missed)],
           ERROR,
@@ -170,6 +170,10 @@ async function scannedPage(context, state) {
   return { jobs: [...jobs.values()], pager: cursorPager(context, cursor !== "0" && cursor, note) };
 }
 
+/** @param {string} state */
+const noJobs = (state) =>
+  empty(`No ${state} jobs.`, state === "done" && h("p", {}, "A job that is done is removed, unless KEEP or its parent holds it."));
+
 /**
  * @param {Context} context
  * @param {string} state
@@ -177,7 +181,7 @@ async function scannedPage(context, state) {
 async function stateList(context, state) {
   const { group, options, stat, now } = context;
   // To find none, the server might have to page through the whole queue.
-  if (group && !stat[state]) return empty(`No ${state} jobs.`);
+  if (group && !stat[state]) return noJobs(state);
   const scans = stat[state] > SORTED_JOBS || options.has("cursor");
   const { jobs, pager } = await (scans ? scannedPage : sortedPage)(context, state);
   /** @type {Column} */
@@ -198,7 +202,7 @@ async function stateList(context, state) {
     expired: [ended, PAYLOAD],
   };
   return h("div", {},
-    jobs.length ? jobTable(jobs, columns[state], group) : empty(`No ${options.has("cursor") ? "more " : ""}${state} jobs.`),
+    jobs.length ? jobTable(jobs, columns[state], group) : options.has("cursor") ? empty(`No more ${state} jobs.`) : noJobs(state),
     pager);
 }
 

@@ -52,7 +52,7 @@ const isWell = (row) => !(hasHeldGroups(row) || lagKind(row[1]) || row[1].dead |
 
 /**
  * Each shown queue's deliveries so far, and its latest rates.
- * @type {Map<string, {total: number, at: number, rates: number[]}>}
+ * @type {Map<string, {total: number, at: number, rates: (number | null)[]}>}
  */
 let pulses = new Map();
 
@@ -62,16 +62,20 @@ function takePulses(rows) {
   pulses = new Map(rows.map(([queue, stat]) => {
     const total = stat["total-delivered"];
     const last = pulses.get(toUrl(queue));
-    if (!last) return [toUrl(queue), { total, at, rates: Array(SPARK_POINTS).fill(0) }];
+    if (!last) return [toUrl(queue), { total, at, rates: Array(SPARK_POINTS).fill(null) }];
     if (at - last.at < 1000) return [toUrl(queue), last];
     return [toUrl(queue), { total, at, rates: [...last.rates.slice(1), Math.max(total - last.total, 0) / (at - last.at)] }];
   }));
 }
 
-/** @param {number[][]} history whose last span is not over yet */
-function charts(history) {
+/**
+ * @param {number[][]} history whose last span is not over yet
+ * @param {number} uptimeMs nothing is known of the spans before that
+ */
+function charts(history, uptimeMs) {
   const spans = history.slice(0, -1);
-  const rates = (/** @type {number} */ index) => spans.map((span) => (1000 * span[index]) / SPAN_MS);
+  const unknown = spans.length - 1 - uptimeMs / SPAN_MS;
+  const rates = (/** @type {number} */ index) => spans.map((span, i) => (i < unknown ? null : (1000 * span[index]) / SPAN_MS));
   const lateness = (/** @type {number} */ index) => spans.map((span) => (span[5] > 0 ? span[index] / 1000 : null));
   return h("div.pair", {},
     chart({
@@ -104,7 +108,7 @@ function queueTable(rows, now) {
     ["Lag", "number", ([, stat]) => (stat.oldest ? h("span", { class: lagAlarms(stat) && "alarm" }, duration(stat.oldest)) : nothing())],
     ["Idle workers", "number", ([, stat]) => h("span", { class: !stat.waiters && "faint" }, count(stat.waiters))],
     ["Next due", "number", ([, stat]) => when(stat["next-due"], now)],
-    ["Activity", "number optional", ([queue]) => sparkline(pulses.get(toUrl(queue))?.rates ?? [0])],
+    ["Activity", "number optional", ([queue]) => sparkline(pulses.get(toUrl(queue))?.rates ?? [])],
   ]);
 }
 
@@ -206,7 +210,7 @@ export async function overviewPage(context) {
       tile("memory", size(Number(server.used_memory))),
       tile("log", size(Number(server.log_bytes)), server.log_disk_full === "1"),
       payloadTiles(server)),
-    charts(found.history),
+    charts(found.history, 1000 * Number(server.uptime_in_seconds)),
     queuesCard(options, counted(found.total, "queue"), troubleLinks(found, match, only, sawAll || (only && !held) ? held : null),
       total ? queueTable(rows, now) : empty(found.total ? "No queue has that trouble." : "No queue's name fits that."),
       skipPager(context, { skip, shown: rows.length, total, reach: MAX_ROWS, pageRows: PAGE_ROWS, order: "with the worst first" }),

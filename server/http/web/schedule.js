@@ -2,6 +2,7 @@
 import { NO_GROUP, run, within } from "./api.js";
 import { show, toUrl } from "./bytes.js";
 import { absoluteIn, counted, exactDuration } from "./format.js";
+import { openJobs } from "./holds.js";
 import { givesWay, hasReplacement, retriesTooLate, whyOf } from "./parts.js";
 import { may } from "./user.js";
 
@@ -86,20 +87,23 @@ function runsLeft(job) {
 }
 
 /**
- * For each job, until when a pause of its queue or its group lasts: 0 for none, or Infinity.
+ * For each job, until when a pause of its queue or its group lasts, or a dead job blocks its group: 0 for neither, or Infinity.
  * @param {Job[]} jobs of one queue
  */
-async function pauseEnds(jobs) {
+async function holdEnds(jobs) {
   const groups = new Map(jobs.map((job) => [toUrl(job.group ?? NO_GROUP), job.group ?? NO_GROUP]));
   const keys = [...groups.keys()];
   const stats = await run(jobs.length ? [null, ...groups.values()].map((group) => ["QSTAT", jobs[0].queue, ...within(group)]) : []);
-  const [ofQueue, ...ofGroups] = stats.map((stat) => (stat.paused ? stat["paused-until"] ?? Infinity : 0));
+  const suspects = stats.filter((stat) => stat.open && stat.dead > 0);
+  const open = await openJobs(jobs[0]?.queue, suspects);
+  const blocked = suspects.filter((_, i) => open[i] && show(open[i].state) === "dead");
+  const [ofQueue, ...ofGroups] = stats.map((stat) => (blocked.includes(stat) ? Infinity : stat.paused ? stat["paused-until"] ?? Infinity : 0));
   return jobs.map((job) => Math.max(ofQueue, ofGroups[keys.indexOf(toUrl(job.group ?? NO_GROUP))]));
 }
 
 /**
  * The times of each job's next deliveries, as far as they are known, if a worker is there and each succeeds.
- * Null for a job whose next one a pause of its queue or its group holds back.
+ * Null for a job whose next one is held back with its queue or its group.
  * @param {Job[]} jobs of one queue
  * @param {number} now
  * @param {number} most
@@ -108,7 +112,7 @@ async function pauseEnds(jobs) {
 export async function nextRuns(jobs, now, most) {
   const crons = jobs.filter((job) => job.cron && goesOn(job) && may("CRONNEXT"));
   /** @type {[number[], number[][]]} */
-  const [pauses, matches] = await Promise.all([pauseEnds(jobs), run(crons.map((job) =>
+  const [holds, matches] = await Promise.all([holdEnds(jobs), run(crons.map((job) =>
     ["CRONNEXT", job.cron, "TZ", job.tz ?? "UTC", "AFTER", new Date(slotsAfter(job, now) - job.offset).toISOString(), "COUNT", most]))]);
 
   /** @param {Job} job */
@@ -127,8 +131,8 @@ export async function nextRuns(jobs, now, most) {
     // Runs never overlap, so none comes before a retry that is ahead of it.
     const later = slots.filter((ms) => ms <= (job.until ?? Infinity)).map((ms) => Math.max(ms, ...planned));
     const runs = [...planned, ...later].slice(0, Math.max(Math.min(runsLeft(job), most), 0));
-    return Math.max(runs[0], now) < pauses[i] ? null : runs;
+    return Math.max(runs[0], now) < holds[i] ? null : runs;
   });
 }
 
-export const HELD_BY_PAUSE = "after the pause of its queue or group";
+export const HELD_BACK = "not while its queue or group is paused or blocked";
