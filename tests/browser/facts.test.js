@@ -55,6 +55,9 @@ test("every next run that any page shows is a real delivery, and none is left ou
     "retried-first": [5, tenSeconds, retryIn("3s")],
     "catches-up": [5, [...tenSeconds, "CATCHUP"], retryIn("25s")],
     "stops-on-fail": [5, [...tenSeconds, "STOPONFAIL"], retryIn("25s")],
+    "extra-run-fails": [5, ["EVERY", "10s", "DELAY", "10s", "STOPONFAIL"], async (id) => (await runNow(id), retryIn("25s")())],
+    "extra-catches-up": [5, ["EVERY", "10s", "DELAY", "10s", "CATCHUP"], async (id) => (await runNow(id), retryIn("25s")())],
+    "extra-from-ack": [2, ["EVERY", "10s", "DELAY", "10s", "FROM", "ACK"], async (id) => (await runNow(id), retryIn("25s")())],
     "cron-gives-way": [5, ["CRON", "0 * * * *"], async (id) => (await runNow(id), retryIn("2h")())],
     "three-times": [2, ["EVERY", "1h", "DELAY", 0, "TIMES", 3], retryIn("1d")],
     "last-run": [1, [...tenSeconds, "TIMES", 1], retryIn("25s")],
@@ -238,4 +241,20 @@ test("a job that is not due yet tells of the pause that will hold it, and a retr
   assert.match(await page.locator("dt:text-is('First due') + dd").innerText(), / 1m ago$/);
   await visit("#/queues/q?tab=done");
   await sees("A job that is done is removed, unless KEEP or its parent holds it.");
+});
+
+test("a pause that outlasts a retry's time takes its place, and a group's page tells of its queue's pause", async () => {
+  for (const [id, delay] of [["soon", "10m"], ["late", "2h"]]) {
+    await say("ENQUEUE", "q", "x", "ID", id, "GROUP", "g");
+    await fail("q", "no", ["DELAY", delay]);
+  }
+  await say("ENQUEUE", "q", "x", "GROUP", "ready");
+  await say("PAUSE", "q", "FOR", "1h");
+  await visit("#/queues/q?tab=failing");
+  assert.equal(await cell(row("soon"), "Next try").innerText(), "not while its queue or group is paused or blocked");
+  assert.equal(await cell(row("late"), "Next try").innerText(), "in 2h");
+  for (const group of ["g", "ready"]) {
+    await visit(`#/queues/q?group=${group}`);
+    assert.match(await page.locator("main .notice").innerText(), /^The queue is paused until .* \(in 1h\)/);
+  }
 });

@@ -3,12 +3,35 @@ import assert from "node:assert/strict";
 import { readFileSync, readdirSync } from "node:fs";
 import { test } from "node:test";
 import { until } from "../cluster/rig.js";
-import { advance, dialog, downloadsPath, fail, field, follow, page, press, redraw, row, say, sees, server, start, stop, visit } from "./rig.js";
+import { advance, cell, dialog, downloadsPath, fail, field, follow, page, press, redraw, row, say, sees, server, start, stop, visit } from "./rig.js";
 
 const focused = () => page.evaluate(() => (document.activeElement === document.body ? "nothing" : document.activeElement.textContent));
 const leads = () => page.locator("td.lead a").allInnerTexts();
 const enter = (role, name, within = page) => within.getByRole(role, { name, exact: true }).press("Enter");
 const many = (number, command) => Promise.all(Array.from({ length: number }, (_, i) => say(...command(100 + i))));
+
+/** Gives a function that waits for the answers to the POSTs that have had this word from now on, and counts them. */
+async function watchPosts(word) {
+  const posts = await page.evaluateHandle(() => {
+    const [all, send] = [[], window.fetch];
+    window.fetch = (url, terms) => {
+      const answer = send(url, terms);
+      if (terms.body) all.push(Promise.all([terms.body.text(), answer.then((response) => response.clone().blob())]).then(([text]) => `${url} ${text}`));
+      return answer;
+    };
+    return all;
+  });
+  return async () => (await posts.evaluate((all) => Promise.all(all))).filter((text) => text.includes(word)).length;
+}
+
+async function whileServerIsStopped(action) {
+  server.kill("SIGSTOP");
+  try {
+    await action();
+  } finally {
+    server.kill("SIGCONT");
+  }
+}
 
 test("a new order keeps the focus, and the row that is under the pointer", async () => {
   for (const queue of ["a", "b", "c", "d"]) await say("ENQUEUE", queue, "x", "DELAY", "1h");
@@ -51,11 +74,58 @@ test("the focus stays near after an action, and two quick Enters act once", asyn
 
   await visit("#/queues/q");
   await anotherKey();
+  const pinTime = (ms) => page.evaluate((value) => void Object.defineProperty(Event.prototype, "timeStamp", { value }), ms);
+  const resumes = await watchPosts("RESUME");
+  await pinTime(0);
   await enter("button", "Pause");
-  await until("the button has changed under the key", async () => (await page.keyboard.press("Enter"), (await focused()) === "Resume"));
+  await until("the button has changed under the key", async () => (await focused()) === "Resume");
   await page.keyboard.press("Enter");
+  assert.equal(await resumes(), 0);
+  await pinTime(1000);
+  await page.keyboard.press("Enter");
+  assert.equal(await resumes(), 1);
+  assert.equal(await field("paused", "QSTAT", "q"), 0);
+});
+
+test("a slow answer is asked for once, and leaves alone what the user has gone on to", async () => {
+  await say("ENQUEUE", "q", "x".repeat(70000), "ID", "big");
+  await visit("#/queues/q/jobs/big");
+  const fetches = await watchPosts(`excerpt=${Number.MAX_SAFE_INTEGER}`);
+  await whileServerIsStopped(async () => {
+    await page.getByRole("button", { name: "Read all" }).dblclick();
+    await press("Read all");
+    await page.evaluate(() => (location.hash = "#/queues/q"));
+  });
+  assert.equal(await fetches(), 1);
   await redraw();
-  assert.equal(await field("paused", "QSTAT", "q"), 1);
+  assert.equal(await dialog().count(), 0);
+
+  await press("Add job");
+  await whileServerIsStopped(async () => {
+    await press("Add", dialog());
+    await page.keyboard.press("Escape");
+    await dialog().waitFor({ state: "detached" });
+    await press("Add job");
+  });
+  await sees(/^Added /);
+  assert.equal(await page.evaluate(() => location.hash), "#/queues/q");
+  assert.equal(await dialog().count(), 1);
+});
+
+test("a cancelled job's page leads back to its own group or its queue, and an address with `after` keeps its place", async () => {
+  for (const group of ["a", "b", "c"]) await say("ENQUEUE", "q", "x", "ID", group, "GROUP", group, "EVERY", "1h");
+  await visit("#/queues/q?tab=schedules&after=a");
+  assert.deepEqual(await cell(page, "Job").allInnerTexts(), ["b", "c"]);
+  await follow("Previous page");
+  await cell(row("a"), "Job").waitFor();
+  for (const [id, place] of [["b", "#/queues/q?tab=schedules"], ["a", "#/queues/q?group=a"]]) {
+    await visit("#/queues/q?group=a");
+    await visit(`#/queues/q/jobs/${id}`);
+    await press("Cancel…");
+    await press("Cancel job");
+    await sees(`Cancelled ${id}.`);
+    assert.equal(await page.evaluate(() => location.hash), place);
+  }
 });
 
 test("each list goes both ways, says where it is, and keeps its place and the focus", async () => {
@@ -130,15 +200,12 @@ test("on the smallest phone the form shows its work and its refusals, in its own
 
   await page.getByLabel("Priority").fill("");
   await page.getByLabel("Id", { exact: true }).fill("taken");
-  server.kill("SIGSTOP");
-  try {
+  await whileServerIsStopped(async () => {
     await page.keyboard.press("Enter");
     await dialog().getByRole("button", { name: "Working…" }).waitFor();
     await page.keyboard.press("Escape");
     await dialog().waitFor({ state: "detached" });
-  } finally {
-    server.kill("SIGCONT");
-  }
+  });
   await page.getByRole("status").getByText("Add: A dead job has this id. Retry or cancel that job, or choose to replace it.").waitFor();
 });
 
@@ -172,6 +239,10 @@ test("the form names a parent, a calendar and a zone in its own words, and previ
   await input("TZ").fill("");
   await input("CRON").fill("CRON_TZ=Asia/Tokyo 0 8 * * *");
   await sees(/2 Jan 2027, 08:00:00 (GMT\+9|JST)/);
+  await input("timing").selectOption("EVERY");
+  await input("EVERY").fill("1 month");
+  await input("ID").press("Enter");
+  await sees("choose “By the calendar” under “When”");
   await input("timing").selectOption("CALENDAR");
   await input("TZ").fill("UTC");
   await input("start").evaluate((start) => (start.value = "2027-04-01T09:00"));

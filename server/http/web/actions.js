@@ -1,14 +1,14 @@
 // The buttons that change jobs, groups and queues. Each sends one command, and is left out if the
 // user may not run that.
 import { openAddDialog } from "./add.js";
-import { call, within } from "./api.js";
+import { NO_GROUP, call, within } from "./api.js";
 import { show, showName } from "./bytes.js";
 import { explain, openDialog, toast } from "./dialog.js";
 import { h, valueIn } from "./dom.js";
 import { respellDuration } from "./durations.js";
 import { count, counted } from "./format.js";
 import { STATES, awaitsChildren, childCount, groupName, jobKey, name } from "./parts.js";
-import { currentRoute, linkBackTo, refresh } from "./route.js";
+import { currentRoute, linkBackTo, linkBackToList, refresh } from "./route.js";
 import { may, mayAdd, mayName } from "./user.js";
 
 /** @typedef {import("./api.js").Job} Job */
@@ -44,7 +44,9 @@ function button(label, command, outcome, key = label) {
 async function cancel(job, ...options) {
   const state = await call("CANCEL", job.queue, job.id, ...options);
   const { queue, id } = currentRoute();
-  const next = job["parent-id"] && mayName(job["parent-queue"]) ? linkBackTo(job["parent-queue"], job["parent-id"]) : linkBackTo(job.queue);
+  const next = job["parent-id"] && mayName(job["parent-queue"])
+    ? linkBackTo(job["parent-queue"], job["parent-id"])
+    : linkBackToList(job.queue, job.group ?? NO_GROUP);
   if (queue && id && jobKey({ queue, id }) === jobKey(job)) location.replace(next);
   return state ? `Cancelled ${showName(job.id)}.` : "The job was gone already.";
 }

@@ -3,7 +3,7 @@ import { Refusal, call, within } from "./api.js";
 import { fromShown, show, showName } from "./bytes.js";
 import { explain, openDialog, withLabels } from "./dialog.js";
 import { h, valueIn } from "./dom.js";
-import { respellDuration, respellWaits } from "./durations.js";
+import { hasMonthsOrYears, respellDuration, respellWaits } from "./durations.js";
 import { absoluteIn } from "./format.js";
 import { limitWords } from "./parts.js";
 import { linkTo } from "./route.js";
@@ -124,6 +124,9 @@ export function openAddDialog(current, currentGroup = null, parent = null) {
 
   /** @param {HTMLFormElement} form */
   async function submit(form) {
+    if (valueIn(form, "timing") === "EVERY" && hasMonthsOrYears(valueIn(form, "EVERY"))) {
+      throw new Refusal(`Months and years vary in length. For those, choose “${TIMINGS.CALENDAR}” under “When”.`);
+    }
     const queue = bytesIn(form, "queue", current);
     const group = bytesIn(form, "group", currentGroup);
     const options = [...optionsIn(form, OPTIONS), ...calendarIn(form), ...flagsIn(form), ...within(group.length ? group : null)];
@@ -132,7 +135,7 @@ export function openAddDialog(current, currentGroup = null, parent = null) {
     const parentage = parentId.length ? ["PARENT", parentQueue.length ? parentQueue : queue, parentId] : [];
     const id = await call("ENQUEUE", queue, valueIn(form, "payload"), ...options, ...parentage);
     if (!id) throw new Refusal("That queue has a job with this id already.");
-    if (mayOpen("job", queue)) location.hash = linkTo(queue, id, { added: 1 });
+    if (form.closest("dialog")?.open && mayOpen("job", queue)) location.hash = linkTo(queue, id, { added: 1 });
     return `${flagsIn(form).includes("REPLACE") ? "Added or replaced" : "Added"} ${showName(id)}.`;
   }
 

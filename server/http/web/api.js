@@ -100,12 +100,12 @@ function decode(bytes, mayBeGone) {
 /**
  * @param {string} path
  * @param {Blob} [body]
- * @param {boolean} [mayBeGone]
+ * @param {{mayBeGone?: boolean, signal?: AbortSignal | null}} [terms]
  */
-async function request(path, body, mayBeGone = false) {
+async function request(path, body, { mayBeGone = false, signal = AbortSignal.timeout(PATIENCE_MS) } = {}) {
   // A page that was opened with a password in its address may not fetch relative to that.
   const url = new URL(path, location.origin + location.pathname);
-  const response = await fetch(url, { method: body ? "POST" : "GET", body, signal: AbortSignal.timeout(PATIENCE_MS) });
+  const response = await fetch(url, { method: body ? "POST" : "GET", body, signal });
   if (response.status >= 400 && response.status < 500) throw refusalOf((await response.text()).slice(0, 300));
   if (!response.ok) throw new Error(response.statusText);
   return decode(new Uint8Array(await response.arrayBuffer()), mayBeGone);
@@ -126,7 +126,15 @@ export async function run(commands, excerpt = 160) {
  * The same, but a command whose job has gone gives null.
  * @param {Word[][]} commands
  */
-export const runIfThere = async (commands) => (commands.length ? request("api/commands?excerpt=160", encode(commands), true) : []);
+export const runIfThere = async (commands) => (commands.length ? request("api/commands?excerpt=160", encode(commands), { mayBeGone: true }) : []);
+
+/**
+ * The job with nothing cut, however long that takes to arrive.
+ * @param {Job} job
+ * @returns {Promise<Job | null>}
+ */
+export const wholeJob = async ({ queue, id }) =>
+  (await request(`api/commands?excerpt=${Number.MAX_SAFE_INTEGER}`, encode([["JOB", queue, id]]), { signal: null }))[0];
 
 /**
  * Each job's last deliveries, the newest first. A job that has gone meanwhile has none.
@@ -150,7 +158,7 @@ export const call = async (...words) => (await run([words]))[0];
  * @param {number} count
  */
 export const survey = async (match, only, skip, count) =>
-  (await request(`api/overview?match=${toUrl(match)}&only=${only}&skip=${skip || ""}&count=${count}`))[0];
+  (await request(`api/overview?match=${toUrl(match)}&only=${only}&skip=${skip}&count=${count}`))[0];
 
 /**
  * The largest groups and those that are held. `age` is the time since the server looked at all of them.

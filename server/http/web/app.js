@@ -135,7 +135,7 @@ async function pageFor(context) {
  */
 function moveView(from, to) {
   const isOtherPage = pageKey(from) !== pageKey(to);
-  const isPaging = ["skip", "cursor"].some((key) => from.options.get(key) !== to.options.get(key));
+  const isPaging = ["skip", "cursor", "after"].some((key) => from.options.get(key) !== to.options.get(key));
   const asksForList = to.options.has("tab") && (isOtherPage || from.options.get("tab") !== to.options.get("tab"));
   if (isOtherPage) find("main").focus({ preventScroll: true });
   if (history.state === "seen") scrollTo(0, scrolls.get(linkWith(to)) ?? 0);

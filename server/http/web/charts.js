@@ -67,6 +67,9 @@ const plot = (kind, label, ...shapes) =>
  */
 const pointed = new Map();
 
+// A chart that is removed gets no pointerleave.
+addEventListener("hashchange", () => pointed.clear());
+
 /**
  * Its legend has the latest values, or those under the pointer.
  * @param {{title: string, series: Series[], scale: Scale, format: (value: number) => string}} terms

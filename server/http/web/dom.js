@@ -76,7 +76,8 @@ export function patch(parent, models) {
     if (node) update(node, model);
     return node ?? model;
   });
-  if (parent.nodeName === "TBODY") pinPointedRow(parent, nodes);
+  // On a touch screen, :hover stays on the row that was last tapped.
+  if (parent.nodeName === "TBODY" && !matchMedia("(pointer: coarse)").matches) pinPointedRow(parent, nodes);
   unused.forEach((node) => node.remove());
   nodes.forEach((node, i) => {
     // A node that is moved loses the focus, so those before it make way, and are put back later.

@@ -21,8 +21,11 @@ export function respellDuration(typed) {
   return parts.replace(/\s*([a-z]+)\s*/g, (_, word) => String(unitNamed(word)));
 }
 
+/** @param {string} typed */
+export const hasMonthsOrYears = (typed) => /(?<![a-z])(mo[ns]?|month(s|ly)?|y|yrs?|year(s|ly)?)(?![a-z])|^\s*p\d+m/i.test(typed);
+
 /**
- * The same for a list of waits. A comma between digits does not part them.
+ * Respells a list of waits. A comma between digits does not part them.
  * @param {string} typed
  */
 export const respellWaits = (typed) => typed.split(/(?<!\d),|,(?!\d)/).map(respellDuration).join(",");

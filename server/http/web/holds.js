@@ -1,6 +1,7 @@
 // What holds a group back, in plain words.
 import { run } from "./api.js";
 import { show } from "./bytes.js";
+import { h } from "./dom.js";
 import { counted, relative } from "./format.js";
 import { REASONS, jobLink, pauseEnd } from "./parts.js";
 import { may } from "./user.js";
@@ -63,3 +64,11 @@ export function holdOf(group, open, now) {
   if (pause) return { kind: "paused", words: [pause] };
   return group.ready > 0 ? holdOfReady(group, open, now) : null;
 }
+
+/**
+ * @param {import("./api.js").Queue} stat
+ * @param {number} now
+ */
+export const queuePauseNotice = (stat, now) =>
+  stat.paused > 0 &&
+  h("p.notice.paused", {}, `The queue is paused${pauseEnd(stat, now) || " until it is resumed"}, and delivers nothing meanwhile.`);

@@ -6,7 +6,7 @@ import { SHOWN_BYTES, contentCard } from "./content.js";
 import { h } from "./dom.js";
 import { absolute, absoluteIn, count, exactDuration, relative } from "./format.js";
 import { historyCard } from "./history.js";
-import { holdOf, openJobs } from "./holds.js";
+import { holdOf, openJobs, queuePauseNotice } from "./holds.js";
 import {
   REASONS, badge, card, empty, facts, givesWay, groupLink, hasReplacement, isInTrouble, name, pauseEnd, queueLink, reason, retriesTooLate,
   trail, whyOf,
@@ -60,9 +60,7 @@ function pauseNotice(job, now) {
  * @param {import("./api.js").Queue} stat
  * @param {number} now
  */
-const queueNotice = (job, stat, now) =>
-  job.why && whyOf(job) !== "paused" && stat.paused > 0 &&
-  h("p.notice.paused", {}, `The queue is paused${pauseEnd(stat, now) || " until it is resumed"}, and delivers nothing meanwhile.`);
+const queueNotice = (job, stat, now) => job.why && whyOf(job) !== "paused" && queuePauseNotice(stat, now);
 
 /**
  * What holds the job's group, if the job waits for that or will when it is due.

@@ -13,7 +13,7 @@ import {
   tabs, when, whenReady,
 } from "./parts.js";
 import { linkTo, linkToGroup } from "./route.js";
-import { HELD_BACK, nextRuns, scheduleText, zoneOf } from "./schedule.js";
+import { HELD_BACK, heldBack, nextRuns, scheduleText, zoneOf } from "./schedule.js";
 import { timeline } from "./timeline.js";
 import { may } from "./user.js";
 
@@ -88,9 +88,10 @@ async function failingList(context) {
   const skip = skipIn(context, Math.min(stat.failing, LIST_MAX_JOBS));
   /** @type {Job[]} */
   const jobs = (await call("FAILING", queue, "COUNT", Math.min(skip + PAGE_JOBS, LIST_MAX_JOBS))).slice(skip);
+  const held = await heldBack(jobs, now);
   return h("div", {},
     jobs.length
-      ? jobTable(jobs, [STATE, ["Next try", "", (job) => whenReady(job, now)], ATTEMPT, ERROR, PAYLOAD])
+      ? jobTable(jobs, [STATE, ["Next try", held.length ? "wide" : "", (job) => (held.includes(job) ? HELD_BACK : whenReady(job, now))], ATTEMPT, ERROR, PAYLOAD])
       : empty(`No ${skip ? "more " : ""}failing jobs.`),
     skipPager(context, { skip, shown: jobs.length, total: stat.failing, reach: LIST_MAX_JOBS, order: "newest first" }));
 }

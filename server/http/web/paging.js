@@ -41,10 +41,10 @@ export function skipPager(route, { skip, shown, total, reach = total, pageRows =
 }
 
 /**
- * Where each page but the first began, up to the present one. A cursor only leads forward.
+ * Where each page but the first began, up to the present one. A cursor only leads forward. Older addresses have one, as `after`.
  * @param {Route} route
  */
-export const cursorsIn = ({ options }) => options.get("cursor")?.split(" ") ?? [];
+export const cursorsIn = ({ options }) => (options.get("cursor") ?? options.get("after"))?.split(" ") ?? [];
 
 /**
  * For a list that goes by cursors.
@@ -54,7 +54,7 @@ export const cursorsIn = ({ options }) => options.get("cursor")?.split(" ") ?? [
  */
 export function cursorPager(route, next, note) {
   const cursors = cursorsIn(route);
-  const link = (/** @type {string[]} */ path) => linkWith(route, { cursor: path.join(" "), open: "" });
+  const link = (/** @type {string[]} */ path) => linkWith(route, { cursor: path.join(" "), after: "", open: "" });
   return pager(`${cursors.length > 0 || next ? `Page ${count(cursors.length + 1)}. ` : ""}${note}`, [
     ["First page", cursors.length > 1 && link([])],
     ["Previous page", cursors.length > 0 && link(cursors.slice(0, -1))],

@@ -60,20 +60,32 @@ export const linkToGroup = (queue, group, options = {}) =>
 export const linkWith = ({ queue, id, options }, changes = {}) => linkTo(queue, id, { ...Object.fromEntries(options), ...changes });
 
 /**
- * The address at which each queue's and each job's page was last seen.
+ * The address at which each queue's, group's and job's page was last seen, the latest last.
  * @type {Map<string, string>}
  */
 const places = new Map();
 
 /** @param {Route} route */
-export const rememberPlace = (route) => places.set(linkTo(route.queue, route.id), linkWith(route));
+export function rememberPlace(route) {
+  const key = route.id || !route.queue ? linkTo(route.queue, route.id) : linkToGroup(route.queue, route.group);
+  places.delete(key);
+  places.set(key, linkWith(route));
+}
 
 /**
- * Leads to the tab and the page of its list at which a page was left.
+ * Leads to the tab and the page of its list at which a job's page was left.
  * @param {Uint8Array} queue
- * @param {Uint8Array | null} [id]
+ * @param {Uint8Array} id
  */
-export const linkBackTo = (queue, id = null) => places.get(linkTo(queue, id)) ?? linkTo(queue, id);
+export const linkBackTo = (queue, id) => places.get(linkTo(queue, id)) ?? linkTo(queue, id);
+
+/**
+ * The same for the queue's page or the group's, whichever was seen last.
+ * @param {Uint8Array} queue
+ * @param {Uint8Array} group
+ */
+export const linkBackToList = (queue, group) =>
+  [...places].filter(([key]) => key === linkTo(queue) || key === linkToGroup(queue, group)).at(-1)?.[1] ?? linkTo(queue);
 
 /** Has the page drawn again now. */
 export const refresh = () => dispatchEvent(new Event("refresh"));

@@ -54,11 +54,12 @@ const goesOn = (job) => job.ended === null && !job.paused && !hasReplacement(job
 const nextTry = (job) => (retriesTooLate(job) || whyOf(job) === "zone-missing" ? null : job["ready-at"]);
 
 /**
- * The runs that the job's map gives a time for: the one that waits and, after an extra run, the planned one.
+ * The runs that the job's map gives a time for: the one that waits and, after an extra run, the planned one, which waits for that.
  * @param {Job} job
  * @returns {number[]}
  */
-const plannedRuns = (job) => [...new Set([nextTry(job), goesOn(job) ? job["planned-due"] : null])].filter((ms) => ms !== null);
+const plannedRuns = (job) =>
+  [...new Set([nextTry(job), goesOn(job) ? job["planned-due"] : null])].filter((ms) => ms !== null).map((ms, _, [first]) => Math.max(ms, first));
 
 /**
  * The time after which the job's slots are still to come.
@@ -102,17 +103,29 @@ async function holdEnds(jobs) {
 }
 
 /**
+ * The jobs whose next try is held back with their queue or their group.
+ * @param {Job[]} jobs of one queue
+ * @param {number} now
+ */
+export async function heldBack(jobs, now) {
+  const waiting = jobs.filter((job) => nextTry(job) !== null);
+  const holds = await holdEnds(waiting);
+  return waiting.filter((job, i) => Math.max(job["ready-at"], now) < holds[i]);
+}
+
+/**
  * The times of each job's next deliveries, as far as they are known, if a worker is there and each succeeds.
- * Null for a job whose next one is held back with its queue or its group.
+ * Null for a periodic job whose next one is held back with its queue or its group.
  * @param {Job[]} jobs of one queue
  * @param {number} now
  * @param {number} most
  * @returns {Promise<(number[] | null)[]>}
  */
 export async function nextRuns(jobs, now, most) {
+  const periodic = jobs.filter((job) => job.runs !== null);
   const crons = jobs.filter((job) => job.cron && goesOn(job) && may("CRONNEXT"));
   /** @type {[number[], number[][]]} */
-  const [holds, matches] = await Promise.all([holdEnds(jobs), run(crons.map((job) =>
+  const [holds, matches] = await Promise.all([holdEnds(periodic), run(crons.map((job) =>
     ["CRONNEXT", job.cron, "TZ", job.tz ?? "UTC", "AFTER", new Date(slotsAfter(job, now) - job.offset).toISOString(), "COUNT", most]))]);
 
   /** @param {Job} job */
@@ -124,14 +137,14 @@ export async function nextRuns(jobs, now, most) {
     return Array.from({ length: most }, (_, i) => job.slot + (passed + i) * job.every);
   }
 
-  return jobs.map((job, i) => {
+  return jobs.map((job) => {
     const planned = plannedRuns(job);
     if (job.runs === null) return planned;
     const slots = goesOn(job) && job.slot !== null ? [...mergedRun(job, now), ...laterSlots(job)] : [];
     // Runs never overlap, so none comes before a retry that is ahead of it.
     const later = slots.filter((ms) => ms <= (job.until ?? Infinity)).map((ms) => Math.max(ms, ...planned));
     const runs = [...planned, ...later].slice(0, Math.max(Math.min(runsLeft(job), most), 0));
-    return Math.max(runs[0], now) < holds[i] ? null : runs;
+    return Math.max(runs[0], now) < holds[periodic.indexOf(job)] ? null : runs;
   });
 }
 

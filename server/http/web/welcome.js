@@ -11,10 +11,12 @@ const forShell = (word) => (/^[\w.@-]+$/.test(word) ? word : `'${word.replaceAll
 /** @param {import("./route.js").Context} context */
 function firstCommands({ server, user }) {
   const login = [show(user.name) !== "default" && `--user ${forShell(show(user.name))}`, "--askpass"];
-  const client = ["redis-cli -p", server.tcp_port, ...(user["needs-login"] ? login : [])].filter(Boolean).join(" ");
+  const hasPort = server.tcp_port !== "0";
+  const client = ["redis-cli", hasPort ? `-p ${server.tcp_port}` : "OPTIONS", ...(user["needs-login"] ? login : [])].filter(Boolean).join(" ");
   return [
     h("p", {}, "On the server's machine, the first command adds a job, and the second waits for it and finishes it."),
     h("pre", {}, `${client} ENQUEUE mail "hello" DELAY 10s\n${client} BTAKE mail NOACK`),
+    !hasPort && h("p", {}, "The server has no plain port. For OPTIONS, put ", h("code", {}, "--tls -p PORT --cacert FILE"), " or ", h("code", {}, "-s SOCKET"), "."),
     h("p", {}, "A real worker leaves out NOACK, and sends ACK when its work is done."),
   ];
 }
