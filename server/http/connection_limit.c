@@ -50,8 +50,11 @@ static void on_input(struct evbuffer *input, const struct evbuffer_cb_info *chan
 static struct bufferevent *on_arrival(struct event_base *base, void *context)
 {
     struct connection_limit *limit = context;
-    struct bufferevent *stream =
-        limit->tls ? tls_stream_new(limit->tls, base) : bufferevent_socket_new(base, -1, 0);
+
+    /* Were evhttp to close the socket, the stream would use it once more afterwards. */
+    struct bufferevent *stream = limit->tls
+                                     ? tls_stream_new(limit->tls, base)
+                                     : bufferevent_socket_new(base, -1, BEV_OPT_CLOSE_ON_FREE);
     int64_t idle_us = limit->settings->client_timeout_us;
 
     idle_us = idle_us > 0 ? MIN(idle_us, IDLE_MAX_US) : IDLE_MAX_US;
