@@ -146,22 +146,6 @@ bool call_parse(struct call *call)
     return !call->forbidden;
 }
 
-size_t call_queue_count(const struct call *call)
-{
-    const struct arg *first = call->command->args;
-
-    if (call->kin.parent_queue.data)
-        return 2;
-    return first->type != ARG_QUEUE ? 0 : first->flags & ARG_LISTED ? call->args.listed->len : 1;
-}
-
-struct bytes call_queue_name(const struct call *call, size_t index)
-{
-    if (index == 0)
-        return args_text(&call->args, 0);
-    return call->kin.parent_queue.data ? call->kin.parent_queue : args_listed(&call->args, index);
-}
-
 static bool catch_up(struct call *call, struct queue *queue)
 {
     if (!queue || timers_catch_up_queue(queue))

@@ -106,8 +106,21 @@ void call_fini(struct call *call);
 bool call_parse(struct call *call);
 
 /* A parent's queue counts as the second. */
-size_t call_queue_count(const struct call *call);
-struct bytes call_queue_name(const struct call *call, size_t index);
+static inline size_t call_queue_count(const struct call *call)
+{
+    const struct arg *first = call->command->args;
+
+    if (call->kin.parent_queue.data)
+        return 2;
+    return first->type != ARG_QUEUE ? 0 : first->flags & ARG_LISTED ? call->args.listed->len : 1;
+}
+
+static inline struct bytes call_queue_name(const struct call *call, size_t index)
+{
+    if (index == 0)
+        return args_text(&call->args, 0);
+    return call->kin.parent_queue.data ? call->kin.parent_queue : args_listed(&call->args, index);
+}
 
 /* Does a slice of catching up for the call's queues. True once all are current. */
 bool call_catch_up(struct call *call);
