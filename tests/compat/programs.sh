@@ -55,9 +55,10 @@ run_suite() {
     fi
 
     # Exactly one fails. It plays a later program, with an unknown field where today's "group" is.
-    "$program" >"$scratch/ran" 2>&1
+    CMOCKA_MESSAGE_OUTPUT=TAP "$program" >"$scratch/ran" 2>&1
     cat "$scratch/ran"
-    says ' 1 test\(s\), listed below: \[ FAILED \] options_of_another_size_are_understood ' cat "$scratch/ran"
+    grep -q '^ok 9 ' "$scratch/ran" &&
+        says '^options_of_another_size_are_understood $' sed -n 's/^not ok [0-9]* - //p' "$scratch/ran"
 }
 
 run_example() {
