@@ -38,8 +38,9 @@ $(TESTS) $(RUNNER) $(BENCH) $(PILOT) $(WORKER) $(STAND_IN_SERVER): $(SUPPORT_ARC
 
 CASES = $(RUNNER) $(1) tests/cases/*.txt docs/recipes.md
 
-.PHONY: test test-programs
-test-programs: all $(TESTS) $(RUNNER) $(BENCH) $(PILOT) $(WORKER) $(STAND_IN_SERVER)
+.PHONY: test test-programs e2e-programs
+e2e-programs: all $(filter $(BUILD)/tests/e2e/%,$(TESTS)) $(PILOT) $(STAND_IN_SERVER)
+test-programs: e2e-programs $(TESTS) $(RUNNER) $(BENCH) $(WORKER)
 
 test: test-programs
 	$(if $(TESTS_LEFT_OUT),@echo 'Not run with POSTGRES=$(POSTGRES) TLS=$(TLS) SANITIZE=$(SANITIZE): $(filter %_test.c %_test.sh,$(TESTS_LEFT_OUT))')

@@ -8,7 +8,7 @@ source "$(dirname "$0")/../support/harness.sh"
 mkdir "$scratch/clone" "$scratch/elsewhere"
 git -C "$top" ls-files -z | tar -C "$top" --null -T - -c | tar -C "$scratch/clone" -x
 make_in_clone() {
-    make -C "$scratch/clone" -j"$(nproc)" CFLAGS=-O1 LTO= "$@"
+    make -C "$scratch/clone" -j"$(nproc)" CFLAGS=-O0 LTO= "$@"
 }
 cd "$scratch/elsewhere" || exit
 
