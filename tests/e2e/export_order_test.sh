@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Jobs with one due time keep their order through an export of several pages.
+# shellcheck disable=SC2119
 # shellcheck source=tests/support/harness.sh
 . "$(dirname "$0")/../support/harness.sh"
 
