@@ -19,7 +19,7 @@
 # V=1               shows each command in full
 
 BUILD ?= build
-CFLAGS ?= -O2 -g
+CFLAGS ?= -O3 -g
 TLS ?= yes
 POSTGRES ?= yes
 PKG_CONFIG ?= pkg-config
