@@ -36,7 +36,7 @@ static inline struct bytes bytes_in(GBytes *bytes)
 
 static inline bool bytes_equal(struct bytes a, struct bytes b)
 {
-    return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
+    return a.size == b.size && (b.size == 0 || memcmp(a.data, b.data, b.size) == 0);
 }
 
 /* What is left without the first `count` bytes. */
