@@ -27,6 +27,7 @@ enum {
 };
 
 #define RESULTS_MAX_BYTES (64 * MIB)
+#define SMALL_LIST_BYTES (32 * KIB) /* a reply that is small enough to need no room */
 
 #define TAKE_ARGS                                                                                  \
     [TAKE_QUEUE] = {.name = "queue", .type = ARG_QUEUE, .flags = ARG_LISTED},                      \
@@ -74,13 +75,11 @@ static void write_delivery(void *context, const struct delivery *delivery)
 static bool take_and_reply(struct session *session, const struct take *take)
 {
     size_t mark = reply_mark(&session->reply);
-    struct take allowed = *take;
 
     /* Room has been reserved only for the first job. */
-    if (take->count > 1 && !session_has_ample_room(session))
-        allowed.count = 1;
-
-    size_t count = take_jobs(&allowed, write_delivery, session);
+    bool is_ample = take->count == 1 || session_has_ample_room(session);
+    size_t count =
+        take_jobs(take, is_ample ? LIST_MAX_BYTES : SMALL_LIST_BYTES, write_delivery, session);
 
     if (count > 0 && session->wants_list)
         reply_close_list(&session->reply, mark, count);

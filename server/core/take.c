@@ -184,7 +184,7 @@ static struct queue *choose_next(struct chooser *chooser)
     return NULL;
 }
 
-size_t take_jobs(const struct take *take, deliver_fn *deliver, void *context)
+size_t take_jobs(const struct take *take, size_t most_bytes, deliver_fn *deliver, void *context)
 {
     struct chooser chooser = chooser_of(take);
     size_t taken = 0;
@@ -195,7 +195,7 @@ size_t take_jobs(const struct take *take, deliver_fn *deliver, void *context)
         bool alone = job->has_extra && job->extra->lapsed;
 
         bytes += DELIVERY_BYTES + queue->name.size + job->id_bytes + job->payload_bytes;
-        if (taken > 0 && (alone || bytes > LIST_MAX_BYTES || !core_can_log(queue->core)))
+        if (taken > 0 && (alone || bytes > most_bytes || !core_can_log(queue->core)))
             break;
         note_delivery(queue);
         if (queue->groups)

@@ -27,5 +27,5 @@ bool take_is_possible(const struct queue *queue);
  */
 bool take_has_payloads(const struct take *take, GPtrArray **pins);
 
-/* Returns how many it delivered. */
-size_t take_jobs(const struct take *take, deliver_fn *deliver, void *context);
+/* Returns how many it delivered. Only the first may pass `most_bytes`. */
+size_t take_jobs(const struct take *take, size_t most_bytes, deliver_fn *deliver, void *context);

@@ -1,9 +1,10 @@
-/* A blocking take that finds a job, but no room for its reply, waits like any other. */
+/* A take that finds no room for its reply waits like any other, or gives what needs none. */
 #include "support/ask.h"
 #include "support/check.h"
 
 enum {
-    WORKER = 1 /* the session */
+    WORKER = 1, /* the session */
+    LARGE_BYTES = 3000
 };
 
 struct fixture {
@@ -14,7 +15,12 @@ struct fixture {
 
 static bool reserve(struct session *session, size_t bytes)
 {
-    return bytes == 0 || CONTAINER_OF(session->methods, struct fixture, methods)->has_room;
+    return bytes < LARGE_BYTES || CONTAINER_OF(session->methods, struct fixture, methods)->has_room;
+}
+
+static bool has_ample_room(struct session *session)
+{
+    return CONTAINER_OF(session->methods, struct fixture, methods)->has_room;
 }
 
 static int set_up(void **state, int64_t payload_memory_bytes)
@@ -27,6 +33,7 @@ static int set_up(void **state, int64_t payload_memory_bytes)
     restart(machine);
     fixture->methods = *machine->sessions[WORKER].methods;
     fixture->methods.reserve = reserve;
+    fixture->methods.has_ample_room = has_ample_room;
     machine->sessions[WORKER].methods = &fixture->methods;
     ask(machine, "ENQUEUE q %01000d ID large", 0);
     require(machine_settle(machine));
@@ -79,6 +86,17 @@ static void it_gets_the_job_when_there_is_room(void **state)
     assert_int_equal(store_core(fixture->machine.store)->jobs[JOB_LEASED], 1);
 }
 
+/* With one job in each, a busy worker would fall ever further behind. */
+static void a_list_of_small_jobs_needs_none(void **state)
+{
+    struct machine *machine = &((struct fixture *)*state)->machine;
+
+    for (int i = 0; i < 1000; i++)
+        ask(machine, "ENQUEUE small x");
+    require(machine_say(machine, WORKER, bytes_of("TAKE small COUNT 1000")));
+    assert_in_range(store_core(machine->store)->jobs[JOB_LEASED], 200, 256);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -87,6 +105,8 @@ int main(void)
         cmocka_unit_test_setup_teardown(it_gets_the_job_when_there_is_room, set_up_in_memory,
                                         tear_down),
         cmocka_unit_test_setup_teardown(it_gets_the_job_when_there_is_room, set_up_on_disk,
+                                        tear_down),
+        cmocka_unit_test_setup_teardown(a_list_of_small_jobs_needs_none, set_up_in_memory,
                                         tear_down),
     };
 
