@@ -100,7 +100,7 @@ static bool fail_as_cross_slot(struct failure *failure)
 bool routing_check_parent(struct call *call)
 {
     return !call->kin.parent_queue.data || call->service->settings->shard.count == 1 ||
-           routing_slot_of(call->kin.parent_queue) == routing_slot_of(call_queue_name(call, 0)) ||
+           routing_slot_of(call->kin.parent_queue) == routing_slot_of(call->request.words[0]) ||
            fail_as_cross_slot(&call->failure);
 }
 
