@@ -141,7 +141,7 @@ bool server_start(struct server *server, const char *const *flags)
 {
     int64_t deadline_us = g_get_monotonic_time() + START_SECONDS * G_USEC_PER_SEC;
 
-    for (server_spawn(server, flags); g_get_monotonic_time() < deadline_us; g_usleep(500)) {
+    for (server_spawn(server, flags); g_get_monotonic_time() < deadline_us; g_usleep(2000)) {
         g_autofree char *output = server_output(server);
         siginfo_t ended = {0};
 
