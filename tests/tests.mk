@@ -38,13 +38,19 @@ $(TESTS) $(RUNNER) $(BENCH) $(PILOT) $(WORKER) $(STAND_IN_SERVER): $(SUPPORT_ARC
 
 CASES = $(RUNNER) $(1) tests/cases/*.txt docs/recipes.md
 
-.PHONY: test test-programs e2e-programs
+.PHONY: test test-in-c test-in-scripts test-programs e2e-programs
 e2e-programs: all $(filter $(BUILD)/tests/e2e/%,$(TESTS)) $(PILOT) $(STAND_IN_SERVER)
 test-programs: e2e-programs $(TESTS) $(RUNNER) $(BENCH) $(WORKER)
 
-test: test-programs
+# In two halves, which make -j runs side by side.
+test: test-in-c test-in-scripts
 	$(if $(TESTS_LEFT_OUT),@echo 'Not run with POSTGRES=$(POSTGRES) TLS=$(TLS) SANITIZE=$(SANITIZE): $(filter %_test.c %_test.sh,$(TESTS_LEFT_OUT))')
-	@BUILD=$(BUILD) scripts/tally $(TESTS) $(SHELL_TESTS) '$(call CASES)' '$(call CASES,--resp3)' '$(call CASES,--crash)' \
+
+test-in-c: test-programs
+	@BUILD=$(BUILD) scripts/tally $(TESTS)
+
+test-in-scripts: test-programs
+	@BUILD=$(BUILD) scripts/tally $(SHELL_TESTS) '$(call CASES)' '$(call CASES,--resp3)' '$(call CASES,--crash)' \
 		'$(call CASES,--payload-memory 1)' '$(RUNNER) docs/commands.md docs/commands/*.md docs/schedules.md'
 
 # For scripts/fuzz, which builds with clang and SANITIZE.
