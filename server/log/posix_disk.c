@@ -9,6 +9,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+/* Where freed space is discarded at once, as on many SSDs, a commit waits behind one such piece. */
+enum {
+    FREE_PIECE_BYTES = 512 * 1024
+};
+
 struct posix_disk {
     struct disk disk;
     enum disk_access access;
@@ -109,9 +114,27 @@ static int posix_rename(struct disk *disk, const char *from, const char *to)
     return error_of(renameat(self(disk)->directory, from, self(disk)->directory, to));
 }
 
+/* A file that has another name is somebody's copy. After an error, closing frees the rest. */
+static void free_in_pieces(int file)
+{
+    struct stat status;
+
+    if (fstat(file, &status) < 0 || status.st_nlink > 0)
+        return;
+    for (off_t size = status.st_size - FREE_PIECE_BYTES; size > 0 && ftruncate(file, size) == 0;)
+        size -= FREE_PIECE_BYTES;
+}
+
 static int posix_remove(struct disk *disk, const char *name)
 {
-    return error_of(unlinkat(self(disk)->directory, name, 0));
+    int file = openat(self(disk)->directory, name, O_WRONLY | O_NOFOLLOW | O_CLOEXEC);
+    int error = error_of(unlinkat(self(disk)->directory, name, 0));
+
+    if (file >= 0) {
+        free_in_pieces(file);
+        close(file);
+    }
+    return error;
 }
 
 static int posix_sync_directory(struct disk *disk)
