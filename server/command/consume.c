@@ -27,7 +27,7 @@ enum {
 };
 
 #define RESULTS_MAX_BYTES (64 * MIB)
-#define SMALL_LIST_BYTES (32 * KIB) /* a reply that is small enough to need no room */
+#define SMALL_LIST_BYTES (SMALL_REPLY_BYTES / 2) /* so that it needs no room */
 
 #define TAKE_ARGS                                                                                  \
     [TAKE_QUEUE] = {.name = "queue", .type = ARG_QUEUE, .flags = ARG_LISTED},                      \

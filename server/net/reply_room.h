@@ -8,11 +8,9 @@
 
 #include "base/bytes.h"
 #include "base/clock.h"
+#include "request/session.h"
 
 #include <glib.h>
-
-/* A reply up to this size needs no room, and a client with no more than this unread is served. */
-#define SMALL_REPLY_BYTES (64 * KIB)
 
 /* A client that takes less than SMALL_REPLY_BYTES in this time has stopped reading. */
 #define STALL_US SECONDS(1)

@@ -6,6 +6,9 @@
 #include "resp/parser.h"
 #include "resp/reply.h"
 
+/* A reply up to this size needs no room, and a client with no more than this unread is served. */
+#define SMALL_REPLY_BYTES (64 * KIB)
+
 /* What a session needs from whatever carries it. */
 struct session_methods {
     /* Asked before a waiter is given a job. */
