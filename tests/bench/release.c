@@ -11,21 +11,21 @@ enum side {
     SIDES
 };
 
-/* Many short rounds, since the difference looked for is smaller than the machine's swings. */
 enum {
-    PAIRS = 31
+    RESTARTS = 15
 };
 
-#define PAIR_SECONDS 0.4
+static struct server *start_today(void)
+{
+    return peer_start(&delayq_peer, true);
+}
 
-static struct server *start(enum side side)
+static struct server *start_release(void)
 {
     struct server *server = server_new();
 
-    if (side == RELEASE) {
-        g_free(server->program);
-        server->program = g_strdup(g_getenv("BENCH_RELEASE"));
-    }
+    g_free(server->program);
+    server->program = g_strdup(g_getenv("BENCH_RELEASE"));
     delayq_peer.spawn(server, true);
     peer_await(&delayq_peer, server);
     return server;
@@ -38,26 +38,10 @@ static void report(const char *name, struct comparison speeds)
            name, speeds.ratio, speeds.low, speeds.high, verdict(speeds.ratio >= 0.97));
 }
 
-struct fresh_trial {
-    enum side side;
-    struct load load;
-};
-
-static double fresh_rate(const void *side)
-{
-    const struct fresh_trial *trial = side;
-    struct server *server = start(trial->side);
-    double rate = load_run(&delayq_peer, server, trial->load).per_second;
-
-    peer_stop(server);
-    return rate;
-}
-
 static void compare_rate(const char *name, struct load load)
 {
-    load.seconds = PAIR_SECONDS;
-    report(name, compare(fresh_rate, &(struct fresh_trial){TODAY, load},
-                         &(struct fresh_trial){RELEASE, load}, PAIRS));
+    report(name, compare_closely((struct fresh_trial){start_today, load},
+                                 (struct fresh_trial){start_release, load}));
 }
 
 static double restarts_a_second(const void *server)
@@ -67,7 +51,7 @@ static double restarts_a_second(const void *server)
 
 static void compare_a_million(void)
 {
-    struct server *servers[SIDES] = {start(TODAY), start(RELEASE)};
+    struct server *servers[SIDES] = {start_today(), start_release()};
     double memory[SIDES];
     double logged[SIDES];
 
@@ -80,7 +64,7 @@ static void compare_a_million(void)
         logged[side] = (double)info_number(client, "log_bytes") / MILLION;
     }
     report("Speed of a restart",
-           compare(restarts_a_second, &servers[TODAY], &servers[RELEASE], PAIRS / 2));
+           compare(restarts_a_second, &servers[TODAY], &servers[RELEASE], RESTARTS));
     printf("| Bytes for each job in memory and in the log, against the first release | %.0f "
            "against %.0f, and %.1f against %.1f | | | | no more, and 4 more: %s |\n",
            memory[TODAY], memory[RELEASE], logged[TODAY], logged[RELEASE],

@@ -3,6 +3,13 @@
 #include <signal.h>
 #include <stdio.h>
 
+enum {
+    FRESH_SERVERS = 30,
+    SHORT_ROUNDS_FOR_A_SERVER = 8
+};
+
+#define SHORT_ROUND_SECONDS 0.05
+
 static int compare_numbers(const void *a, const void *b)
 {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
@@ -88,6 +95,36 @@ double trial_rate(const void *trial)
     const struct trial *side = trial;
 
     return load_run(&delayq_peer, side->server, side->load).per_second;
+}
+
+/* Servers are replaced as it goes, since each is a little lucky or unlucky in where it lies. */
+struct series {
+    struct fresh_trial trial;
+    struct server *server;
+    int rounds;
+};
+
+static double next_rate(const void *side)
+{
+    struct series *series = *(struct series *const *)side;
+
+    if (!series->server)
+        series->server = series->trial.start();
+    series->trial.load.seconds = SHORT_ROUND_SECONDS;
+
+    double rate = load_run(&delayq_peer, series->server, series->trial.load).per_second;
+
+    if (++series->rounds % SHORT_ROUNDS_FOR_A_SERVER == 0)
+        g_clear_pointer(&series->server, peer_stop);
+    return rate;
+}
+
+struct comparison compare_closely(struct fresh_trial a, struct fresh_trial b)
+{
+    struct series *sides[] = {&(struct series){.trial = a}, &(struct series){.trial = b}};
+
+    return compare(next_rate, &sides[0], &sides[1],
+                   (size_t)MAX(scaled(FRESH_SERVERS), 1) * SHORT_ROUNDS_FOR_A_SERVER);
 }
 
 static void report_ratio(struct comparison result, double target, bool met)

@@ -49,6 +49,15 @@ struct trial {
 
 double trial_rate(const void *trial);
 
+/* A side for `compare_closely`: a load with no end of its own, and how to start its server. */
+struct fresh_trial {
+    struct server *(*start)(void);
+    struct load load;
+};
+
+/* For a difference that is smaller than the machine's swings: many pairs of very short rounds. */
+struct comparison compare_closely(struct fresh_trial a, struct fresh_trial b);
+
 /* For jobs a second, and for microseconds. */
 void report_rate(const char *name, struct comparison rates, double least_ratio);
 void report_cost(const char *name, struct comparison costs, double most_ratio);
