@@ -19,7 +19,8 @@
 # V=1               shows each command in full
 
 BUILD ?= build
-CFLAGS ?= -O3 -g
+# Packing neighbouring fields into vectors makes loads wait for the stores before them.
+CFLAGS ?= -O3 -fno-tree-slp-vectorize -g
 TLS ?= yes
 POSTGRES ?= yes
 PKG_CONFIG ?= pkg-config

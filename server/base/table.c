@@ -80,8 +80,11 @@ static void merge_bucket(struct table *table)
 
 void table_init(struct table *table, table_hash_fn *hash, uint64_t key)
 {
-    *table = (struct table){
-        .buckets = g_new0(struct table_node *, 2), .hash = hash, .key = key, .base = 1};
+    *table = (struct table){.buckets = g_new0(struct table_node *, 2),
+                            .hash = hash,
+                            .key = key,
+                            .base = 1,
+                            .kept_base = SMALL_BASE};
 }
 
 void table_fini(struct table *table)
@@ -109,7 +112,7 @@ void table_remove(struct table *table, struct table_node *node)
         link = &(*link)->next;
     *link = node->next;
     table->count--;
-    while (table->base > SMALL_BASE && table->count < (table->base + table->split) / 4)
+    while (table->base > table->kept_base && table->count < (table->base + table->split) / 4)
         merge_bucket(table);
 }
 

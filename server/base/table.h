@@ -19,10 +19,11 @@ typedef void table_visit_fn(struct table_node *node, void *context);
 struct table {
     struct table_node **buckets;
     table_hash_fn *hash;
-    uint64_t key;   /* secret, so that clients cannot choose collisions */
-    uint32_t count; /* of nodes */
-    uint32_t base;  /* a power of two; there are base + split buckets */
-    uint32_t split; /* buckets below this have been divided in two */
+    uint64_t key;       /* secret, so that clients cannot choose collisions */
+    uint32_t count;     /* of nodes */
+    uint32_t base;      /* a power of two; there are base + split buckets */
+    uint32_t split;     /* buckets below this have been divided in two */
+    uint32_t kept_base; /* it does not shrink below this, which the owner may raise */
 };
 
 void table_init(struct table *table, table_hash_fn *hash, uint64_t key);

@@ -326,7 +326,7 @@ static bool run_getkeys(struct call *call)
 {
     struct request rest;
     const struct command *command =
-        command_find(call->service->commands, &call->request, &rest, &call->failure);
+        command_find(call->service->commands, NULL, &call->request, &rest, &call->failure);
     struct call asked;
 
     if (!command_named(call->service->commands, call->request.words[0]))

@@ -177,7 +177,7 @@ bool enqueue_args_check(struct call *call)
     spec->options = NO_OPTIONS;
     args_store(args, enqueue_args, BITS(PRIORITY, EVERY), &spec->options);
     spec->options.backoff_steps = args_steps(args, PRIORITY + 1 + OPTION_BACKOFF);
-    spec->status = status_due_at(due);
+    status_init(&spec->status, due);
     if (args_has(args, PAUSED))
         job_pause_mark(&spec->status, spec->schedule, NEVER_US, call->core->now);
     spec->notes = NO_NOTES;

@@ -14,12 +14,18 @@ static void log_job(struct queue *queue, enum record_type type, struct job_spec 
     log_record(queue->core, &(struct record){type, queue->name, .job = spec});
 }
 
+/* Only a full record reads all of a spec, which is too large to be cleared for the others. */
+static void name_job(struct job_spec *spec, const struct job *job)
+{
+    spec->serial = job->place.serial;
+    spec->id = job_stored_id(job);
+}
+
 static void log_name(const struct job *job, enum record_type type)
 {
     struct job_spec spec;
 
-    spec.serial = job->place.serial;
-    spec.id = job_stored_id(job);
+    name_job(&spec, job);
     log_job(job_queue(job), type, &spec);
 }
 
@@ -38,8 +44,7 @@ static void log_family(const struct job *parent, const struct family_tally *tall
 {
     struct job_spec spec;
 
-    spec.serial = parent->place.serial;
-    spec.id = job_stored_id(parent);
+    name_job(&spec, parent);
     log_record(job_queue(parent)->core, &(struct record){RECORD_FAMILY, job_queue(parent)->name,
                                                          .job = &spec, .family = tally});
 }
@@ -106,12 +111,12 @@ struct job *change_job(struct queue *queue, struct job *old, struct job_spec *sp
 
 void change_status(struct job *job, const struct status *status, struct notes notes)
 {
-    struct job_spec spec = {.serial = job->place.serial,
-                            .id = job_stored_id(job),
-                            .schedule = job_schedule(job),
-                            .status = *status,
-                            .notes = notes};
+    struct job_spec spec;
 
+    name_job(&spec, job);
+    spec.schedule = job_schedule(job);
+    spec.status = *status;
+    spec.notes = notes;
     if (status->state == JOB_DONE && is_pending(job))
         add_pending(job_siblings(job), -1);
     if (status->state > JOB_DEAD)
@@ -131,8 +136,7 @@ static void log_history(const struct job *job, const struct history_change *chan
 {
     struct job_spec spec;
 
-    spec.serial = job->place.serial;
-    spec.id = job_stored_id(job);
+    name_job(&spec, job);
     log_record(job_queue(job)->core, &(struct record){RECORD_HISTORY, job_queue(job)->name,
                                                       .job = &spec, .history = change});
 }

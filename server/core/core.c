@@ -9,6 +9,9 @@
  */
 #define SERIAL_STEP ((uint64_t)1 << 42)
 
+/* Leases come and go by the pipeline, and their table need not grow and shrink each time. */
+#define RECEIPT_BUCKETS 1024
+
 static int compare_names(const void *a, const void *b)
 {
     return bytes_compare(*(const struct bytes *)a, *(const struct bytes *)b);
@@ -26,6 +29,7 @@ struct core *core_new(struct zones *zones, uint64_t seed, uint64_t hash_key)
     table_init(&core->queues, queue_hash, hash_key);
     table_init(&core->profiles, profile_hash, hash_key);
     table_init(&core->receipts, receipt_hash, hash_key);
+    core->receipts.kept_base = RECEIPT_BUCKETS;
     table_init(&core->families, family_hash, hash_key);
     return core;
 }

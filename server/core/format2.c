@@ -164,7 +164,7 @@ static void decode_job(struct reading *reading, enum record_type type, struct jo
         job->created_ms = decode_signed(in, FIRST_WALL_US / 1000, LAST_WALL_US / 1000);
         job->payload = decode_bytes(in, TEXT_MAX_BYTES);
     }
-    job->status = status_due_at(has_status(type) ? decode_instant(in) : (struct instant){0});
+    status_init(&job->status, has_status(type) ? decode_instant(in) : (struct instant){0});
     job->status.tally.slot.us = NEVER_US;
     job->options = NO_OPTIONS;
     job->notes = NO_NOTES;

@@ -154,8 +154,9 @@ void job_set_status(struct job *job, const struct status *status, struct notes n
 
 struct status job_status(const struct job *job)
 {
-    struct status status = status_due_at(job_timer(job));
+    struct status status;
 
+    status_init(&status, job_timer(job));
     status.state = job->state;
     if (!job->has_extra)
         return status;

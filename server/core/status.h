@@ -95,18 +95,31 @@ struct status {
     struct marks marks;
 };
 
-/* A run that has not been delivered yet, of a job with no past. */
+/*
+ * A run that has not been delivered yet, of a job with no past. Each command makes one, and
+ * clearing the whole struct first would take longer than all of this.
+ */
+static inline void status_init(struct status *status, struct instant due)
+{
+    status->timer = status->due = due;
+    status->shown_due.us = NEVER_US;
+    status->state = JOB_DELAYED;
+    status->attempt = status->lapses = 0;
+    status->lapsed = status->backoff = status->kept_open = false;
+    status->lease = (struct lease){0};
+    status->tally = (struct tally){.slot = due,
+                                   .last_slot = {NEVER_US},
+                                   .last_success = {NEVER_US},
+                                   .last_failure = {NEVER_US}};
+    status->marks = NO_MARKS;
+}
+
 static inline struct status status_due_at(struct instant due)
 {
-    return (struct status){.state = JOB_DELAYED,
-                           .timer = due,
-                           .due = due,
-                           .shown_due = {NEVER_US},
-                           .tally = {.slot = due,
-                                     .last_slot = {NEVER_US},
-                                     .last_success = {NEVER_US},
-                                     .last_failure = {NEVER_US}},
-                           .marks = NO_MARKS};
+    struct status status;
+
+    status_init(&status, due);
+    return status;
 }
 
 /* Whether its state and its timer are all that there is to it, but for the tally. */

@@ -216,7 +216,7 @@ static bool read_value(struct args *args, const struct arg *table, size_t index,
     args->given |= BIT(index);
     *value = (struct value){text, UNSET, false};
     if (arg->flags & (ARG_REPEATED | ARG_LISTED))
-        g_array_append_val(args->listed, text);
+        g_array_append_val(args->listed, value->text);
     if (!arg->field)
         return read_as(arg, value, failure);
 

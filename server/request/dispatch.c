@@ -110,8 +110,8 @@ static enum execution dispatch(struct session *session, const struct request *re
 {
     struct call call;
     struct request rest;
-    const struct command *command =
-        command_find(session->service->commands, request, &rest, &call.failure);
+    const struct command *command = command_find(session->service->commands, session->last_command,
+                                                 request, &rest, &call.failure);
 
     session->active_us = service_clock_us(session->service);
     if (!command && is_http(request)) {

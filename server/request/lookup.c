@@ -132,10 +132,18 @@ static void fail_as_miscounted(const struct command *command, struct failure *fa
          command_full_name(command).text, form->str);
 }
 
-const struct command *command_find(const struct command_set *set, const struct request *request,
-                                   struct request *rest, struct failure *failure)
+/* A subcommand's name has a space, and is never one word of a request. */
+static bool is_named(const struct command *command, struct bytes word)
 {
-    const struct command *command = find_command(set, request->words[0]);
+    return command && bytes_is_word(word, command->name) && !strchr(command->name, ' ');
+}
+
+const struct command *command_find(const struct command_set *set, const struct command *likely,
+                                   const struct request *request, struct request *rest,
+                                   struct failure *failure)
+{
+    const struct command *command =
+        is_named(likely, request->words[0]) ? likely : find_command(set, request->words[0]);
 
     if (!command)
         return fail_as_unknown(request->words[0], failure);

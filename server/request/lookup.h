@@ -3,9 +3,13 @@
 
 #include "request/call.h"
 
-/* Finds the command or subcommand, and checks its arity. `rest` gets the words after its name. */
-const struct command *command_find(const struct command_set *set, const struct request *request,
-                                   struct request *rest, struct failure *failure);
+/*
+ * Finds the command or subcommand, and checks its arity. `rest` gets the words after its name.
+ * `likely` is tried first, and may be NULL.
+ */
+const struct command *command_find(const struct command_set *set, const struct command *likely,
+                                   const struct request *request, struct request *rest,
+                                   struct failure *failure);
 
 /* A command or, if `name` is as in "client|list", a subcommand. NULL if there is none. */
 const struct command *command_named(const struct command_set *set, struct bytes name);

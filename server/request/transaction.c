@@ -52,8 +52,8 @@ static struct call *walk_next(struct walk *walk)
         words[i] = decode_bytes(&walk->requests, SIZE_MAX);
 
     const struct command *command =
-        command_find(walk->session->service->commands, &(struct request){walk->words->len, words},
-                     &rest, &walk->call.failure);
+        command_find(walk->session->service->commands, NULL,
+                     &(struct request){walk->words->len, words}, &rest, &walk->call.failure);
 
     call_init(&walk->call, walk->session, command, rest);
     walk->call.in_exec = true;

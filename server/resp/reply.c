@@ -33,15 +33,19 @@ static size_t format_header(char *out, char type, int64_t number)
 
 static inline size_t write_header(char *out, char type, int64_t number)
 {
-    if ((uint64_t)number < 10) {
-        memcpy(out, (char[]){type, (char)('0' + number), '\r', '\n'}, 4);
-        return 4;
-    }
-    if ((uint64_t)number >= 100)
+    char *at = out;
+
+    if ((uint64_t)number >= 1000)
         return format_header(out, type, number);
-    out[0] = type;
-    memcpy(out + 1, (char[]){(char)('0' + number / 10), (char)('0' + number % 10), '\r', '\n'}, 4);
-    return 5;
+    *at++ = type;
+    if (number >= 100)
+        *at++ = (char)('0' + number / 100);
+    if (number >= 10)
+        *at++ = (char)('0' + number / 10 % 10);
+    *at++ = (char)('0' + number % 10);
+    *at++ = '\r';
+    *at++ = '\n';
+    return (size_t)(at - out);
 }
 
 static inline void put_header(struct reply *reply, char type, int64_t number)
