@@ -11,7 +11,8 @@ enum {
     FEW_GROUPS = 10,
     TAKES = 20000,
     NEWCOMERS = 100,
-    PAIRS = 11
+    PAIRS = 11,
+    ALLOCATOR_STEP_BYTES = 16
 };
 
 #define CYCLE_SECONDS 0.3
@@ -133,12 +134,14 @@ static void measure_cycle(const char *name, bool standing)
 }
 
 /* The jobs are ready, since a group then also has a place in the line. */
-static double bytes_for_each_job(int groups)
+static double bytes_for_each_job(int groups, int payload_sizes)
 {
     struct server *server = peer_start(&delayq_peer, true);
     double before = peer_resident_bytes(server);
 
-    fill_groups(server, ENQUEUE_READY, scaled(MILLION), groups);
+    load_run(&delayq_peer, server,
+             (struct load){ENQUEUE_READY, 4, 256, .jobs = scaled(MILLION), .groups = groups,
+                           .payload_sizes = payload_sizes});
 
     double bytes = (peer_resident_bytes(server) - before) / scaled(MILLION);
 
@@ -148,12 +151,17 @@ static double bytes_for_each_job(int groups)
 
 static void measure_memory(void)
 {
-    double plain = bytes_for_each_job(0);
+    double plain = bytes_for_each_job(0, 1);
 
     report_bytes("Resident bytes for a group of one job, against a plain job",
-                 bytes_for_each_job(scaled(MILLION)), plain, 200);
+                 bytes_for_each_job(scaled(MILLION), 1), plain, 200);
     report_bytes("Resident bytes for a job in a group of 100,000, against a plain job",
-                 bytes_for_each_job(FEW_GROUPS), plain, 24);
+                 bytes_for_each_job(FEW_GROUPS, 1), plain, 24);
+
+    /* A plain job of 100 bytes fills its block exactly, so whatever is added costs a whole step. */
+    report_bytes("The same with payloads of 100 to 115 bytes",
+                 bytes_for_each_job(FEW_GROUPS, ALLOCATOR_STEP_BYTES),
+                 bytes_for_each_job(0, ALLOCATOR_STEP_BYTES), 24);
 }
 
 /* QSET replies at once. The queue's next command waits until all the groups have been reviewed. */

@@ -101,6 +101,7 @@ static void begin_jobs(struct run *run, struct client *client)
             .group = load->groups ? 1 + (int)(run->begun * GROUP_STRIDE % load->groups) : 0,
             .is_child = load->children,
             .is_large = load->large_payloads,
+            .padding = (int)(run->begun % MAX(load->payload_sizes, 1)),
             .priority = load->priorities
                             ? 1 + (int)random_below(&run->random, (uint64_t)load->priorities)
                             : 0,

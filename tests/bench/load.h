@@ -22,6 +22,7 @@ struct load {
     int groups;    /* each gets a job in turn, in a scattered order; 0 is none */
     bool children; /* all of one parent */
     bool large_payloads;
+    int payload_sizes; /* one after another, from PAYLOAD_BYTES up; only for enqueues. 0 is as 1 */
     int priorities;    /* chosen at random; 0 is none */
     int first_queue;   /* of `queues` */
     const char *login; /* a user and its password, parted by a space; NULL for none */

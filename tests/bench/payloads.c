@@ -1,5 +1,6 @@
 #include "bench/payloads.h"
 
+#include "base/clock.h"
 #include "base/random.h"
 #include "bench/probe.h"
 #include "bench/rounds.h"
@@ -11,6 +12,8 @@
 #include <unistd.h>
 
 #define LIMIT_BYTES (64 * MIB)
+#define CALM_US SECONDS(scaled(20))
+#define SLOW_SYNC_US MILLISECONDS(20)
 
 enum {
     IN_ORDER, /* the queues */
@@ -179,6 +182,27 @@ static double plain_read_rate(const struct server *server)
     return DISK_THREADS * DISK_READS * 1e6 / (double)(g_get_monotonic_time() - start_us);
 }
 
+/* A disk with a cache of its own goes on writing long after sync(), and holds up syncs meanwhile.
+ */
+static void await_calm_disk(const struct server *server)
+{
+    g_autofree char *path = g_build_filename(server->home, "calm", NULL);
+    int file = open(path, O_WRONLY | O_CREAT | O_DSYNC | O_CLOEXEC, 0600);
+    int64_t now_us = g_get_monotonic_time();
+    int64_t latest_us = now_us + 6 * CALM_US;
+
+    sync();
+    for (int64_t calm_us = now_us + CALM_US; now_us < MIN(calm_us, latest_us); g_usleep(5000)) {
+        int64_t start_us = g_get_monotonic_time();
+
+        g_assert(pwrite(file, "x", 1, 0) == 1);
+        now_us = g_get_monotonic_time();
+        if (now_us - start_us > SLOW_SYNC_US)
+            calm_us = now_us + CALM_US;
+    }
+    close(file);
+}
+
 static void measure_drain(const struct server *server, const char *order, int queue, double disk)
 {
     double rates[ROUNDS];
@@ -223,7 +247,7 @@ void payloads_measure(void)
            "against %.2f ms | | | %+.2f ms | 1 ms more: %s |\n",
            late_ms.a, late_ms.b, late_ms.a - late_ms.b, verdict(late_ms.a - late_ms.b <= 1));
     peer_stop(warm);
-    sync();
+    await_calm_disk(cold);
 
     double disk = plain_read_rate(cold);
 

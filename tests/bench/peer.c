@@ -62,14 +62,20 @@ static const char *number_text(struct text *text, int64_t number, const char *un
     return text->bytes + STAMP_DIGITS - format_number(text->bytes + STAMP_DIGITS, number);
 }
 
+static size_t payload_bytes_of(const struct job *job)
+{
+    return job->is_large ? LARGE_PAYLOAD_BYTES : PAYLOAD_BYTES + (size_t)job->padding;
+}
+
 static const char *payload_of(struct text *text, const struct job *job)
 {
     memset(text->bytes, '0', STAMP_DIGITS);
     number_text(text, job->stamp, filler);
-    if (job->is_large) {
-        memset(text->bytes + PAYLOAD_BYTES, '.', LARGE_PAYLOAD_BYTES - PAYLOAD_BYTES);
-        text->bytes[LARGE_PAYLOAD_BYTES] = '\0';
-    }
+
+    size_t size = payload_bytes_of(job);
+
+    memset(text->bytes + PAYLOAD_BYTES, '.', size - PAYLOAD_BYTES);
+    text->bytes[size] = '\0';
     return text->bytes;
 }
 
@@ -102,8 +108,7 @@ static bool starts_with(struct bytes text, const char *start)
 
 static bool read_job(struct bytes token, struct bytes payload, struct job *job)
 {
-    if (token.size >= sizeof job->token ||
-        payload.size != (job->is_large ? LARGE_PAYLOAD_BYTES : PAYLOAD_BYTES))
+    if (token.size >= sizeof job->token || payload.size != payload_bytes_of(job))
         return false;
     *(char *)mempcpy(job->token, token.data, token.size) = '\0';
     return bytes_to_integer((struct bytes){payload.data, STAMP_DIGITS}, &job->stamp) &&

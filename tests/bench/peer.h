@@ -23,6 +23,7 @@ struct job {
     int group;     /* 0 for none; only delayq has them */
     bool is_child; /* of the job "all" in the queue "batch"; likewise */
     bool is_large; /* not for beanstalkd */
+    int padding;   /* bytes that its payload has beyond PAYLOAD_BYTES */
     int priority;  /* only for delayq */
     int64_t delay_s;
     int64_t stamp;
