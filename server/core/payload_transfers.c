@@ -15,8 +15,15 @@ enum {
     BEHIND_BYTES = 8 * MIB, /* past the limit */
     WRITE_PARTS = 512,
     SLICE_PAYLOADS = 2048,
-    MOST_READS = 128, /* under way; urgent ones may be as many again */
-    RETRIED_PAYLOADS = 64
+    RETRIED_PAYLOADS = 64,
+
+    /*
+     * Under way; urgent ones may be as many again. It keeps the readers busy, but with no backlog
+     * of their own, so a drain that uses up the machine slows down before the loop and the log do.
+     */
+    MOST_READS = 20,
+    LEAST_READS = 2,
+    WANTED_FOR_EACH_READ = 64
 };
 
 static struct payload *first_in(const struct payloads *all, enum payload_state state)
@@ -104,14 +111,31 @@ static void end_write(struct payloads *all, const struct transfer *write, int64_
     }
 }
 
+/* Whether it is read for a job that is not due yet, and nothing waits for it. */
+static bool has_time(const struct payload *payload)
+{
+    return payload->pins == 0 && !payload->is_moving && payload->job &&
+           payload->job->state == JOB_DELAYED;
+}
+
+/* A commit waits behind the reads under way, so those with time go few at once, if they are few. */
+static size_t most_reads(const struct payloads *all, const struct payload *next)
+{
+    if (next->state == PAYLOAD_URGENT)
+        return 2 * (size_t)MOST_READS;
+    if (!has_time(next))
+        return MOST_READS;
+    return CLAMP(all->lists[PAYLOAD_WANTED].length / WANTED_FOR_EACH_READ, LEAST_READS, MOST_READS);
+}
+
 static void start_reads(struct payloads *all, enum payload_state state)
 {
     bool urgent = state == PAYLOAD_URGENT;
     int64_t share = urgent ? 2 : 1;
 
-    for (struct payload *payload; all->lists[PAYLOAD_READING].length < share * MOST_READS &&
-                                  all->list_bytes[PAYLOAD_READING] < share * READING_BYTES &&
-                                  (payload = first_in(all, state));) {
+    for (struct payload *payload; (payload = first_in(all, state)) &&
+                                  all->lists[PAYLOAD_READING].length < most_reads(all, payload) &&
+                                  all->list_bytes[PAYLOAD_READING] < share * READING_BYTES;) {
         struct transfer *read = transfer_new(TRANSFER_READ, payload->place, 1);
 
         read->urgent = urgent;

@@ -207,6 +207,35 @@ static enum execution dispatch_only(struct machine *machine, const char *line)
     return dispatch_request(&machine->sessions[2], &request);
 }
 
+/* Leaves that many cold jobs that are due in 10 s, on a disk that ends no read. */
+static void stall_with_cold_jobs(struct machine *machine, int count)
+{
+    machine->scratch.is_stalled = false;
+    ask(machine, "QDEL q");
+    fill(machine, count, "DELAY 10s");
+    make_all_cold(machine);
+    ask(machine, "CONFIG SET payload-memory 16mb");
+    machine->scratch.is_stalled = true;
+}
+
+static void reads_that_have_time_go_few_at_once_unless_there_are_many(void **state)
+{
+    struct machine *machine = *state;
+
+    stall_with_cold_jobs(machine, 100);
+    pass_time(machine, "9500ms");
+    assert_int_equal(machine->scratch.reads.length, 2);
+
+    stall_with_cold_jobs(machine, 2000);
+    pass_time(machine, "9500ms");
+    assert_int_equal(machine->scratch.reads.length, 20);
+
+    stall_with_cold_jobs(machine, 100);
+    dispatch_only(machine, "PEEK q COUNT 100");
+    assert_false(turns_again(machine));
+    assert_int_equal(machine->scratch.reads.length, 20);
+}
+
 static void new_jobs_go_on_when_room_is_made_without_a_write(void **state)
 {
     struct machine *machine = *state;
@@ -471,6 +500,7 @@ int main(void)
         TEST(other_queues_go_on_while_the_disk_hangs),
         TEST(a_full_disk_refuses_new_jobs_and_lets_workers_drain),
         TEST(a_write_error_is_forgotten_once_nothing_is_left_to_write),
+        TEST(reads_that_have_time_go_few_at_once_unless_there_are_many),
         TEST(new_jobs_go_on_when_room_is_made_without_a_write),
         TEST(the_log_goes_on_when_a_worker_that_is_owed_a_payload_leaves),
         TEST(a_queue_catches_up_while_another_waits_for_a_read),
