@@ -9,19 +9,17 @@ enum {
 
 /* A user and a queue have one place, and take it from whichever were there. */
 struct queue_cache_entry {
-    struct user *user; /* referred to, or a later user could get its address */
+    const struct user *user;
     uint8_t name_bytes;
     char name[LONGEST_NAME_BYTES];
 };
 
-void queue_cache_fini(struct queue_cache *cache)
+void queue_cache_clear(struct queue_cache *cache)
 {
-    for (size_t i = 0; cache->entries && i < ENTRIES; i++)
-        g_clear_pointer(&cache->entries[i].user, user_unref);
     g_clear_pointer(&cache->entries, g_free);
 }
 
-bool queue_cache_may_name(struct queue_cache *cache, struct user *user, struct bytes queue)
+bool queue_cache_may_name(struct queue_cache *cache, const struct user *user, struct bytes queue)
 {
     if (user->has_all_queues || queue.size > LONGEST_NAME_BYTES)
         return user_may_name(user, queue);
@@ -35,8 +33,7 @@ bool queue_cache_may_name(struct queue_cache *cache, struct user *user, struct b
         return true;
     if (!user_may_name(user, queue))
         return false;
-    g_clear_pointer(&entry->user, user_unref);
-    entry->user = user_ref(user);
+    entry->user = user;
     entry->name_bytes = (uint8_t)queue.size;
     memcpy(entry->name, queue.data, queue.size);
     return true;

@@ -1,6 +1,6 @@
 /*
  * Remembers which users have been allowed which queues, since matching a name against patterns
- * costs several times as much. A user's patterns never change once its file has been read.
+ * costs several times as much. It must be cleared whenever a user changes or goes.
  */
 #pragma once
 
@@ -11,7 +11,7 @@ struct queue_cache {
     struct queue_cache_entry *entries;
 };
 
-void queue_cache_fini(struct queue_cache *cache);
+void queue_cache_clear(struct queue_cache *cache);
 
 /* Says what user_may_name would. */
-bool queue_cache_may_name(struct queue_cache *cache, struct user *user, struct bytes queue);
+bool queue_cache_may_name(struct queue_cache *cache, const struct user *user, struct bytes queue);

@@ -37,11 +37,13 @@ void users_define(struct users *users, GTree *defined, bool has_file, const char
     if (users->by_name)
         g_tree_foreach(users->by_name, redefine, defined);
     users_fini(users);
-    *users = (struct users){defined, g_tree_lookup(defined, DEFAULT_USER)};
+    *users =
+        (struct users){.by_name = defined, .default_user = g_tree_lookup(defined, DEFAULT_USER)};
 }
 
 void users_fini(struct users *users)
 {
+    queue_cache_clear(&users->allowed_queues);
     g_clear_pointer(&users->by_name, g_tree_unref);
 }
 

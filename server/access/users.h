@@ -2,11 +2,13 @@
 #pragma once
 
 #include "access/acl_file.h"
+#include "access/queue_cache.h"
 
 /* All zeroes has none, until users_define. */
 struct users {
     GTree *by_name;
     struct user *default_user;
+    struct queue_cache allowed_queues; /* starts afresh with each definition */
 };
 
 /*

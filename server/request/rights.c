@@ -64,7 +64,7 @@ bool rights_check_metrics(struct session *session, struct failure *failure)
 
 bool rights_check_queue(struct session *session, struct bytes queue, struct failure *failure)
 {
-    if (queue_cache_may_name(&session->service->allowed_queues, session->user, queue))
+    if (queue_cache_may_name(&session->service->users.allowed_queues, session->user, queue))
         return true;
     session_note_refusal(session, "key", printable(queue), name_of(session));
     return fail(failure, "NOPERM User %s has no permissions to access the '%s' queue",

@@ -39,7 +39,6 @@ void service_fini(struct service *service)
     audit_fini(&service->audit);
     lateness_fini(&service->lateness);
     refusals_clear(&service->refusals);
-    queue_cache_fini(&service->allowed_queues);
     users_fini(&service->users);
     g_free(service->acl_text);
     g_clear_pointer(&service->peers, g_array_unref);

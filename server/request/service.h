@@ -2,7 +2,6 @@
 #pragma once
 
 #include "access/audit.h"
-#include "access/queue_cache.h"
 #include "access/refusals.h"
 #include "access/users.h"
 #include "config/settings.h"
@@ -53,7 +52,6 @@ struct service {
     struct users users;
     char *acl_text; /* that they were read from */
     struct refusals refusals;
-    struct queue_cache allowed_queues;
     struct audit audit;
     struct slowlog slowlog;
 

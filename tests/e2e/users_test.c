@@ -85,7 +85,7 @@ static void a_bad_file_stops_the_start_and_changes_nothing_later(void **state)
 static void new_rights_hold_at_once(void **state)
 {
     g_autoptr(redisContext) admin = start_with(*state,
-                                               ADMIN "user w on >pw ~* +@consume +@produce\n"
+                                               ADMIN "user w on >pw ~a ~b +@consume +@produce\n"
                                                      "user off on >pw\nuser gone on >pw\n",
                                                "");
     g_autoptr(redisContext) loses = client_as(*state, "w");

@@ -1,5 +1,5 @@
 /* The cache of allowed queues says what the patterns say, whatever it has seen before. */
-#include "access/queue_cache.h"
+#include "access/users.h"
 #include "base/random.h"
 #include "support/check.h"
 
@@ -27,30 +27,33 @@ static void it_agrees_with_the_patterns(void **state)
         assert_int_equal(queue_cache_may_name(&cache, user, bytes_of(queue)),
                          user_may_name(user, bytes_of(queue)));
     }
-    queue_cache_fini(&cache);
+    queue_cache_clear(&cache);
     for (size_t i = 0; i < G_N_ELEMENTS(users); i++)
         user_unref(users[i]);
 }
 
-static void a_user_that_is_read_again_inherits_nothing(void **state)
+static void a_user_that_is_defined_again_keeps_no_queue(void **state)
 {
-    struct queue_cache cache = {0};
+    struct users users = {0};
 
     (void)state;
-    for (int i = 0; i < 100; i++) {
-        struct user *user = user_with(i % 2 ? "mail" : "other");
+    for (int i = 0; i < 4; i++) {
+        GTree *defined = users_new();
 
-        assert_int_equal(queue_cache_may_name(&cache, user, bytes_of("mail")), i % 2);
-        user_unref(user);
+        g_tree_insert(defined, g_strdup("u"), user_with(i % 2 ? "mail" : "other"));
+        users_define(&users, defined, true, "");
+        assert_int_equal(queue_cache_may_name(&users.allowed_queues,
+                                              users_find(&users, bytes_of("u")), bytes_of("mail")),
+                         i % 2);
     }
-    queue_cache_fini(&cache);
+    users_fini(&users);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(it_agrees_with_the_patterns),
-        cmocka_unit_test(a_user_that_is_read_again_inherits_nothing),
+        cmocka_unit_test(a_user_that_is_defined_again_keeps_no_queue),
     };
 
     return RUN_TESTS(tests);
