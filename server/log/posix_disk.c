@@ -114,6 +114,11 @@ static int posix_rename(struct disk *disk, const char *from, const char *to)
     return error_of(renameat(self(disk)->directory, from, self(disk)->directory, to));
 }
 
+static int posix_sync_directory(struct disk *disk)
+{
+    return error_of(fsync(self(disk)->directory));
+}
+
 /* A file that has another name is somebody's copy. After an error, closing frees the rest. */
 static void free_in_pieces(int file)
 {
@@ -125,21 +130,20 @@ static void free_in_pieces(int file)
         size -= FREE_PIECE_BYTES;
 }
 
+/* The name goes for good first, or a power cut could bring it back on a part of the file. */
 static int posix_remove(struct disk *disk, const char *name)
 {
     int file = openat(self(disk)->directory, name, O_WRONLY | O_NOFOLLOW | O_CLOEXEC);
     int error = error_of(unlinkat(self(disk)->directory, name, 0));
 
-    if (file >= 0) {
+    if (file < 0)
+        return error;
+    if (!error)
+        error = posix_sync_directory(disk);
+    if (!error)
         free_in_pieces(file);
-        close(file);
-    }
+    close(file);
     return error;
-}
-
-static int posix_sync_directory(struct disk *disk)
-{
-    return error_of(fsync(self(disk)->directory));
 }
 
 /* For a reader that finds it gone under a running server, which must be able to open it too. */
