@@ -182,17 +182,17 @@ static double plain_read_rate(const struct server *server)
     return DISK_THREADS * DISK_READS * 1e6 / (double)(g_get_monotonic_time() - start_us);
 }
 
-/* A disk with a cache of its own goes on writing long after sync(), and holds up syncs meanwhile.
- */
+/* A disk with its own cache goes on writing long after sync(), and holds up syncs meanwhile. */
 static void await_calm_disk(const struct server *server)
 {
     g_autofree char *path = g_build_filename(server->home, "calm", NULL);
     int file = open(path, O_WRONLY | O_CREAT | O_DSYNC | O_CLOEXEC, 0600);
     int64_t now_us = g_get_monotonic_time();
-    int64_t latest_us = now_us + 6 * CALM_US;
+    int64_t calm_us = now_us + CALM_US;
 
+    g_assert(file >= 0);
     sync();
-    for (int64_t calm_us = now_us + CALM_US; now_us < MIN(calm_us, latest_us); g_usleep(5000)) {
+    for (int64_t end_us = now_us + 6 * CALM_US; now_us < MIN(calm_us, end_us); g_usleep(5000)) {
         int64_t start_us = g_get_monotonic_time();
 
         g_assert(pwrite(file, "x", 1, 0) == 1);
@@ -201,6 +201,8 @@ static void await_calm_disk(const struct server *server)
             calm_us = now_us + CALM_US;
     }
     close(file);
+    if (now_us < calm_us)
+        puts("| The idle disk still took over 20 ms for some syncs before the drains | | | | | |");
 }
 
 static void measure_drain(const struct server *server, const char *order, int queue, double disk)

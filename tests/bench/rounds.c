@@ -4,8 +4,8 @@
 #include <stdio.h>
 
 enum {
-    FRESH_SERVERS = 30,
-    SHORT_ROUNDS_FOR_A_SERVER = 8
+    FRESH_PAIRS = 41,
+    SHORT_ROUNDS = 8
 };
 
 #define SHORT_ROUND_SECONDS 0.05
@@ -65,14 +65,26 @@ int scaled(int size)
     return size / (int)divisor;
 }
 
+static struct comparison sum_up(double *of_a, double *of_b, size_t pairs)
+{
+    g_autofree double *ratios = g_new(double, pairs);
+
+    g_assert(pairs > 0);
+    for (size_t pair = 0; pair < pairs; pair++)
+        ratios[pair] = of_a[pair] / of_b[pair];
+    sort_numbers(of_a, pairs);
+    sort_numbers(of_b, pairs);
+    sort_numbers(ratios, pairs);
+    return (struct comparison){of_a[pairs / 2], of_b[pairs / 2], ratios[pairs / 2],
+                               ratios[pairs / 4], ratios[pairs * 3 / 4]};
+}
+
 struct comparison compare(double (*measure)(const void *side), const void *a, const void *b,
                           size_t pairs)
 {
     g_autofree double *of_a = g_new(double, pairs);
     g_autofree double *of_b = g_new(double, pairs);
-    g_autofree double *ratios = g_new(double, pairs);
 
-    g_assert(pairs > 0);
     for (size_t pair = 0; pair < pairs; pair++) {
         if (pair % 2 == 0) {
             of_a[pair] = measure(a);
@@ -81,13 +93,8 @@ struct comparison compare(double (*measure)(const void *side), const void *a, co
             of_b[pair] = measure(b);
             of_a[pair] = measure(a);
         }
-        ratios[pair] = of_a[pair] / of_b[pair];
     }
-    sort_numbers(of_a, pairs);
-    sort_numbers(of_b, pairs);
-    sort_numbers(ratios, pairs);
-    return (struct comparison){of_a[pairs / 2], of_b[pairs / 2], ratios[pairs / 2],
-                               ratios[pairs / 4], ratios[pairs * 3 / 4]};
+    return sum_up(of_a, of_b, pairs);
 }
 
 double trial_rate(const void *trial)
@@ -97,34 +104,41 @@ double trial_rate(const void *trial)
     return load_run(&delayq_peer, side->server, side->load).per_second;
 }
 
-/* Servers are replaced as it goes, since each is a little lucky or unlucky in where it lies. */
-struct series {
-    struct fresh_trial trial;
-    struct server *server;
-    int rounds;
-};
-
-static double next_rate(const void *side)
+/* A server is a little lucky or unlucky in where it lies, so each pair of them is one sample. */
+static void race_fresh_servers(struct fresh_trial a, struct fresh_trial b, size_t first,
+                               double rates[2])
 {
-    struct series *series = *(struct series *const *)side;
+    const struct fresh_trial *sides[] = {&a, &b};
+    struct server *servers[2];
 
-    if (!series->server)
-        series->server = series->trial.start();
-    series->trial.load.seconds = SHORT_ROUND_SECONDS;
+    servers[first] = sides[first]->start();
+    servers[!first] = sides[!first]->start();
+    a.load.seconds = b.load.seconds = SHORT_ROUND_SECONDS;
+    rates[0] = rates[1] = 0;
+    for (size_t round = 0; round < 2 * (size_t)SHORT_ROUNDS; round++) {
+        size_t side = (first + (round + 1) / 2) % 2; /* a b b a a b ... */
 
-    double rate = load_run(&delayq_peer, series->server, series->trial.load).per_second;
-
-    if (++series->rounds % SHORT_ROUNDS_FOR_A_SERVER == 0)
-        g_clear_pointer(&series->server, peer_stop);
-    return rate;
+        rates[side] +=
+            load_run(&delayq_peer, servers[side], sides[side]->load).per_second / SHORT_ROUNDS;
+    }
+    peer_stop(servers[0]);
+    peer_stop(servers[1]);
 }
 
 struct comparison compare_closely(struct fresh_trial a, struct fresh_trial b)
 {
-    struct series *sides[] = {&(struct series){.trial = a}, &(struct series){.trial = b}};
+    size_t pairs = (size_t)MAX(scaled(FRESH_PAIRS), 1);
+    double of_a[FRESH_PAIRS];
+    double of_b[FRESH_PAIRS];
 
-    return compare(next_rate, &sides[0], &sides[1],
-                   (size_t)MAX(scaled(FRESH_SERVERS), 1) * SHORT_ROUNDS_FOR_A_SERVER);
+    for (size_t pair = 0; pair < pairs; pair++) {
+        double rates[2];
+
+        race_fresh_servers(a, b, pair % 2, rates);
+        of_a[pair] = rates[0];
+        of_b[pair] = rates[1];
+    }
+    return sum_up(of_a, of_b, pairs);
 }
 
 static void report_ratio(struct comparison result, double target, bool met)

@@ -55,7 +55,7 @@ struct fresh_trial {
     struct load load;
 };
 
-/* For a difference that is smaller than the machine's swings: many pairs of very short rounds. */
+/* For a difference that is smaller than the machine's swings: many pairs, in very short turns. */
 struct comparison compare_closely(struct fresh_trial a, struct fresh_trial b);
 
 /* For jobs a second, and for microseconds. */
