@@ -18,8 +18,8 @@ enum {
     RETRIED_PAYLOADS = 64,
 
     /*
-     * Under way; urgent ones may be as many again. It keeps the readers busy, but with no backlog
-     * of their own, so a drain that uses up the machine slows down before the loop and the log do.
+     * Under way; urgent ones may be as many again. A few more than there are readers keeps them
+     * busy, while a drain that uses up the machine slows down before the loop and the log do.
      */
     MOST_READS = 20,
     LEAST_READS = 2,
@@ -111,19 +111,12 @@ static void end_write(struct payloads *all, const struct transfer *write, int64_
     }
 }
 
-/* Whether it is read for a job that is not due yet, and nothing waits for it. */
-static bool has_time(const struct payload *payload)
+/* A commit waits behind the reads under way, so a few that have time go few at once. */
+static size_t most_reads(const struct payloads *all, bool urgent)
 {
-    return payload->pins == 0 && !payload->is_moving && payload->job &&
-           payload->job->state == JOB_DELAYED;
-}
-
-/* A commit waits behind the reads under way, so those with time go few at once, if they are few. */
-static size_t most_reads(const struct payloads *all, const struct payload *next)
-{
-    if (next->state == PAYLOAD_URGENT)
+    if (urgent)
         return 2 * (size_t)MOST_READS;
-    if (!has_time(next))
+    if (all->is_awaited)
         return MOST_READS;
     return CLAMP(all->lists[PAYLOAD_WANTED].length / WANTED_FOR_EACH_READ, LEAST_READS, MOST_READS);
 }
@@ -133,9 +126,9 @@ static void start_reads(struct payloads *all, enum payload_state state)
     bool urgent = state == PAYLOAD_URGENT;
     int64_t share = urgent ? 2 : 1;
 
-    for (struct payload *payload; (payload = first_in(all, state)) &&
-                                  all->lists[PAYLOAD_READING].length < most_reads(all, payload) &&
-                                  all->list_bytes[PAYLOAD_READING] < share * READING_BYTES;) {
+    for (struct payload *payload; all->lists[PAYLOAD_READING].length < most_reads(all, urgent) &&
+                                  all->list_bytes[PAYLOAD_READING] < share * READING_BYTES &&
+                                  (payload = first_in(all, state));) {
         struct transfer *read = transfer_new(TRANSFER_READ, payload->place, 1);
 
         read->urgent = urgent;
@@ -218,6 +211,7 @@ int64_t payloads_start_transfers(struct payloads *all, int64_t now_us)
         retry_reads(all, now_us);
     start_reads(all, PAYLOAD_URGENT);
     start_reads(all, PAYLOAD_WANTED);
+    all->is_awaited &= all->lists[PAYLOAD_WANTED].length > 0;
     if (must_evict(all))
         evict(all);
     if (!all->write_error || now_us >= all->write_again_us)

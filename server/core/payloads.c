@@ -151,18 +151,24 @@ void payload_expect(struct job *job, bool soon)
     review(payload);
 }
 
-struct payload *payload_want(const struct job *job)
+static struct payload *want(const struct job *job, bool has_time)
 {
     struct payload_handle handle = *job_handle(job);
 
     if (!handle.is_held)
         hold(job, handle.place, PAYLOAD_WANTED)->checksum = handle.checksum;
+    payloads_of(job)->is_awaited |= !has_time && job_held_payload(job)->state == PAYLOAD_WANTED;
     return job_held_payload(job);
+}
+
+void payload_want(const struct job *job)
+{
+    want(job, job->state == JOB_DELAYED);
 }
 
 struct payload *payload_pin(const struct job *job)
 {
-    struct payload *payload = payload_want(job);
+    struct payload *payload = want(job, false);
 
     payload->pins++;
     if (payload->bytes && !is_in_transfer(payload))
@@ -210,7 +216,7 @@ void payload_move_if_sparse(const struct job *job)
 
     if (place == NO_PLACE || !regions_is_sparse(&payloads_of(job)->regions, place))
         return;
-    payload = payload_want(job);
+    payload = want(job, false);
     if (!payload_has_come(payload)) {
         payload->all->moving += !payload->is_moving;
         payload->is_moving = true;

@@ -30,6 +30,7 @@ struct payloads {
     int64_t owed;       /* payloads that are owed and have not come */
     int64_t moving;
     bool has_lost_owed;
+    bool is_awaited;        /* not all that are wanted are for jobs that are not due yet */
     bool has_dropped_read;  /* one that was not begun; for the owner to clear */
     int write_error;        /* an errno, until a write succeeds or none is needed */
     int read_error;         /* the latest; EBADMSG for a wrong checksum */
@@ -59,7 +60,7 @@ void payload_remove(struct job *job);
 void payload_expect(struct job *job, bool soon);
 
 /* Has it read, if it is cold. */
-struct payload *payload_want(const struct job *job);
+void payload_want(const struct job *job);
 
 /* Likewise, and keeps it from then on, even if the job goes. */
 struct payload *payload_pin(const struct job *job);

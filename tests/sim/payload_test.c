@@ -236,6 +236,17 @@ static void reads_that_have_time_go_few_at_once_unless_there_are_many(void **sta
     assert_int_equal(machine->scratch.reads.length, 20);
 }
 
+static void reads_that_have_time_do_not_hold_up_one_that_is_awaited(void **state)
+{
+    struct machine *machine = *state;
+
+    stall_with_cold_jobs(machine, 100);
+    pass_time(machine, "9500ms");
+    dispatch_only(machine, "JOB q j99");
+    assert_false(turns_again(machine));
+    assert_int_equal(machine->scratch.reads.length, 20);
+}
+
 static void new_jobs_go_on_when_room_is_made_without_a_write(void **state)
 {
     struct machine *machine = *state;
@@ -501,6 +512,7 @@ int main(void)
         TEST(a_full_disk_refuses_new_jobs_and_lets_workers_drain),
         TEST(a_write_error_is_forgotten_once_nothing_is_left_to_write),
         TEST(reads_that_have_time_go_few_at_once_unless_there_are_many),
+        TEST(reads_that_have_time_do_not_hold_up_one_that_is_awaited),
         TEST(new_jobs_go_on_when_room_is_made_without_a_write),
         TEST(the_log_goes_on_when_a_worker_that_is_owed_a_payload_leaves),
         TEST(a_queue_catches_up_while_another_waits_for_a_read),
