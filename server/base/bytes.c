@@ -75,7 +75,7 @@ bool bytes_is_word(struct bytes bytes, const char *word)
         char a = bytes.data[i];
         char b = word[i];
 
-        if (b == '\0' || (a != b && !(g_ascii_isalpha(a) && (a ^ b) == 'a' - 'A')))
+        if (b == '\0' || (a != b && !((a ^ b) == 'a' - 'A' && g_ascii_isalpha(a))))
             return false;
     }
     return word[i] == '\0';

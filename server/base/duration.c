@@ -3,8 +3,15 @@
 #include <glib.h>
 #include <inttypes.h>
 
-/* Sums are kept in these parts of a millisecond, so that 0.1s + 0.2s is exactly 300ms. */
-#define PARTS_PER_MS ((__int128)1000000000000000000)
+/* Fractions are kept in this many parts of one, so that 0.1s + 0.2s is exactly 300ms. */
+#define PARTS INT64_C(1000000000000000000)
+
+#define LONGEST_MS (LONGEST_DURATION_US / 1000)
+
+struct decimal {
+    int64_t whole;
+    int64_t parts;
+};
 
 static const struct unit {
     const char *name;
@@ -17,26 +24,44 @@ static bool starts_with_digit(struct bytes text)
     return text.size > 0 && g_ascii_isdigit(text.data[0]);
 }
 
-/* Reads a decimal number, in parts. One that is far too large is read as merely too large. */
-static bool read_number(struct bytes *text, __int128 *parts)
+/* One that is far too large is read as merely too large. */
+static bool read_number(struct bytes *text, struct decimal *number)
 {
-    __int128 whole = 0;
-    __int128 fraction = 0;
     bool any = false;
 
+    *number = (struct decimal){0};
     for (; starts_with_digit(*text); *text = bytes_after(*text, 1), any = true)
-        whole = MIN(whole * 10 + (text->data[0] - '0'), LONGEST_DURATION_US);
+        number->whole = MIN(number->whole * 10 + (text->data[0] - '0'), LONGEST_DURATION_US);
     if (text->size > 0 && text->data[0] == '.') {
-        __int128 worth = PARTS_PER_MS;
+        int64_t worth = PARTS;
 
         for (*text = bytes_after(*text, 1); starts_with_digit(*text); any = true) {
             worth /= 10;
-            fraction += worth ? worth * (text->data[0] - '0') : text->data[0] != '0';
+            number->parts += worth ? worth * (text->data[0] - '0') : text->data[0] != '0';
             *text = bytes_after(*text, 1);
         }
     }
-    *parts = whole * PARTS_PER_MS + fraction;
     return any;
+}
+
+static int64_t rounded_up(struct decimal number)
+{
+    return number.whole + (number.parts > 0);
+}
+
+/* Adds a number of units to a total of milliseconds. False if that becomes too long. */
+static bool add_units(struct decimal *total, struct decimal number, int64_t ms)
+{
+    if (__builtin_mul_overflow(number.whole, ms, &number.whole) || number.whole > LONGEST_MS)
+        return false;
+    total->whole += number.whole;
+    if (number.parts > 0) {
+        __int128 parts = total->parts + (__int128)number.parts * ms;
+
+        total->whole += (int64_t)(parts / PARTS);
+        total->parts = (int64_t)(parts % PARTS);
+    }
+    return rounded_up(*total) <= LONGEST_MS;
 }
 
 static struct bytes read_letters(struct bytes *text)
@@ -68,34 +93,32 @@ static bool fail_as_no_duration(struct failure *failure, struct bytes text)
 
 bool duration_parse(struct bytes text, int64_t *duration_us, struct failure *failure)
 {
-    const __int128 longest = LONGEST_DURATION_US / 1000 * PARTS_PER_MS;
     struct bytes rest = bytes_trim(text);
     bool negative = rest.size > 0 && rest.data[0] == '-';
-    __int128 total = 0;
+    struct decimal total = {0};
 
     if (negative || (rest.size > 0 && rest.data[0] == '+'))
         rest = bytes_after(rest, 1);
     do {
-        __int128 parts;
+        struct decimal number;
 
-        if (!read_number(&rest, &parts))
+        if (!read_number(&rest, &number))
             return fail_as_no_duration(failure, text);
 
         struct bytes name = read_letters(&rest);
         int64_t ms = unit_ms(name);
 
-        if (name.size == 0 && rest.size == 0 && parts == 0 && total == 0)
+        if (name.size == 0 && rest.size == 0 && rounded_up(number) + rounded_up(total) == 0)
             break;
         if (name.size == 0 && rest.size == 0)
             return fail(failure, "needs a unit, such as 5s or 5ms");
         if (ms == 0)
             return fail_as_no_duration(failure, text);
-        if (parts > (longest - total) / ms)
+        if (!add_units(&total, number, ms))
             return fail(failure, "must be at most 100 years");
-        total += parts * ms;
     } while (rest.size > 0);
 
-    int64_t us = MILLISECONDS((total + PARTS_PER_MS - 1) / PARTS_PER_MS);
+    int64_t us = MILLISECONDS(rounded_up(total));
 
     *duration_us = negative ? -us : us;
     return true;

@@ -2,9 +2,9 @@
 
 #include <glib.h>
 
-/* A table this small is not worth shrinking. */
 enum {
-    SMALL_BASE = 4
+    SMALL_BASE = 4, /* a table this small is not worth shrinking */
+    PREFETCHED_NODES = 4
 };
 
 static struct table_node **bucket_of(const struct table *table, uint64_t hash)
@@ -40,13 +40,18 @@ static void prefetch_node(const struct table_node *node)
     __builtin_prefetch((const char *)node + 40);
 }
 
-/* The first two nodes of the chains that are soon to be split. */
+/* Fetches the chains that are soon to be split, a node further with each split that comes before.
+ */
 static void prefetch_splits(const struct table *table)
 {
-    const struct table_node *soon = table->buckets[MIN(table->split + 3, table->base - 1)];
+    for (uint32_t depth = 0; depth < PREFETCHED_NODES; depth++) {
+        uint32_t index = table->split + PREFETCHED_NODES - 1 - depth;
+        const struct table_node *node = index < table->base ? table->buckets[index] : NULL;
 
-    prefetch_node(table->buckets[MIN(table->split + 6, table->base - 1)]);
-    prefetch_node(soon ? soon->next : NULL);
+        for (uint32_t i = 0; node && i < depth; i++)
+            node = node->next;
+        prefetch_node(node);
+    }
 }
 
 static void split_bucket(struct table *table)

@@ -97,10 +97,14 @@ struct queue_settings {
 
 extern const struct field option_fields[], setting_fields[];
 
+/* Not by memcmp, whose wide loads would wait for options that have only just been written. */
 static inline bool options_equal(const struct options *a, const struct options *b)
 {
-    return memcmp(a, b, OPTION_NUMBERS_BYTES) == 0 &&
-           bytes_equal(a->backoff_steps, b->backoff_steps);
+    for (size_t i = 0; i < OPTIONS; i++) {
+        if (a->values[i] != b->values[i])
+            return false;
+    }
+    return a->priority == b->priority && bytes_equal(a->backoff_steps, b->backoff_steps);
 }
 
 extern const struct queue_settings no_settings;
