@@ -279,8 +279,11 @@ static bool check_ack(struct call *call)
                         "give fewer receipts");
 }
 
+/* Parsing leaves the number of the last receipt, which is usually the only one. */
 static struct job *acked_job(const struct call *call, size_t index)
 {
+    if (index + 1 == call->args.listed->len)
+        return call_job_by_receipt(call);
     return job_by_receipt(call->queue,
                           token_read_receipt(bytes_trim(args_listed(&call->args, index))));
 }

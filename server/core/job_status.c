@@ -152,32 +152,29 @@ void job_set_status(struct job *job, const struct status *status, struct notes n
     job->timer_clock = status->timer.clock & 1;
 }
 
-struct status job_status(const struct job *job)
+void job_get_status(const struct job *job, struct status *status)
 {
-    struct status status;
-
-    status_init(&status, job_timer(job));
-    status.state = job->state;
+    status_init(status, job_timer(job));
+    status->state = job->state;
     if (!job->has_extra)
-        return status;
+        return;
 
     const struct job_extra *extra = job->extra;
 
-    status.due = (struct instant){extra->due_us, extra->due_clock};
-    status.shown_due = extra->shown_due;
-    status.attempt = extra->attempt;
-    status.lapses = extra->lapses;
-    status.lapsed = extra->lapsed;
-    status.backoff = extra->backoff;
-    status.kept_open = extra->kept_open;
+    status->due = (struct instant){extra->due_us, extra->due_clock};
+    status->shown_due = extra->shown_due;
+    status->attempt = extra->attempt;
+    status->lapses = extra->lapses;
+    status->lapsed = extra->lapsed;
+    status->backoff = extra->backoff;
+    status->kept_open = extra->kept_open;
     if (extra->lease)
-        status.lease = extra->lease->lease;
+        status->lease = extra->lease->lease;
     if (!extra->more)
-        return status;
-    status.timer = extra->more->timer;
+        return;
+    status->timer = extra->more->timer;
     if (extra->more->schedule)
-        status.tally = extra->more->tally;
+        status->tally = extra->more->tally;
     if (extra->more->marks)
-        status.marks = *extra->more->marks;
-    return status;
+        status->marks = *extra->more->marks;
 }

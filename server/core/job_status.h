@@ -10,7 +10,16 @@ struct job_more *job_add_more(struct job *job);
 /* Notes that are absent stay as they were. */
 void job_set_status(struct job *job, const struct status *status, struct notes notes);
 
-struct status job_status(const struct job *job);
+/* Spares each take and answer a copy of the struct. */
+void job_get_status(const struct job *job, struct status *status);
+
+static inline struct status job_status(const struct job *job)
+{
+    struct status status;
+
+    job_get_status(job, &status);
+    return status;
+}
 
 /* Good until the job's notes change. */
 struct notes job_notes(const struct job *job);

@@ -8,7 +8,8 @@ enum {
     /* Its tree node, its index, and the first few entries of its heaps. */
     QUEUE_OVERHEAD_BYTES = 240,
     SETTINGS_RECORD_BYTES = 12 + 11 * QUEUE_SETTINGS,
-    CACHE_LINE_BYTES = 64
+    CACHE_LINE_BYTES = 64,
+    FEW_QUEUES = 16 /* stay in the cache */
 };
 
 static uint64_t hash_name(struct bytes name, uint64_t key)
@@ -35,7 +36,8 @@ struct queue *queue_find(const struct core *core, struct bytes name)
          node; node = node->next) {
         struct queue *queue = CONTAINER_OF(node, struct queue, link);
 
-        prefetch_whole(queue);
+        if (core->queues.count > FEW_QUEUES)
+            prefetch_whole(queue);
         if (bytes_equal(queue->name, name))
             return queue;
     }

@@ -107,15 +107,21 @@ static void end_run(struct job *job, struct status *status, enum outcome outcome
         run_end_job(job, status, states[outcome], at, notes);
 }
 
+static void get_merged_status(struct job *job, struct now now, struct status *status)
+{
+    job_get_status(job, status);
+    if (!job_schedule(job))
+        return;
+    schedule_merge(job_schedule(job), status, now);
+    queue_add_total(job_queue(job), TOTAL_MISSED,
+                    status->tally.missed - job_more(job)->tally.missed);
+}
+
 struct status run_merged_status(struct job *job, struct now now)
 {
-    struct status status = job_status(job);
+    struct status status;
 
-    if (job_schedule(job)) {
-        schedule_merge(job_schedule(job), &status, now);
-        queue_add_total(job_queue(job), TOTAL_MISSED,
-                        status.tally.missed - job_more(job)->tally.missed);
-    }
+    get_merged_status(job, now, &status);
     return status;
 }
 
@@ -167,7 +173,10 @@ void run_deliver(struct job *job, const struct lease_request *request, deliver_f
     struct queue *queue = job_queue(job);
     struct core *core = queue->core;
     const struct schedule *schedule = job_schedule(job);
-    struct status status = run_merged_status(job, core->now);
+    struct status status;
+
+    get_merged_status(job, core->now, &status);
+
     int64_t length_us =
         request->lease_us != UNSET ? request->lease_us : job_option(job, OPTION_LEASE);
     bool is_planned_run = schedule && !status_is_extra_run(&status);
@@ -195,19 +204,18 @@ void run_deliver(struct job *job, const struct lease_request *request, deliver_f
 }
 
 /* The status that an answer starts from: a late one undoes the lapse. */
-static struct status answered_status(const struct job *job)
+static void get_answered_status(const struct job *job, struct status *status)
 {
-    struct status status = job_status(job);
-
-    status.lapses -= status.lapsed && status.lapses > 0;
-    status.lapsed = false;
-    return status;
+    job_get_status(job, status);
+    status->lapses -= status->lapsed && status->lapses > 0;
+    status->lapsed = false;
 }
 
 void run_ack(struct job *job, struct bytes result)
 {
-    struct status status = answered_status(job);
+    struct status status;
 
+    get_answered_status(job, &status);
     acknowledge(job, &status, result, job_lease(job)->worker);
 }
 
@@ -299,12 +307,13 @@ bool run_nack(struct job *job, const struct nack *nack)
     if (job->state == JOB_DEAD)
         return false;
 
-    struct status status = answered_status(job);
+    struct status status;
     struct now now = core_of(job)->now;
     enum history_outcome outcome = nack->release  ? OUTCOME_RELEASED
                                    : nack->snooze ? OUTCOME_SNOOZED
                                                   : OUTCOME_FAILED;
 
+    get_answered_status(job, &status);
     history_note_ending(job, &status,
                         (struct ending){outcome, now.wall, job_lease(job)->worker, nack->error});
     if (nack->pauses_group && nack->delay_us > 0)
@@ -372,8 +381,9 @@ bool run_extend(struct job *job, int64_t length_us, struct bytes progress)
     if (!run_may_extend(job))
         return false;
 
-    struct status status = answered_status(job);
+    struct status status;
 
+    get_answered_status(job, &status);
     history_forget_lapse(job, &status);
     grant_lease(job, &status, length_us != UNSET ? length_us : status.lease.length_us, NULL,
                 progress);
