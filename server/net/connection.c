@@ -60,13 +60,20 @@ static void on_writable(evutil_socket_t descriptor, short what, void *context)
     connection_unsettle(connection);
 }
 
+/* On a busy server the time can run out before its replies have come to their limit. */
+static bool has_waiting_pipeline(const struct connection *connection)
+{
+    return connection->pause == PAUSE_UNREAD ||
+           (connection->writer_added && connection->pause && connection->pause != PAUSE_BLOCKED);
+}
+
 static void on_stall(evutil_socket_t none, short what, void *context)
 {
     struct connection *connection = context;
 
     (void)none;
     (void)what;
-    if (connection->pause == PAUSE_UNREAD)
+    if (has_waiting_pipeline(connection))
         report(REPORT_WARNING,
                "closing %s, which has read no replies for client-timeout while more of its "
                "requests wait; send long pipelines in parts",
