@@ -35,12 +35,20 @@ static int64_t queue_field(redisContext *client, const char *field)
     return g_ascii_strtoll(found + strlen(label), NULL, 10);
 }
 
-static void fill_groups(const struct server *server, enum workload workload, int jobs, int groups)
+static void fill_groups_with_sizes(const struct server *server, enum workload workload, int jobs,
+                                   int groups, int payload_sizes)
 {
     g_autoptr(redisContext) client = client_of(server);
 
-    load_run(&delayq_peer, server, (struct load){workload, 4, 256, .jobs = jobs, .groups = groups});
+    load_run(&delayq_peer, server,
+             (struct load){workload, 4, 256, .jobs = jobs, .groups = groups,
+                           .payload_sizes = payload_sizes});
     g_assert(queue_field(client, "groups") == groups);
+}
+
+static void fill_groups(const struct server *server, enum workload workload, int jobs, int groups)
+{
+    fill_groups_with_sizes(server, workload, jobs, groups, 1);
 }
 
 static int takes_before_a_newcomer(redisContext *client)
@@ -139,9 +147,7 @@ static double bytes_for_each_job(int groups, int payload_sizes)
     struct server *server = peer_start(&delayq_peer, true);
     double before = peer_resident_bytes(server);
 
-    load_run(&delayq_peer, server,
-             (struct load){ENQUEUE_READY, 4, 256, .jobs = scaled(MILLION), .groups = groups,
-                           .payload_sizes = payload_sizes});
+    fill_groups_with_sizes(server, ENQUEUE_READY, scaled(MILLION), groups, payload_sizes);
 
     double bytes = (peer_resident_bytes(server) - before) / scaled(MILLION);
 
