@@ -82,12 +82,12 @@ static void a_bad_file_stops_the_start_and_changes_nothing_later(void **state)
     assert_string_equal(say(admin, "ACL USERS"), "[admin default]");
 }
 
-static void new_rights_hold_at_once(void **state)
+static void check_that_new_rights_hold(void **state, const char *patterns_before)
 {
-    g_autoptr(redisContext) admin = start_with(*state,
-                                               ADMIN "user w on >pw ~a ~b +@consume +@produce\n"
-                                                     "user off on >pw\nuser gone on >pw\n",
-                                               "");
+    g_autofree char *users = g_strdup_printf(
+        ADMIN "user w on >pw %s +@consume +@produce\nuser off on >pw\nuser gone on >pw\n",
+        patterns_before);
+    g_autoptr(redisContext) admin = start_with(*state, users, "");
     g_autoptr(redisContext) loses = client_as(*state, "w");
     g_autoptr(redisContext) keeps = client_as(*state, "w");
     g_autoptr(redisContext) watches = client_as(*state, "w");
@@ -114,6 +114,16 @@ static void new_rights_hold_at_once(void **state)
     assert_string_equal(say(gone, "PING"), "closed");
     say(loses, "ENQUEUE a still ID served");
     assert_contains(hear(keeps), "[a served still ");
+}
+
+static void new_rights_hold_at_once(void **state)
+{
+    check_that_new_rights_hold(state, "~*");
+}
+
+static void a_pattern_that_was_in_use_is_lost_at_once(void **state)
+{
+    check_that_new_rights_hold(state, "~a ~b");
 }
 
 static void refusals_are_listed(void **state)
@@ -246,6 +256,7 @@ int main(void)
         server_test(requirepass_is_a_password_of_default),
         server_test(a_bad_file_stops_the_start_and_changes_nothing_later),
         server_test(new_rights_hold_at_once),
+        server_test(a_pattern_that_was_in_use_is_lost_at_once),
         server_test(refusals_are_listed),
         server_test(changes_and_failed_logins_are_logged_without_secrets),
         server_test(a_name_cannot_pass_for_the_rest_of_a_line),
