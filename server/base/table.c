@@ -40,8 +40,7 @@ static void prefetch_node(const struct table_node *node)
     __builtin_prefetch((const char *)node + 40);
 }
 
-/* Fetches the chains that are soon to be split, a node further with each split that comes before.
- */
+/* Fetches the chains that are soon to be split, one node deeper with each split before. */
 static void prefetch_splits(const struct table *table)
 {
     for (uint32_t depth = 0; depth < PREFETCHED_NODES; depth++) {
