@@ -7,13 +7,6 @@ enum {
     SMALL_CAPACITY = 4 /* not worth shrinking. A heap starts with 1, as many never hold more */
 };
 
-static bool comes_before(const struct heap_entry *a, const struct heap_entry *b)
-{
-    if (G_UNLIKELY(a->key == b->key))
-        return a->node->serial < b->node->serial;
-    return a->key < b->key;
-}
-
 static void put(struct heap *heap, size_t index, struct heap_entry entry)
 {
     heap->entries[index] = entry;
@@ -26,7 +19,7 @@ static size_t first_child(const struct heap *heap, size_t first)
     size_t best = first;
 
     for (size_t i = first + 1; i < end; i++) {
-        if (comes_before(&heap->entries[i], &heap->entries[best]))
+        if (heap_comes_before(&heap->entries[i], &heap->entries[best]))
             best = i;
     }
     return best;
@@ -35,19 +28,25 @@ static size_t first_child(const struct heap *heap, size_t first)
 /* Puts the entry where it belongs, starting from a hole at `index`. */
 static void sift(struct heap *heap, size_t index, struct heap_entry entry)
 {
-    while (index > 0 && comes_before(&entry, &heap->entries[(index - 1) / ARITY])) {
+    while (index > 0 && heap_comes_before(&entry, &heap->entries[(index - 1) / ARITY])) {
         put(heap, index, heap->entries[(index - 1) / ARITY]);
         index = (index - 1) / ARITY;
     }
     for (size_t first; (first = index * ARITY + 1) < heap->count;) {
         size_t child = first_child(heap, first);
 
-        if (!comes_before(&heap->entries[child], &entry))
+        if (!heap_comes_before(&heap->entries[child], &entry))
             break;
         put(heap, index, heap->entries[child]);
         index = child;
     }
     put(heap, index, entry);
+}
+
+/* By a quarter, since the spare room of a heap that has no pages of its own is resident too. */
+static uint32_t grown(uint32_t capacity)
+{
+    return capacity ? capacity + MAX(capacity / 4, SMALL_CAPACITY - 1) : 1;
 }
 
 static void resize(struct heap *heap, uint32_t capacity)
@@ -66,7 +65,7 @@ void heap_set(struct heap *heap, struct heap_node *node, int64_t key)
 {
     if (!node->place) {
         if (heap->count == heap->capacity)
-            resize(heap, heap->capacity ? MAX(2 * heap->capacity, SMALL_CAPACITY) : 1);
+            resize(heap, grown(heap->capacity));
         node->place = ++heap->count;
     }
     sift(heap, node->place - 1, (struct heap_entry){key, node});
@@ -87,62 +86,93 @@ void heap_remove(struct heap *heap, struct heap_node *node)
         resize(heap, heap->capacity / 2);
 }
 
-static const struct heap_entry **frontier_of(const struct heap_walk *walk)
+void heap_replace(struct heap *heap, struct heap_node *old, struct heap_node *node, int64_t key)
 {
-    return (const struct heap_entry **)walk->frontier->pdata;
+    size_t index = old->place - 1;
+
+    g_assert(index < heap->count && heap->entries[index].node == old && !node->place);
+    old->place = 0;
+    sift(heap, index, (struct heap_entry){key, node});
 }
 
-static void frontier_add(struct heap_walk *walk, const struct heap_entry *entry)
+/* An entry that a walk may visit next. */
+struct candidate {
+    const struct heap_entry *entry;
+    const struct heap *heap; /* NULL if its children are not to be visited */
+};
+
+static struct candidate *frontier_of(const struct heap_walk *walk)
+{
+    return &g_array_index(walk->frontier, struct candidate, 0);
+}
+
+static void frontier_add(struct heap_walk *walk, struct candidate added)
 {
     size_t index = walk->frontier->len;
 
-    g_ptr_array_add(walk->frontier, NULL);
-    for (; index > 0 && comes_before(entry, frontier_of(walk)[(index - 1) / 2]);
+    g_array_append_val(walk->frontier, added);
+    for (; index > 0 && heap_comes_before(added.entry, frontier_of(walk)[(index - 1) / 2].entry);
          index = (index - 1) / 2)
         frontier_of(walk)[index] = frontier_of(walk)[(index - 1) / 2];
-    frontier_of(walk)[index] = entry;
+    frontier_of(walk)[index] = added;
 }
 
 static void frontier_remove_first(struct heap_walk *walk)
 {
-    const struct heap_entry *last =
-        g_ptr_array_steal_index(walk->frontier, walk->frontier->len - 1);
-    const struct heap_entry **entries = frontier_of(walk);
-    size_t count = walk->frontier->len;
+    struct candidate *candidates = frontier_of(walk);
+    guint count = walk->frontier->len - 1;
+    struct candidate last = candidates[count];
     size_t index = 0;
 
     for (size_t child; (child = 2 * index + 1) < count; index = child) {
-        child += child + 1 < count && comes_before(entries[child + 1], entries[child]);
-        if (!comes_before(entries[child], last))
+        child += child + 1 < count &&
+                 heap_comes_before(candidates[child + 1].entry, candidates[child].entry);
+        if (!heap_comes_before(candidates[child].entry, last.entry))
             break;
-        entries[index] = entries[child];
+        candidates[index] = candidates[child];
     }
-    if (count > 0)
-        entries[index] = last;
+    candidates[index] = last;
+    g_array_set_size(walk->frontier, count);
 }
 
-void heap_walk_init(struct heap_walk *walk, const struct heap *heap)
+void heap_walk_init(struct heap_walk *walk)
 {
-    *walk = (struct heap_walk){heap, g_ptr_array_new()};
-    if (heap->count)
-        frontier_add(walk, heap->entries);
+    walk->frontier = g_array_new(false, false, sizeof(struct candidate));
 }
 
 void heap_walk_fini(struct heap_walk *walk)
 {
-    g_ptr_array_unref(walk->frontier);
+    g_array_unref(walk->frontier);
+}
+
+void heap_walk_add(struct heap_walk *walk, const struct heap *heap)
+{
+    if (heap->count)
+        frontier_add(walk, (struct candidate){heap->entries, heap});
+}
+
+void heap_walk_add_node(struct heap_walk *walk, const struct heap *heap,
+                        const struct heap_node *node)
+{
+    frontier_add(walk, (struct candidate){&heap->entries[node->place - 1], NULL});
 }
 
 struct heap_node *heap_walk_node(const struct heap_walk *walk)
 {
-    return walk->frontier->len > 0 ? frontier_of(walk)[0]->node : NULL;
+    return walk->frontier->len > 0 ? frontier_of(walk)[0].entry->node : NULL;
 }
 
 void heap_walk_step(struct heap_walk *walk)
 {
-    size_t first = (size_t)(frontier_of(walk)[0] - walk->heap->entries) * ARITY + 1;
+    struct candidate visited = frontier_of(walk)[0];
+    const struct heap *heap = visited.heap;
 
     frontier_remove_first(walk);
-    for (size_t i = first; i < first + ARITY && i < walk->heap->count; i++)
-        frontier_add(walk, &walk->heap->entries[i]);
+    if (!heap)
+        return;
+
+    size_t first = (size_t)(visited.entry - heap->entries) * ARITY + 1;
+
+    for (size_t i = first; i < first + ARITY && i < heap->count; i++)
+        frontier_add(walk, (struct candidate){&heap->entries[i], heap});
 }

@@ -30,6 +30,13 @@ struct heap {
     uint32_t capacity;
 };
 
+static inline bool heap_comes_before(const struct heap_entry *a, const struct heap_entry *b)
+{
+    if (G_UNLIKELY(a->key == b->key))
+        return a->node->serial < b->node->serial;
+    return a->key < b->key;
+}
+
 void heap_fini(struct heap *heap);
 
 /* Adds the node, or moves it if it is in this heap already. */
@@ -37,6 +44,22 @@ void heap_set(struct heap *heap, struct heap_node *node, int64_t key);
 
 /* Does nothing if the node is in no heap. */
 void heap_remove(struct heap *heap, struct heap_node *node);
+
+/* Puts a node that is in no heap in the place of one that is in this heap, and moves it from there.
+ */
+void heap_replace(struct heap *heap, struct heap_node *old, struct heap_node *node, int64_t key);
+
+/* The node must be in this heap. */
+static inline int64_t heap_key(const struct heap *heap, const struct heap_node *node)
+{
+    return heap->entries[node->place - 1].key;
+}
+
+/* The node that is cheapest to remove, or NULL. */
+static inline struct heap_node *heap_last(const struct heap *heap)
+{
+    return heap->count ? heap->entries[heap->count - 1].node : NULL;
+}
 
 static inline struct heap_node *heap_first(const struct heap *heap)
 {
@@ -49,14 +72,19 @@ static inline int64_t heap_first_key(const struct heap *heap)
     return heap->count ? heap->entries[0].key : INT64_MAX;
 }
 
-/* Visits a heap in order without changing it. The nth step costs O(log n). */
+/* Visits heaps in order, as if they were one, without changing them. The nth step costs O(log n).
+ */
 struct heap_walk {
-    const struct heap *heap;
-    GPtrArray *frontier; /* a binary heap of the entries whose parents have been visited */
+    GArray *frontier; /* a binary heap of the entries whose parents have been visited */
 };
 
-void heap_walk_init(struct heap_walk *walk, const struct heap *heap);
+void heap_walk_init(struct heap_walk *walk);
 void heap_walk_fini(struct heap_walk *walk);
+
+/* These add a whole heap, or one of its nodes, to what is still to be visited. */
+void heap_walk_add(struct heap_walk *walk, const struct heap *heap);
+void heap_walk_add_node(struct heap_walk *walk, const struct heap *heap,
+                        const struct heap_node *node);
 
 /* The node that the walk has come to, or NULL at its end. */
 struct heap_node *heap_walk_node(const struct heap_walk *walk);

@@ -1,6 +1,6 @@
 #include "core/apply.h"
 
-#include "core/group_members.h"
+#include "core/job_walk.h"
 #include "core/periodic_index.h"
 #include "core/state_heaps.h"
 #include "core/turns.h"
@@ -307,31 +307,6 @@ void apply_sweep(struct queue *queue, const struct sweep *sweep)
     queue_expect(queue, instant_of(queue->core->now.elapsed));
 }
 
-/* As group_members_search. The last of a heap is the cheapest to remove. */
-static bool search_to_sweep(const struct queue *queue, struct job **job)
-{
-    struct sweep *sweep = queue->sweep;
-
-    if (sweep->group.size > 0) {
-        const struct group *group = group_find(queue->groups, sweep->group);
-
-        return group && group_members_search(group, sweep->states, &sweep->cursor, job);
-    }
-    for (enum job_state state = 0; state < JOB_STATES; state++) {
-        for (size_t part = 0;
-             part < (sweep->group.data ? 2 : queue_parts(queue)) && sweep->states >> state & 1;
-             part++) {
-            const struct heap *heap = queue_heap(queue, state, part);
-
-            if (heap->count > 0) {
-                *job = job_of(heap->entries[heap->count - 1].node);
-                return true;
-            }
-        }
-    }
-    return false;
-}
-
 /* Takes the settings and the recent deliveries from a few groups. False if none has any. */
 static bool sweep_groups(struct queue *queue)
 {
@@ -362,11 +337,10 @@ static void sweep_job(const struct sweep *sweep, struct job *job)
 
 void apply_sweep_step(struct queue *queue)
 {
-    struct job *job = NULL;
+    struct job *job = job_walk_last(queue, queue->sweep->group, queue->sweep->states);
 
-    if (search_to_sweep(queue, &job)) {
-        if (job)
-            sweep_job(queue->sweep, job);
+    if (job) {
+        sweep_job(queue->sweep, job);
     } else if (queue->sweep->kind != SWEEP_DELETE || !sweep_groups(queue)) {
         g_queue_unlink(&queue->core->sweeps, &queue->sweep->link);
         g_clear_pointer(&queue->sweep, g_free);

@@ -13,20 +13,16 @@
 struct job;
 struct queue;
 
-/* All zeroes is an empty one. Most hold one job, which needs no allocation. */
-struct job_list {
-    union {
-        struct job *only; /* while the capacity is 0 */
-        struct job **jobs;
-    };
-    uint32_t count;
-    uint32_t capacity;
-};
-
-/* The lists before this hold the waiting jobs, by their timer's clock. */
-enum {
-    LIST_OF_OTHERS = CLOCKS,
-    GROUP_LISTS
+/*
+ * The jobs of a named group that belong in one of its queue's heaps. Only the first of them is in
+ * that heap, so each job is in one heap and no more. A subheap goes with its last job.
+ */
+struct subheap {
+    struct subheap *next; /* of the group's, which are few */
+    struct job *first;
+    struct heap rest; /* by the same keys */
+    uint8_t state;
+    uint8_t half;
 };
 
 /* What most groups never have. */
@@ -43,9 +39,8 @@ struct group {
     struct table_node link;
     struct heap_node turn; /* its serial is when it went to the back of the line */
     uint32_t references;
-    struct job_list lists[GROUP_LISTS]; /* empty in the unnamed group, as are the counts */
+    struct subheap *subheaps; /* the unnamed group has none */
     struct group_extra *extra;
-    uint32_t counts[JOB_STATES];
     bool listed; /* these three are as counted in `struct groups` */
     bool has_ready;
     bool blocked;
@@ -59,22 +54,31 @@ enum review_phase {
     REVIEW_GROUPS
 };
 
+/* How far a rescan has come through the subheaps of ready jobs. Both count down. */
+struct subheap_cursor {
+    uint32_t subheaps;
+    uint32_t jobs; /* in the rest of the last of those */
+};
+
 struct groups {
     struct table named;
     struct group unnamed;
-    struct heap heaps[JOB_STATES][2]; /* as the queue's, for the jobs of named groups */
-    struct heap turns;                /* the groups that may give a job, next first */
-    struct heap timers;               /* of extras */
-    uint32_t listed;                  /* named ones that have jobs or settings */
-    uint32_t with_ready;              /* that have a ready job */
-    uint32_t blocked;                 /* whose ready jobs wait for a dead one */
-    uint32_t configured;              /* that have settings */
+    struct heap heaps[JOB_STATES][2]; /* as the queue's, for the first job of each subheap */
+    uint32_t jobs[JOB_STATES];        /* of named groups */
+    struct subheap_cursor rescans[CLOCKS];
+    struct heap turns;   /* the groups that may give a job, next first */
+    struct heap timers;  /* of extras */
+    uint32_t listed;     /* named ones that have jobs or settings */
+    uint32_t with_ready; /* that have a ready job */
+    uint32_t blocked;    /* whose ready jobs wait for a dead one */
+    uint32_t configured; /* that have settings */
     enum review_phase phase;
     uint64_t cursor;
 };
 
 enum {
-    GROUP_OVERHEAD_BYTES = 40 /* what the allocator, the table and the turns add to a group */
+    GROUP_OVERHEAD_BYTES = 40, /* what the allocator, the table and the turns add to a group */
+    SUBHEAP_BYTES = 48         /* with what the allocator adds */
 };
 
 struct groups *groups_new(struct core *core);
@@ -91,6 +95,11 @@ void group_release(struct groups *groups, struct core *core, struct group *group
 
 /* Adds a few named groups to `found`, and returns the next cursor, as table_scan does. */
 uint64_t groups_scan(const struct groups *groups, uint64_t cursor, GPtrArray *found);
+
+/* The group must have no subheap for that state and half yet. The job is left in no heap. */
+void group_add_subheap(struct group *group, struct core *core, struct job *first,
+                       enum job_state state, size_t half);
+void group_remove_subheap(struct group *group, struct core *core, struct subheap *subheap);
 
 /* Gives the group an extra if it has none. */
 struct group_extra *group_extend(struct group *group, struct core *core);
@@ -126,7 +135,23 @@ static inline int64_t group_limit(const struct queue_settings *own,
                                                      : QUEUE_GROUPMAXLEN];
 }
 
-static inline struct job *job_list_at(const struct job_list *list, size_t index)
+/* NULL if the group has no job there. */
+static inline struct subheap *group_subheap(const struct group *group, enum job_state state,
+                                            size_t half)
 {
-    return list->capacity ? list->jobs[index] : list->only;
+    struct subheap *subheap = group->subheaps;
+
+    while (subheap && (subheap->state != state || subheap->half != half))
+        subheap = subheap->next;
+    return subheap;
+}
+
+/* For a named group. */
+static inline int64_t group_count(const struct group *group, enum job_state state)
+{
+    int64_t count = 0;
+
+    for (const struct subheap *subheap = group->subheaps; subheap; subheap = subheap->next)
+        count += subheap->state == state ? 1 + subheap->rest.count : 0;
+    return count;
 }

@@ -24,7 +24,7 @@ struct profile {
 };
 
 enum {
-    MEMBER_BYTES = 20 /* what a job takes for being in a named group */
+    MEMBER_BYTES = 12 /* what a job takes for being in a named group, with spare room in its heap */
 };
 
 /* A delivery, for as long as it matters. */
@@ -73,7 +73,6 @@ struct job_extra {
 
 /* Comes before the id in a job of a named group. */
 struct __attribute__((packed, aligned(4))) membership {
-    uint32_t index; /* in one of the group's lists */
     struct group *group;
 };
 

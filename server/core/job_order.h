@@ -1,4 +1,4 @@
-/* The order of waiting jobs: ready ones by priority and time, and then delayed ones by time. */
+/* The order of waiting jobs: ready ones by priority and time, and delayed ones by time. */
 #pragma once
 
 #include "core/queue.h"
@@ -13,8 +13,5 @@ static inline int64_t job_ready_key(const struct job *job, int64_t timer_us)
     return -job_profile(job)->options.priority * ((int64_t)1 << 52) + floor_ms(timer_us);
 }
 
-/* For two waiting jobs whose timers are on one clock. */
-bool job_comes_before(const struct job *a, const struct job *b);
-
-/* Of two waiting jobs on any clocks, the one that comes first. Either may be NULL. */
+/* Of two waiting jobs in one state, on any clocks, the one that comes first. Either may be NULL. */
 struct job *job_earlier(struct job *a, struct job *b);

@@ -1,8 +1,7 @@
 #include "core/listing.h"
 
 #include "core/family.h"
-#include "core/group_members.h"
-#include "core/job_order.h"
+#include "core/job_walk.h"
 #include "core/periodic_index.h"
 #include "core/take.h"
 
@@ -64,51 +63,22 @@ static bool add_all_with_room(struct listing *listing, const GPtrArray *jobs)
     return added == jobs->len;
 }
 
-/* The heaps that hold the jobs to list, unless they are those of a named group. */
-static size_t parts_of(const struct listing *listing)
-{
-    return listing->group.data ? 2 : queue_parts(listing->queue);
-}
-
 /* False if the list is full. */
 static bool add_in_order(struct listing *listing, enum job_state state)
 {
-    struct heap_walk walks[4];
-    size_t parts = parts_of(listing);
-    struct job *job;
+    struct job_walk walk;
 
-    for (size_t part = 0; part < parts; part++)
-        heap_walk_init(&walks[part], queue_heap(listing->queue, state, part));
-    for (;;) {
-        job = NULL;
-        for (size_t part = 0; part < parts; part++)
-            job = job_earlier(job, job_of(heap_walk_node(&walks[part])));
-        if (!job || !add_if_room(listing, job))
-            break;
-        heap_walk_step(&walks[job->timer_clock + (job->has_group ? 2 : 0)]);
-    }
-    for (size_t part = 0; part < parts; part++)
-        heap_walk_fini(&walks[part]);
-    return !job;
-}
-
-static const struct group *named_group(const struct listing *listing)
-{
-    return listing->queue && listing->group.size > 0
-               ? group_find(listing->queue->groups, listing->group)
-               : NULL;
+    job_walk_init(&walk, listing->queue, listing->group, state);
+    while (walk.job && add_if_room(listing, walk.job))
+        job_walk_step(&walk);
+    job_walk_fini(&walk);
+    return !walk.job;
 }
 
 void listing_upcoming(struct listing *listing)
 {
-    if (named_group(listing)) {
-        g_autoptr(GPtrArray) jobs = g_ptr_array_new();
-
-        group_members_upcoming(named_group(listing), listing->count, jobs);
-        add_all_with_room(listing, jobs);
-    } else if (listing->queue && listing->group.size == 0 && add_in_order(listing, JOB_READY)) {
+    if (listing->queue && add_in_order(listing, JOB_READY))
         add_in_order(listing, JOB_DELAYED);
-    }
 }
 
 void listing_schedules(struct listing *listing, struct bytes after)
@@ -146,20 +116,18 @@ static unsigned states_of(const struct listing *listing)
     return listing->state == ANY_STATE ? ALL_STATES : 1U << listing->state;
 }
 
+static void add_visited(struct job *job, void *listing)
+{
+    add(listing, job);
+}
+
 /* The few dead jobs among a million need no search. False if they do not make one page. */
 static bool add_whole_states(struct listing *listing)
 {
     if (queue_count_of(listing->queue, listing->group, states_of(listing)) >
         (int64_t)listing->count)
         return false;
-    for (enum job_state state = 0; state < JOB_STATES; state++) {
-        for (size_t part = 0; part < parts_of(listing) && states_of(listing) >> state & 1; part++) {
-            const struct heap *heap = queue_heap(listing->queue, state, part);
-
-            for (size_t i = 0; i < heap->count; i++)
-                add(listing, job_of(heap->entries[i].node));
-        }
-    }
+    job_walk_each(listing->queue, listing->group, states_of(listing), add_visited, listing);
     if (listing->bytes <= LIST_MAX_BYTES)
         return true;
     g_ptr_array_set_size(listing->jobs, 0);
@@ -232,30 +200,44 @@ static void keep_oldest(GPtrArray *jobs, size_t count)
     g_ptr_array_set_size(jobs, (int)MIN(jobs->len, count));
 }
 
-/* Jobs move about in a group's lists, so its pages go by serial. */
-static uint64_t add_members(struct listing *listing, const struct group *group, uint64_t after)
+/* A search for the few jobs with the lowest serials between two. */
+struct oldest {
+    GPtrArray *jobs;
+    size_t count;
+    uint64_t after;
+    uint64_t before;
+};
+
+static void add_if_old(struct job *job, void *context)
 {
-    g_autoptr(GPtrArray) oldest = g_ptr_array_new();
-    size_t wanted = listing->count + 1; /* to tell whether there is another page */
-    uint64_t before = UINT64_MAX;
+    struct oldest *oldest = context;
 
-    for (const struct job_list *list = group->lists; list < group->lists + GROUP_LISTS; list++) {
-        for (size_t i = 0; i < list->count; i++) {
-            struct job *job = job_list_at(list, i);
-
-            if (job->place.serial > after && job->place.serial < before &&
-                states_of(listing) >> job->state & 1)
-                g_ptr_array_add(oldest, job);
-            if (oldest->len == 2 * wanted) {
-                keep_oldest(oldest, wanted);
-                before = serial_at(oldest, wanted - 1);
-            }
-        }
+    if (job->place.serial > oldest->after && job->place.serial < oldest->before)
+        g_ptr_array_add(oldest->jobs, job);
+    if (oldest->jobs->len == 2 * oldest->count) {
+        keep_oldest(oldest->jobs, oldest->count);
+        oldest->before = serial_at(oldest->jobs, oldest->count - 1);
     }
-    keep_oldest(oldest, wanted);
-    return add_all_with_room(listing, oldest)
+}
+
+/* Jobs move about in a group's heaps, so its pages go by serial. One more tells of another page. */
+static uint64_t add_members(struct listing *listing, uint64_t after)
+{
+    g_autoptr(GPtrArray) jobs = g_ptr_array_new();
+    struct oldest oldest = {jobs, listing->count + 1, after, UINT64_MAX};
+
+    job_walk_each(listing->queue, listing->group, states_of(listing), add_if_old, &oldest);
+    keep_oldest(jobs, oldest.count);
+    return add_all_with_room(listing, jobs)
                ? 0
                : AFTER_SERIAL | serial_at(listing->jobs, listing->jobs->len - 1);
+}
+
+static const struct group *named_group(const struct listing *listing)
+{
+    return listing->queue && listing->group.size > 0
+               ? group_find(listing->queue->groups, listing->group)
+               : NULL;
 }
 
 uint64_t listing_page(struct listing *listing, uint64_t cursor)
@@ -266,8 +248,8 @@ uint64_t listing_page(struct listing *listing, uint64_t cursor)
         return 0;
     if (group &&
         (cursor & AFTER_SERIAL || (cursor == 0 && group->references <= SEARCHED_GROUP_MAX_JOBS)))
-        return add_members(listing, group, cursor & ~AFTER_SERIAL);
-    if (cursor != 0 || group || !add_whole_states(listing))
+        return add_members(listing, cursor & ~AFTER_SERIAL);
+    if (cursor != 0 || !add_whole_states(listing))
         cursor = add_scanned(listing, cursor);
     sort_by_serial(listing->jobs);
     return cursor;

@@ -38,7 +38,8 @@ static const struct job *pass_paused_jobs(const struct heap *heap)
 
     if (!is_in_paused_group(job))
         return job;
-    heap_walk_init(&walk, heap);
+    heap_walk_init(&walk);
+    heap_walk_add(&walk, heap);
     for (size_t passed = 0; passed < MOST_PAUSED_JOBS && is_in_paused_group(job); passed++) {
         heap_walk_step(&walk);
         job = job_of(heap_walk_node(&walk));

@@ -1,5 +1,6 @@
 #include "core/queue.h"
 
+#include "core/job_walk.h"
 #include "core/payloads.h"
 
 #include <xxhash.h>
@@ -95,18 +96,20 @@ static void free_payloads(struct queue *queue)
     g_free(queue->payloads);
 }
 
+static void free_job(struct job *job, void *unused)
+{
+    (void)unused;
+    job_free(job);
+}
+
 void queue_free(struct queue *queue)
 {
     struct core *core = queue->core;
 
+    job_walk_each(queue, NO_BYTES, ALL_STATES, free_job, NULL);
     for (enum job_state state = 0; state < JOB_STATES; state++) {
-        for (size_t part = 0; part < queue_parts(queue); part++) {
-            struct heap *heap = queue_heap(queue, state, part);
-
-            for (size_t i = 0; i < heap->count; i++)
-                job_free(job_of(heap->entries[i].node));
-            heap_fini(heap);
-        }
+        heap_fini(&queue->heaps[state][0]);
+        heap_fini(&queue->heaps[state][1]);
     }
     for (enum clock clock = 0; clock < CLOCKS; clock++) {
         heap_fini(&queue->alarms[clock]);

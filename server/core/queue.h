@@ -6,6 +6,10 @@
 
 #define QUEUE_IDLE_US HOURS(1)
 
+enum {
+    QUEUE_MAX_PARTS = 4 /* see queue_parts */
+};
+
 enum sweep_kind {
     SWEEP_NONE,
     SWEEP_PURGE,
@@ -19,7 +23,7 @@ struct sweep {
     unsigned states; /* bit n is the job state n */
     struct now at;
     struct bytes group; /* absent for all groups */
-    uint64_t cursor;    /* among the group's jobs */
+    uint64_t cursor;    /* among the groups, once the jobs are gone */
     GList link;
 };
 
@@ -150,10 +154,13 @@ void queue_set_deadline(struct queue *queue, enum clock clock, int64_t deadline_
 
 void queue_add_total(struct queue *queue, enum total total, int64_t amount);
 
-/* How many heaps it has for each state: its own two halves, and then those of its groups. */
+/*
+ * How many heaps it has for each state: its own two halves, and then those of its groups. The first
+ * job of a state is first in one of them, but the rest may be in subheaps.
+ */
 static inline size_t queue_parts(const struct queue *queue)
 {
-    return queue->groups ? 4 : 2;
+    return queue->groups ? QUEUE_MAX_PARTS : 2;
 }
 
 static inline struct heap *queue_heap(const struct queue *queue, enum job_state state, size_t part)
@@ -164,11 +171,10 @@ static inline struct heap *queue_heap(const struct queue *queue, enum job_state 
 
 static inline int64_t queue_count(const struct queue *queue, enum job_state state)
 {
-    int64_t count = 0;
-
-    for (size_t part = 0; queue && part < queue_parts(queue); part++)
-        count += queue_heap(queue, state, part)->count;
-    return count;
+    if (!queue)
+        return 0;
+    return (int64_t)queue->heaps[state][0].count + queue->heaps[state][1].count +
+           (queue->groups ? queue->groups->jobs[state] : 0);
 }
 
 /* The queue must have `groups`. */
@@ -180,7 +186,7 @@ static inline struct group *queue_group_of(const struct queue *queue, const stru
 static inline int64_t queue_group_count(const struct queue *queue, const struct group *group,
                                         enum job_state state)
 {
-    return group->name_bytes ? group->counts[state]
+    return group->name_bytes ? group_count(group, state)
                              : (int64_t)queue->heaps[state][0].count + queue->heaps[state][1].count;
 }
 

@@ -29,7 +29,7 @@ static void look_by(struct queue *queue, int64_t elapsed_us)
     struct heap_node *node = &queue->payloads->look_node;
 
     elapsed_us = MAX(elapsed_us, queue->core->now.elapsed.us + LEAST_GAP_US);
-    if (!node->place || elapsed_us < looks->entries[node->place - 1].key)
+    if (!node->place || elapsed_us < heap_key(looks, node))
         heap_set(looks, node, elapsed_us);
 }
 

@@ -2,6 +2,7 @@
 
 #include "core/apply.h"
 #include "core/format1.h"
+#include "core/job_walk.h"
 #include "core/state_heaps.h"
 #include "core/timers.h"
 
@@ -97,27 +98,25 @@ enum decoding replay_records(struct core *core, struct bytes *records, size_t *s
     return DECODED;
 }
 
-static void extend_leases_in(const struct heap *leased, struct elapsed now)
+static void add_job(struct job *job, void *jobs)
 {
-    size_t count = leased->count;
-    g_autofree struct heap_entry *entries = g_memdup2(leased->entries, count * sizeof *entries);
-
-    for (size_t i = 0; i < count; i++) {
-        struct job *job = job_of(entries[i].node);
-        int64_t grace_us = MIN(job_lease(job)->lease.length_us, RECONNECT_US);
-
-        state_heaps_set_lease_end(job, MAX(job->timer_us, now.us + grace_us));
-    }
+    g_ptr_array_add(jobs, job);
 }
 
 static gboolean extend_leases(void *name, void *value, void *unused)
 {
     const struct queue *queue = value;
+    g_autoptr(GPtrArray) leased = g_ptr_array_new();
 
     (void)name;
     (void)unused;
-    for (size_t part = 0; part < queue_parts(queue); part++)
-        extend_leases_in(queue_heap(queue, JOB_LEASED, part), queue->core->now.elapsed);
+    job_walk_each(queue, NO_BYTES, 1U << JOB_LEASED, add_job, leased);
+    for (size_t i = 0; i < leased->len; i++) {
+        struct job *job = leased->pdata[i];
+        int64_t grace_us = MIN(job_lease(job)->lease.length_us, RECONNECT_US);
+
+        state_heaps_set_lease_end(job, MAX(job->timer_us, queue->core->now.elapsed.us + grace_us));
+    }
     return false;
 }
 

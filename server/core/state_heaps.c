@@ -1,6 +1,7 @@
 #include "core/state_heaps.h"
 
 #include "core/family.h"
+#include "core/group_members.h"
 #include "core/job_order.h"
 #include "core/read_ahead.h"
 #include "core/turns.h"
@@ -16,11 +17,6 @@ static int64_t own_keep_us(const struct job *job)
 static size_t half_of(const struct job *job)
 {
     return state_is_waiting(job->state) ? job->timer_clock : own_keep_us(job) != UNSET;
-}
-
-static struct heap *heap_of(const struct job *job)
-{
-    return queue_heap(job_queue(job), job->state, half_of(job) + (job->has_group ? 2 : 0));
 }
 
 static bool blocks_group(const struct job *job)
@@ -182,7 +178,10 @@ static void enter(struct job *job)
     job->lacks_zone = state_is_waiting(job->state) && schedule_lacks_zone(job_schedule(job));
     if (state_is_waiting(job->state))
         choose_state(job, queue->core->now);
-    heap_set(heap_of(job), &job->place, key_of(job));
+    if (job->has_group)
+        group_members_add(job, half_of(job), key_of(job));
+    else
+        heap_set(&queue->heaps[job->state][half_of(job)], &job->place, key_of(job));
     if (queue->groups)
         turns_enter(job);
     expect_timer(queue, job);
@@ -209,7 +208,10 @@ static void leave(struct job *job)
 {
     struct queue *queue = job_queue(job);
 
-    heap_remove(heap_of(job), &job->place);
+    if (job->has_group)
+        group_members_remove(job, half_of(job));
+    else
+        heap_remove(&queue->heaps[job->state][half_of(job)], &job->place);
     if (queue->groups)
         turns_leave(job);
     state_heaps_account(job, -1);

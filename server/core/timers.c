@@ -6,6 +6,7 @@
 #include "core/job_pause.h"
 #include "core/periodic_index.h"
 #include "core/read_ahead.h"
+#include "core/rescan.h"
 #include "core/state_heaps.h"
 #include "core/take.h"
 #include "core/waiter.h"
@@ -161,52 +162,6 @@ static void handle(struct queue *queue, const struct event *event)
         group_review_on_timer(queue);
         break;
     }
-}
-
-/* The ready jobs whose timers are on one clock, as if they were in one heap. */
-static uint32_t ready_count(const struct queue *queue, enum clock clock)
-{
-    return queue->heaps[JOB_READY][clock].count +
-           (queue->groups ? queue->groups->heaps[JOB_READY][clock].count : 0);
-}
-
-static struct job *ready_at(const struct queue *queue, enum clock clock, size_t index)
-{
-    const struct heap *own = &queue->heaps[JOB_READY][clock];
-
-    return job_of(index < own->count
-                      ? own->entries[index].node
-                      : queue->groups->heaps[JOB_READY][clock].entries[index - own->count].node);
-}
-
-/*
- * Looks at one ready job, from the back of the heap, after its clock was set back. Removing a job
- * brings another to its index, which is then looked at too. False if there is nothing to do.
- */
-static bool rescan_step(struct queue *queue, enum clock clock)
-{
-    struct rescan *rescan = &queue->rescans[clock];
-    int64_t now_us = now_on(queue->core->now, clock);
-
-    if (rescan->cursor == 0 && rescan->latest_us <= now_us)
-        return false;
-    if (rescan->cursor == 0 || now_us < rescan->target_us) {
-        rescan->target_us = now_us;
-        rescan->cursor = ready_count(queue, clock);
-    }
-    rescan->target_us = now_us;
-    if (rescan->cursor > 0) {
-        struct job *job = ready_at(queue, clock, rescan->cursor - 1);
-
-        if (job->timer_us > now_us)
-            state_heaps_update(job);
-        else
-            rescan->cursor--;
-    }
-    rescan->cursor = MIN(rescan->cursor, ready_count(queue, clock));
-    if (rescan->cursor == 0)
-        rescan->latest_us = now_us;
-    return true;
 }
 
 static void join_behind(struct queue *queue, bool at_front)

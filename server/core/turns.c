@@ -1,6 +1,5 @@
 #include "core/turns.h"
 
-#include "core/group_members.h"
 #include "core/job_order.h"
 #include "core/waiter.h"
 
@@ -55,8 +54,6 @@ void turns_enter(struct job *job)
     struct queue *queue = job_queue(job);
     struct group *group = queue_group_of(queue, job);
 
-    if (job->has_group)
-        group_members_add(job);
     if (queue_is_ordered(queue) && job_is_open(job))
         heap_set(&group_extend(group, queue->core)->open, &job_add_more(job)->open_node,
                  open_key(job));
@@ -65,8 +62,6 @@ void turns_enter(struct job *job)
 
 void turns_leave(struct job *job)
 {
-    if (job->has_group)
-        group_members_remove(job);
     if (job_more(job) && job_more(job)->open_node.place)
         heap_remove(&queue_group_of(job_queue(job), job)->extra->open, &job_more(job)->open_node);
 }
@@ -78,19 +73,24 @@ struct job *turns_open_job(const struct group *group)
     return node ? CONTAINER_OF(node, struct job_more, open_node)->job : NULL;
 }
 
+static struct job *first_ready_on(const struct queue *queue, const struct group *group,
+                                  enum clock clock)
+{
+    if (!group->name_bytes)
+        return job_of(heap_first(&queue->heaps[JOB_READY][clock]));
+
+    const struct subheap *subheap = group_subheap(group, JOB_READY, clock);
+
+    return subheap ? subheap->first : NULL;
+}
+
 struct job *turns_first_ready(const struct queue *queue, const struct group *group)
 {
-    if (queue_group_count(queue, group, JOB_READY) == 0)
-        return NULL;
-
     struct job *open = turns_open_job(group);
 
     if (open && open->state == JOB_READY)
         return open;
-    if (group->name_bytes)
-        return group_members_first(group);
-    return job_earlier(job_of(heap_first(&queue->heaps[JOB_READY][ELAPSED])),
-                       job_of(heap_first(&queue->heaps[JOB_READY][WALL])));
+    return job_earlier(first_ready_on(queue, group, ELAPSED), first_ready_on(queue, group, WALL));
 }
 
 static int64_t limit_of(const struct queue *queue, const struct group *group,
@@ -150,9 +150,7 @@ static void review_extra(struct queue *queue, struct group *group)
 
 static void review_counts(struct groups *groups, struct group *group, bool has_ready)
 {
-    bool listed = group->name_bytes &&
-                  (group->lists[ELAPSED].count || group->lists[WALL].count ||
-                   group->lists[LIST_OF_OTHERS].count || group_settings(group) != &no_settings);
+    bool listed = group->name_bytes && (group->subheaps || group_settings(group) != &no_settings);
     const struct job *open = has_ready ? turns_open_job(group) : NULL;
     bool blocked = open && open->state == JOB_DEAD;
 

@@ -1,7 +1,6 @@
 #include "core/upcoming.h"
 
-#include "core/group_members.h"
-#include "core/job_order.h"
+#include "core/job_walk.h"
 #include "core/turns.h"
 
 /* False, with nothing added, once the reach is used up. */
@@ -15,47 +14,31 @@ static bool add(GPtrArray *jobs, struct job *job, struct reach *reach)
     return true;
 }
 
-/* Goes through the first `parts` of a state's heaps together. Returns the job that it stopped at.
- */
-static struct job *walk(const struct queue *queue, enum job_state state, size_t parts,
-                        struct elapsed until, struct reach *reach, GPtrArray *jobs)
+/* Adds a state's jobs in order, and returns the one that it stopped at. */
+static struct job *add_in_order(const struct queue *queue, enum job_state state,
+                                struct elapsed until, struct reach *reach, GPtrArray *jobs)
 {
-    struct heap_walk walks[4];
-    struct job *job;
+    struct job_walk walk;
 
-    for (size_t part = 0; part < parts; part++)
-        heap_walk_init(&walks[part], queue_heap(queue, state, part));
-    for (;;) {
-        job = NULL;
-        for (size_t part = 0; part < parts; part++)
-            job = job_earlier(job, job_of(heap_walk_node(&walks[part])));
-        if (!job || instant_on(job_timer(job), ELAPSED, queue->core->now) > until.us ||
-            !add(jobs, job, reach))
-            break;
-        heap_walk_step(&walks[job->timer_clock + (job->has_group ? 2 : 0)]);
-    }
-    for (size_t part = 0; part < parts; part++)
-        heap_walk_fini(&walks[part]);
-    return job;
+    job_walk_init(&walk, queue, NO_BYTES, state);
+    while (walk.job && instant_on(job_timer(walk.job), ELAPSED, queue->core->now) <= until.us &&
+           add(jobs, walk.job, reach))
+        job_walk_step(&walk);
+    job_walk_fini(&walk);
+    return walk.job;
 }
 
+/* Looks at `count` of the group's ready jobs. */
 static void add_after_first(const struct queue *queue, const struct group *group, size_t count,
                             struct reach *reach, GPtrArray *jobs)
 {
-    g_autoptr(GPtrArray) members = g_ptr_array_new();
     const struct job *first = turns_first_ready(queue, group);
+    struct job_walk walk;
 
-    if (group->name_bytes)
-        group_members_upcoming(group, count, members);
-    else
-        walk(queue, JOB_READY, 2, (struct elapsed){NEVER_US}, &(struct reach){count, reach->bytes},
-             members);
-    for (size_t i = 0; i < members->len; i++) {
-        struct job *job = members->pdata[i];
-
-        if (job != first && (job->state != JOB_READY || !add(jobs, job, reach)))
-            return;
-    }
+    job_walk_init(&walk, queue, group_name(group), JOB_READY);
+    for (; count > 0 && walk.job && (walk.job == first || add(jobs, walk.job, reach)); count--)
+        job_walk_step(&walk);
+    job_walk_fini(&walk);
 }
 
 /* Each group gives its first job, and then an equal share of the rest. */
@@ -65,7 +48,8 @@ static void add_by_turns(const struct queue *queue, struct reach reach, GPtrArra
     size_t bytes = reach.bytes;
     struct heap_walk turns;
 
-    heap_walk_init(&turns, &queue->groups->turns);
+    heap_walk_init(&turns);
+    heap_walk_add(&turns, &queue->groups->turns);
     for (struct heap_node *turn; (turn = heap_walk_node(&turns)); heap_walk_step(&turns)) {
         struct group *group = CONTAINER_OF(turn, struct group, turn);
 
@@ -88,11 +72,11 @@ void upcoming_ready(const struct queue *queue, struct reach reach, GPtrArray *jo
     if (queue->groups)
         add_by_turns(queue, reach, jobs);
     else
-        walk(queue, JOB_READY, 2, (struct elapsed){NEVER_US}, &reach, jobs);
+        add_in_order(queue, JOB_READY, (struct elapsed){NEVER_US}, &reach, jobs);
 }
 
 struct job *upcoming_delayed(const struct queue *queue, struct elapsed until, struct reach reach,
                              GPtrArray *jobs)
 {
-    return walk(queue, JOB_DELAYED, queue_parts(queue), until, &reach, jobs);
+    return add_in_order(queue, JOB_DELAYED, until, &reach, jobs);
 }

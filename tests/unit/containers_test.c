@@ -47,7 +47,8 @@ static void the_heap_gives_the_least_key_then_the_least_serial(void **state)
             heap_remove(&heap, &item->place);
         assert_ptr_equal(heap_first(&heap), least_of(items));
     }
-    heap_walk_init(&walk, &heap);
+    heap_walk_init(&walk);
+    heap_walk_add(&walk, &heap);
     for (struct item *least; (least = least_of(items)); least->present = false) {
         assert_ptr_equal(heap_walk_node(&walk), least);
         heap_walk_step(&walk);

@@ -1,0 +1,82 @@
+/*
+ * Each heap is searched from the back. Removing a job brings another to its index, which is then
+ * looked at too, and leaves only jobs that were looked at behind it.
+ *
+ * The rest of every subheap is searched first, which changes none of the queue's heaps of ready
+ * jobs. So a job that later takes the place of its subheap's first is known to be due.
+ */
+#include "core/rescan.h"
+
+#include "core/state_heaps.h"
+
+/* The queue's heaps of ready jobs on one clock, as if they were one. */
+static uint32_t ready_count(const struct queue *queue, enum clock clock)
+{
+    return queue->heaps[JOB_READY][clock].count +
+           (queue->groups ? queue->groups->heaps[JOB_READY][clock].count : 0);
+}
+
+static struct job *ready_at(const struct queue *queue, enum clock clock, size_t index)
+{
+    const struct heap *own = &queue->heaps[JOB_READY][clock];
+
+    return job_of(index < own->count
+                      ? own->entries[index].node
+                      : queue->groups->heaps[JOB_READY][clock].entries[index - own->count].node);
+}
+
+static void look_at(struct job *job, int64_t now_us, uint32_t *cursor)
+{
+    if (job->timer_us > now_us)
+        state_heaps_update(job);
+    else
+        --*cursor;
+}
+
+/* False once all the subheaps have been searched. */
+static bool step_in_subheaps(struct groups *groups, enum clock clock, int64_t now_us)
+{
+    struct subheap_cursor *cursor = &groups->rescans[clock];
+    const struct heap *firsts = &groups->heaps[JOB_READY][clock];
+
+    cursor->subheaps = MIN(cursor->subheaps, firsts->count);
+    if (cursor->subheaps == 0)
+        return false;
+
+    const struct job *first = job_of(firsts->entries[cursor->subheaps - 1].node);
+    const struct heap *rest = &group_subheap(job_group(first), JOB_READY, clock)->rest;
+
+    cursor->jobs = MIN(cursor->jobs, rest->count);
+    if (cursor->jobs > 0)
+        look_at(job_of(rest->entries[cursor->jobs - 1].node), now_us, &cursor->jobs);
+    else
+        *cursor = (struct subheap_cursor){cursor->subheaps - 1, UINT32_MAX};
+    return true;
+}
+
+static void start(struct queue *queue, enum clock clock)
+{
+    queue->rescans[clock].cursor = ready_count(queue, clock);
+    if (queue->groups)
+        queue->groups->rescans[clock] = (struct subheap_cursor){UINT32_MAX, UINT32_MAX};
+}
+
+bool rescan_step(struct queue *queue, enum clock clock)
+{
+    struct rescan *rescan = &queue->rescans[clock];
+    int64_t now_us = now_on(queue->core->now, clock);
+
+    if (rescan->cursor == 0 && rescan->latest_us <= now_us)
+        return false;
+    if (rescan->cursor == 0 || now_us < rescan->target_us)
+        start(queue, clock);
+    rescan->target_us = now_us;
+    if (queue->groups && step_in_subheaps(queue->groups, clock, now_us))
+        return true;
+    if (rescan->cursor > 0)
+        look_at(ready_at(queue, clock, rescan->cursor - 1), now_us, &rescan->cursor);
+    rescan->cursor = MIN(rescan->cursor, ready_count(queue, clock));
+    if (rescan->cursor == 0)
+        rescan->latest_us = now_us;
+    return true;
+}
