@@ -78,11 +78,12 @@ static int64_t new_queue_bytes(const struct call *call, const struct usage *usag
     return usage->queue_exists ? 0 : queue_memory_bytes(call_queue_name(call, 0));
 }
 
-static int64_t new_group_bytes(struct bytes group, const struct usage *usage)
+/* With the bytes of the first thing that is put in it. */
+static int64_t new_group_bytes(struct bytes group, size_t content_bytes, const struct usage *usage)
 {
-    return usage->group_exists
-               ? 0
-               : (int64_t)(sizeof(struct group) + group.size + GROUP_OVERHEAD_BYTES);
+    return usage->group_exists ? 0
+                               : (int64_t)(sizeof(struct group) + group.size +
+                                           GROUP_OVERHEAD_BYTES + content_bytes);
 }
 
 static void take_place(const struct call *call, struct usage *usage)
@@ -95,10 +96,7 @@ static void take_place(const struct call *call, struct usage *usage)
 bool limits_accept_settings(struct call *call, struct bytes group,
                             const struct queue_settings *settings, struct usage *usage)
 {
-    int64_t bytes = usage->group_exists
-                        ? 0
-                        : new_group_bytes(group, usage) +
-                              (int64_t)(sizeof(struct group_extra) + sizeof *settings);
+    int64_t bytes = new_group_bytes(group, sizeof(struct group_extra) + sizeof *settings, usage);
     bool is_new = !usage->queue_exists || !usage->group_exists;
 
     if (call->core->format < 2 && fields_need_format_2(setting_fields, settings))
@@ -226,7 +224,8 @@ bool limits_accept_job(struct call *call, enum enqueue_plan plan, const struct j
     struct growth growth = {
         .of_queue = waits && plan == ENQUEUE_ADD,
         .of_group = waits && (plan == ENQUEUE_ADD || joins_group(old, spec->group)),
-        .bytes = limits_job_bytes(call) + new_group_bytes(spec->group, usage) - freed_bytes};
+        .bytes = limits_job_bytes(call) + new_group_bytes(spec->group, SUBHEAP_BYTES, usage) -
+                 freed_bytes};
 
     if (!call->approved && !is_within_limits(call, growth, usage))
         return false;
