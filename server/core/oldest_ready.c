@@ -4,7 +4,7 @@
 #include "core/view.h"
 
 enum {
-    MOST_PAUSED_JOBS = 100, /* that are passed over in one heap */
+    MOST_PAUSED_GROUPS = 100, /* that are passed over in one heap, which has one job of each */
     MOST_GROUPS = 1000
 };
 
@@ -31,7 +31,7 @@ static bool is_in_paused_group(const struct job *job)
 }
 
 /* The heap's first job outside paused groups, or NULL; or a paused one, if there were too many. */
-static const struct job *pass_paused_jobs(const struct heap *heap)
+static const struct job *pass_paused_groups(const struct heap *heap)
 {
     const struct job *job = job_of(heap_first(heap));
     struct heap_walk walk;
@@ -40,7 +40,7 @@ static const struct job *pass_paused_jobs(const struct heap *heap)
         return job;
     heap_walk_init(&walk);
     heap_walk_add(&walk, heap);
-    for (size_t passed = 0; passed < MOST_PAUSED_JOBS && is_in_paused_group(job); passed++) {
+    for (size_t passed = 0; passed < MOST_PAUSED_GROUPS && is_in_paused_group(job); passed++) {
         heap_walk_step(&walk);
         job = job_of(heap_walk_node(&walk));
     }
@@ -77,7 +77,7 @@ int64_t oldest_unpaused_us(const struct queue *queue)
     /* The first two parts are the unnamed group's. */
     for (size_t part = is_paused(&queue->groups->unnamed) ? 2 : 0; part < queue_parts(queue);
          part++) {
-        const struct job *job = pass_paused_jobs(queue_heap(queue, JOB_READY, part));
+        const struct job *job = pass_paused_groups(queue_heap(queue, JOB_READY, part));
 
         if (is_in_paused_group(job))
             gave_up = true;

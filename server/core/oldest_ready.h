@@ -12,7 +12,7 @@
 int64_t oldest_ready_us(const struct queue *queue);
 
 /*
- * As that, outside the groups that are paused. It looks at a bounded number of jobs and groups, and
- * can miss a job only if paused groups have many that are older, and there are many groups too.
+ * As that, outside the groups that are paused. It looks at a bounded number of groups, and can miss
+ * a job only if many paused groups have older ones, and there are many more groups than that.
  */
 int64_t oldest_unpaused_us(const struct queue *queue);

@@ -104,18 +104,21 @@ check "export of a group leaves out other queues" says '^\{"queue":"s","settings
 check "and of nobody's is empty" says '^delayq: exported 0 jobs $' "$delayq" export --group nobody
 check "which is exit 4" exits 4 "$delayq" export --group nobody
 
-# backlog QUEUE PAUSED GROUPS: the jobs of a paused group are an hour older than ann's, and those of the others new.
+# backlog QUEUE PAUSED GROUPS: the jobs of the paused groups are an hour older than ann's, and those of the others new.
 backlog() {
     {
-        seq "$2" | sed "s/.*/ENQUEUE $1 x GROUP off/"
-        printf '%s\n' "PAUSE $1 GROUP off" 'CLOCK ADVANCE 1h' "ENQUEUE $1 x GROUP ann"{,} 'CLOCK ADVANCE 2m'
+        for _ in {1..5}; do
+            seq "$2" | sed "s/.*/ENQUEUE $1 x GROUP off&/"
+        done
+        seq "$2" | sed "s/.*/PAUSE $1 GROUP off&/"
+        printf '%s\n' 'CLOCK ADVANCE 1h' "ENQUEUE $1 x GROUP ann"{,} 'CLOCK ADVANCE 2m'
         seq "$3" | sed "s/.*/ENQUEUE $1 x GROUP g&/"
         echo "TAKE $1"
     } | cli --pipe >/dev/null
     "$delayq" queues "$1"
 }
-check "queues shows the oldest wait past a long paused backlog" says ' no 0 2m 1000 1 0 ' backlog long 500 998
-check "and among many groups" says ' no 0 2m 5002 1 0 ' backlog many 100 5000
+check "queues shows the oldest wait past many paused groups" says ' no 0 2m 1000 500 0 ' backlog long 500 499
+check "and past a long paused backlog among many groups" says ' no 0 2m 5101 100 0 ' backlog many 100 5000
 
 "$delayq" add w --id grouped --group 'shop 1' --keep 1h >/dev/null
 "$delayq" add w --id plain --keep 1h >/dev/null
