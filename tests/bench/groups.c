@@ -141,13 +141,12 @@ static void measure_cycle(const char *name, bool standing)
     peer_stop(grouped.server);
 }
 
-/* The jobs are ready, since a group then also has a place in the line. */
-static double bytes_for_each_job(int groups, int payload_sizes)
+static double bytes_for_each_job(enum workload workload, int groups, int payload_sizes)
 {
     struct server *server = peer_start(&delayq_peer, true);
     double before = peer_resident_bytes(server);
 
-    fill_groups_with_sizes(server, ENQUEUE_READY, scaled(MILLION), groups, payload_sizes);
+    fill_groups_with_sizes(server, workload, scaled(MILLION), groups, payload_sizes);
 
     double bytes = (peer_resident_bytes(server) - before) / scaled(MILLION);
 
@@ -155,19 +154,24 @@ static double bytes_for_each_job(int groups, int payload_sizes)
     return bytes;
 }
 
+/* Most of these jobs are ready, since a group then also has a place in the line. */
 static void measure_memory(void)
 {
-    double plain = bytes_for_each_job(0, 1);
+    double plain = bytes_for_each_job(ENQUEUE_READY, 0, 1);
 
     report_bytes("Resident bytes for a group of one job, against a plain job",
-                 bytes_for_each_job(scaled(MILLION), 1), plain, 200);
+                 bytes_for_each_job(ENQUEUE_READY, scaled(MILLION), 1), plain, 200);
+    report_bytes("Resident bytes for a job in a group of 1,000, against a plain job",
+                 bytes_for_each_job(ENQUEUE_READY, scaled(MILLION) / 1000, 1), plain, 24);
     report_bytes("Resident bytes for a job in a group of 100,000, against a plain job",
-                 bytes_for_each_job(FEW_GROUPS, 1), plain, 24);
+                 bytes_for_each_job(ENQUEUE_READY, FEW_GROUPS, 1), plain, 24);
+    report_bytes("The same for delayed jobs", bytes_for_each_job(ENQUEUE_ONLY, FEW_GROUPS, 1),
+                 bytes_for_each_job(ENQUEUE_ONLY, 0, 1), 24);
 
     /* A plain job of 100 bytes fills its block exactly, so whatever is added costs a whole step. */
-    report_bytes("The same with payloads of 100 to 115 bytes",
-                 bytes_for_each_job(FEW_GROUPS, ALLOCATOR_STEP_BYTES),
-                 bytes_for_each_job(0, ALLOCATOR_STEP_BYTES), 24);
+    report_bytes("The same for ready jobs with payloads of 100 to 115 bytes",
+                 bytes_for_each_job(ENQUEUE_READY, FEW_GROUPS, ALLOCATOR_STEP_BYTES),
+                 bytes_for_each_job(ENQUEUE_READY, 0, ALLOCATOR_STEP_BYTES), 24);
 }
 
 /* QSET replies at once. The queue's next command waits until all the groups have been reviewed. */

@@ -121,12 +121,43 @@ static void a_kept_result_adds_at_most_100_bytes_and_its_text(void **state)
     assert_answers_add_little(*state, "ACK", "RESULT " TEXT);
 }
 
+/* Each call fills a queue of its own. A plain job with this payload fills its block exactly. */
+static int64_t bytes_for_each_job(redisContext *client, const char *words, int groups)
+{
+    static int queues;
+    int64_t before = resident_bytes(client);
+
+    queues++;
+    for (int group = 0; group < MAX(groups, 1); group++) {
+        g_autofree char *name = groups ? g_strdup_printf(" GROUP g%d", group) : g_strdup("");
+        g_autofree char *enqueue =
+            g_strdup_printf("ENQUEUE q%d %0100d %s%s", queues, 0, words, name);
+
+        say_many(client, 2 * JOBS / MAX(groups, 1), enqueue);
+    }
+    return (resident_bytes(client) - before) / 2 / JOBS;
+}
+
+static void a_large_group_adds_at_most_24_bytes_to_a_job(void **state)
+{
+    g_autoptr(redisContext) client = client_start(*state, FLAGS("--appendfsync", "no"));
+
+    bytes_for_each_job(client, "DELAY 0", 0); /* brings the buffers to their size */
+
+    int64_t plain = bytes_for_each_job(client, "DELAY 0", 0);
+
+    assert_in_range(bytes_for_each_job(client, "DELAY 0", 1) - plain, 1, 23);
+    assert_in_range(bytes_for_each_job(client, "DELAY 1h", 1) - plain, 1, 23);
+    assert_in_range(bytes_for_each_job(client, "DELAY 0", 100) - plain, 1, 23);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         server_test(memory_comes_back_around_the_jobs_that_stay),
         server_test(memory_comes_back_when_clients_leave_their_replies_unread),
         server_test(a_failure_adds_at_most_100_bytes_and_its_text),
+        server_test(a_large_group_adds_at_most_24_bytes_to_a_job),
         server_test(a_kept_result_adds_at_most_100_bytes_and_its_text),
     };
 

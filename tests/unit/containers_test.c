@@ -61,6 +61,46 @@ static void the_heap_gives_the_least_key_then_the_least_serial(void **state)
     heap_fini(&heap);
 }
 
+/* Each replacement goes to the heap that the old item was in. */
+static void a_walk_merges_heaps_whose_items_were_replaced(void **state)
+{
+    g_autofree struct item *items = g_new0(struct item, ITEMS);
+    struct random random = {2};
+    struct heap heaps[3] = {0};
+    struct heap_walk walk;
+
+    (void)state;
+    for (size_t i = 0; i < ITEMS; i++) {
+        struct item *old = i >= ITEMS * 2 / 3 ? &items[i - ITEMS * 2 / 3] : NULL;
+        struct heap *heap = &heaps[(size_t)((old ? old : &items[i]) - items) % 3];
+
+        items[i] = (struct item){
+            .place.serial = i, .key = (int64_t)random_below(&random, 100), .present = true};
+        if (old) {
+            heap_replace(heap, &old->place, &items[i].place, items[i].key);
+            old->present = false;
+            assert_int_equal(old->place.place, 0);
+        } else {
+            heap_set(heap, &items[i].place, items[i].key);
+        }
+        assert_int_equal(heap_key(heap, &items[i].place), items[i].key);
+    }
+    heap_walk_init(&walk);
+    heap_walk_add(&walk, &heaps[0]);
+    heap_walk_add(&walk, &heaps[1]);
+    heap_walk_add_node(&walk, &heaps[2], heap_first(&heaps[2]));
+    for (size_t i = 1; i < heaps[2].count; i++)
+        CONTAINER_OF(heaps[2].entries[i].node, struct item, place)->present = false;
+    for (struct item *least; (least = least_of(items)); least->present = false) {
+        assert_ptr_equal(heap_walk_node(&walk), least);
+        heap_walk_step(&walk);
+    }
+    assert_null(heap_walk_node(&walk));
+    heap_walk_fini(&walk);
+    for (size_t i = 0; i < G_N_ELEMENTS(heaps); i++)
+        heap_fini(&heaps[i]);
+}
+
 static uint64_t hash_item(const struct table_node *node, uint64_t key)
 {
     return random_mix((uint64_t)CONTAINER_OF(node, struct item, link)->key + key);
@@ -121,6 +161,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_heap_gives_the_least_key_then_the_least_serial),
+        cmocka_unit_test(a_walk_merges_heaps_whose_items_were_replaced),
         cmocka_unit_test(a_scan_misses_nothing_while_the_table_grows_and_shrinks),
     };
 
