@@ -78,12 +78,11 @@ static int64_t new_queue_bytes(const struct call *call, const struct usage *usag
     return usage->queue_exists ? 0 : queue_memory_bytes(call_queue_name(call, 0));
 }
 
-/* With the bytes of the first thing that is put in it. */
-static int64_t new_group_bytes(struct bytes group, size_t content_bytes, const struct usage *usage)
+static int64_t new_group_bytes(struct bytes group, const struct usage *usage)
 {
-    return usage->group_exists ? 0
-                               : (int64_t)(sizeof(struct group) + group.size +
-                                           GROUP_OVERHEAD_BYTES + content_bytes);
+    return usage->group_exists
+               ? 0
+               : (int64_t)(sizeof(struct group) + group.size + GROUP_OVERHEAD_BYTES);
 }
 
 static void take_place(const struct call *call, struct usage *usage)
@@ -96,7 +95,10 @@ static void take_place(const struct call *call, struct usage *usage)
 bool limits_accept_settings(struct call *call, struct bytes group,
                             const struct queue_settings *settings, struct usage *usage)
 {
-    int64_t bytes = new_group_bytes(group, sizeof(struct group_extra) + sizeof *settings, usage);
+    int64_t bytes = usage->group_exists
+                        ? 0
+                        : new_group_bytes(group, usage) +
+                              (int64_t)(sizeof(struct group_extra) + sizeof *settings);
     bool is_new = !usage->queue_exists || !usage->group_exists;
 
     if (call->core->format < 2 && fields_need_format_2(setting_fields, settings))
@@ -136,13 +138,15 @@ static size_t counted_payload_bytes(const struct payloads *payloads, size_t size
                (size_t)(payloads->limit - payloads_counted_bytes(payloads)));
 }
 
+/* A job in a group is taken to need a subheap, and to free one when it is replaced. */
 int64_t limits_job_bytes(const struct call *call)
 {
     const struct job_spec *spec = &call->spec;
     size_t kin_bytes = (call->kin.parent_queue.data ? (size_t)CHILD_MEMORY_BYTES : 0) +
                        (call_loads_parent(call) ? (size_t)FAMILY_MEMORY_BYTES : 0);
 
-    return (int64_t)(JOB_BYTES + kin_bytes + (spec->group.size > 0 ? (size_t)MEMBER_BYTES : 0) +
+    return (int64_t)(JOB_BYTES + kin_bytes +
+                     (spec->group.size > 0 ? (size_t)MEMBER_BYTES + SUBHEAP_BYTES : 0) +
                      spec->id.size +
                      counted_payload_bytes(call->core->payloads, spec->payload.size) +
                      spec->notes.error.size + spec->notes.result.size + spec->notes.progress.size +
@@ -158,7 +162,7 @@ int64_t limits_freed_bytes(const struct job *job)
     bool is_counted =
         payload && payload->bytes && payloads_memory_bytes(payload->all) < payload->all->limit;
 
-    return job_memory_bytes(job) +
+    return job_memory_bytes(job) + (job->has_group ? SUBHEAP_BYTES : 0) +
            (is_counted ? (int64_t)payload->size + PAYLOAD_OVERHEAD_BYTES : 0);
 }
 
@@ -224,8 +228,7 @@ bool limits_accept_job(struct call *call, enum enqueue_plan plan, const struct j
     struct growth growth = {
         .of_queue = waits && plan == ENQUEUE_ADD,
         .of_group = waits && (plan == ENQUEUE_ADD || joins_group(old, spec->group)),
-        .bytes = limits_job_bytes(call) + new_group_bytes(spec->group, SUBHEAP_BYTES, usage) -
-                 freed_bytes};
+        .bytes = limits_job_bytes(call) + new_group_bytes(spec->group, usage) - freed_bytes};
 
     if (!call->approved && !is_within_limits(call, growth, usage))
         return false;

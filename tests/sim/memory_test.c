@@ -10,7 +10,8 @@ enum {
     STATUS_BYTES = 100,
     SHORT_TEXT_BYTES = 64,
     LONG_TEXT_BYTES = 2000,
-    QUEUES = 1000
+    QUEUES = 1000,
+    BATCH_JOBS = 100
 };
 
 static void start(struct machine *machine)
@@ -199,6 +200,46 @@ static void a_guarded_transaction_needs_the_same_room_as_its_command(void **stat
     assert_int_equal(least_room("1mb", true), least_room("1mb", false));
 }
 
+/* Each group has a ready job, and each transaction gives a hundred of them a delayed one. */
+static void jobs_in_a_new_state_of_their_group_stay_within_maxmemory(void **state)
+{
+    struct machine machine;
+    int groups = 0;
+
+    (void)state;
+    start(&machine);
+    ask(&machine, "ENQUEUE q x");
+
+    g_autofree char *receipt = take(&machine);
+
+    for (int i = 0; i < 10 * BATCH_JOBS; i++)
+        ask(&machine, "ENQUEUE q x GROUP %d", i);
+
+    int64_t limit = used_bytes(&machine) + 440 * BATCH_JOBS;
+
+    set_maxmemory(&machine, limit);
+    do {
+        ask(&machine, "MULTI");
+        ask(&machine, "GUARD q %s", receipt);
+        for (int i = 0; i < BATCH_JOBS; i++)
+            ask(&machine, "ENQUEUE q x GROUP %d DELAY 1h", groups++);
+    } while (!strstr(ask(&machine, "EXEC"), "OOM"));
+    assert_in_range(used_bytes(&machine), limit - 160 * BATCH_JOBS, limit);
+    machine_fini(&machine);
+}
+
+static void a_job_of_a_group_is_replaced_when_memory_is_all_but_full(void **state)
+{
+    struct machine machine;
+
+    (void)state;
+    start(&machine);
+    ask(&machine, "ENQUEUE q old ID k GROUP g");
+    set_maxmemory(&machine, used_bytes(&machine) + 16);
+    assert_string_equal(ask(&machine, "ENQUEUE q new ID k GROUP g REPLACE"), "$1\r\nk\r\n");
+    machine_fini(&machine);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -207,6 +248,8 @@ int main(void)
         cmocka_unit_test(idle_queues_give_way_to_jobs_the_oldest_first),
         cmocka_unit_test(idle_queues_go_in_steps),
         cmocka_unit_test(a_guarded_transaction_needs_the_same_room_as_its_command),
+        cmocka_unit_test(jobs_in_a_new_state_of_their_group_stay_within_maxmemory),
+        cmocka_unit_test(a_job_of_a_group_is_replaced_when_memory_is_all_but_full),
     };
 
     return RUN_TESTS(tests);
