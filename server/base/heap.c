@@ -46,7 +46,7 @@ static void sift(struct heap *heap, size_t index, struct heap_entry entry)
 /* By a quarter, since the spare room of a heap that has no pages of its own is resident too. */
 static uint32_t grown(uint32_t capacity)
 {
-    return capacity ? capacity + MAX(capacity / 4, SMALL_CAPACITY - 1) : 1;
+    return capacity + MAX(capacity / 4, CLAMP(capacity, 1, SMALL_CAPACITY));
 }
 
 static void resize(struct heap *heap, uint32_t capacity)
@@ -96,75 +96,66 @@ void heap_replace(struct heap *heap, struct heap_node *old, struct heap_node *no
 }
 
 /* An entry that a walk may visit next. */
-struct candidate {
+struct heap_candidate {
     const struct heap_entry *entry;
     const struct heap *heap; /* NULL if its children are not to be visited */
 };
 
-static struct candidate *frontier_of(const struct heap_walk *walk)
+static void frontier_add(struct heap_walk *walk, struct heap_candidate added)
 {
-    return &g_array_index(walk->frontier, struct candidate, 0);
-}
+    size_t index = walk->count++;
 
-static void frontier_add(struct heap_walk *walk, struct candidate added)
-{
-    size_t index = walk->frontier->len;
-
-    g_array_append_val(walk->frontier, added);
-    for (; index > 0 && heap_comes_before(added.entry, frontier_of(walk)[(index - 1) / 2].entry);
+    if (index == walk->capacity) {
+        walk->capacity = MAX(2 * walk->capacity, ARITY);
+        walk->frontier = g_renew(struct heap_candidate, walk->frontier, walk->capacity);
+    }
+    for (; index > 0 && heap_comes_before(added.entry, walk->frontier[(index - 1) / 2].entry);
          index = (index - 1) / 2)
-        frontier_of(walk)[index] = frontier_of(walk)[(index - 1) / 2];
-    frontier_of(walk)[index] = added;
+        walk->frontier[index] = walk->frontier[(index - 1) / 2];
+    walk->frontier[index] = added;
 }
 
 static void frontier_remove_first(struct heap_walk *walk)
 {
-    struct candidate *candidates = frontier_of(walk);
-    guint count = walk->frontier->len - 1;
-    struct candidate last = candidates[count];
+    struct heap_candidate *frontier = walk->frontier;
+    size_t count = --walk->count;
     size_t index = 0;
 
     for (size_t child; (child = 2 * index + 1) < count; index = child) {
         child += child + 1 < count &&
-                 heap_comes_before(candidates[child + 1].entry, candidates[child].entry);
-        if (!heap_comes_before(candidates[child].entry, last.entry))
+                 heap_comes_before(frontier[child + 1].entry, frontier[child].entry);
+        if (!heap_comes_before(frontier[child].entry, frontier[count].entry))
             break;
-        candidates[index] = candidates[child];
+        frontier[index] = frontier[child];
     }
-    candidates[index] = last;
-    g_array_set_size(walk->frontier, count);
-}
-
-void heap_walk_init(struct heap_walk *walk)
-{
-    walk->frontier = g_array_new(false, false, sizeof(struct candidate));
+    frontier[index] = frontier[count];
 }
 
 void heap_walk_fini(struct heap_walk *walk)
 {
-    g_array_unref(walk->frontier);
+    g_free(walk->frontier);
 }
 
 void heap_walk_add(struct heap_walk *walk, const struct heap *heap)
 {
     if (heap->count)
-        frontier_add(walk, (struct candidate){heap->entries, heap});
+        frontier_add(walk, (struct heap_candidate){heap->entries, heap});
 }
 
 void heap_walk_add_node(struct heap_walk *walk, const struct heap *heap,
                         const struct heap_node *node)
 {
-    frontier_add(walk, (struct candidate){&heap->entries[node->place - 1], NULL});
+    frontier_add(walk, (struct heap_candidate){&heap->entries[node->place - 1], NULL});
 }
 
 struct heap_node *heap_walk_node(const struct heap_walk *walk)
 {
-    return walk->frontier->len > 0 ? frontier_of(walk)[0].entry->node : NULL;
+    return walk->count > 0 ? walk->frontier[0].entry->node : NULL;
 }
 
 void heap_walk_step(struct heap_walk *walk)
 {
-    struct candidate visited = frontier_of(walk)[0];
+    struct heap_candidate visited = walk->frontier[0];
     const struct heap *heap = visited.heap;
 
     frontier_remove_first(walk);
@@ -174,5 +165,5 @@ void heap_walk_step(struct heap_walk *walk)
     size_t first = (size_t)(visited.entry - heap->entries) * ARITY + 1;
 
     for (size_t i = first; i < first + ARITY && i < heap->count; i++)
-        frontier_add(walk, (struct candidate){&heap->entries[i], heap});
+        frontier_add(walk, (struct heap_candidate){&heap->entries[i], heap});
 }

@@ -45,8 +45,7 @@ void heap_set(struct heap *heap, struct heap_node *node, int64_t key);
 /* Does nothing if the node is in no heap. */
 void heap_remove(struct heap *heap, struct heap_node *node);
 
-/* Puts a node that is in no heap in the place of one that is in this heap, and moves it from there.
- */
+/* Removes `old`, and adds the node starting from its place. */
 void heap_replace(struct heap *heap, struct heap_node *old, struct heap_node *node, int64_t key);
 
 /* The node must be in this heap. */
@@ -72,13 +71,16 @@ static inline int64_t heap_first_key(const struct heap *heap)
     return heap->count ? heap->entries[0].key : INT64_MAX;
 }
 
-/* Visits heaps in order, as if they were one, without changing them. The nth step costs O(log n).
+/*
+ * Visits heaps in order, as if they were one, without changing them. The nth step costs O(log n).
+ * All zeroes is a walk with nothing to visit.
  */
 struct heap_walk {
-    GArray *frontier; /* a binary heap of the entries whose parents have been visited */
+    struct heap_candidate *frontier; /* a binary heap of the entries whose parents were visited */
+    size_t count;
+    size_t capacity;
 };
 
-void heap_walk_init(struct heap_walk *walk);
 void heap_walk_fini(struct heap_walk *walk);
 
 /* These add a whole heap, or one of its nodes, to what is still to be visited. */

@@ -44,8 +44,7 @@ static void free_group(struct table_node *node, void *context)
 
     if (group->extra)
         free_extra(group, core);
-    while (group->subheaps)
-        group_remove_subheap(group, core, group->subheaps);
+    subheaps_free(group->subheaps, core);
     core->memory_bytes -= (int64_t)sizeof *group + group->name_bytes + GROUP_OVERHEAD_BYTES;
     g_free(group);
 }
@@ -113,29 +112,6 @@ static void add_found(struct table_node *node, void *found)
 uint64_t groups_scan(const struct groups *groups, uint64_t cursor, GPtrArray *found)
 {
     return table_scan(&groups->named, cursor, add_found, found);
-}
-
-void group_add_subheap(struct group *group, struct core *core, struct job *first,
-                       enum job_state state, size_t half)
-{
-    struct subheap *subheap = g_new(struct subheap, 1);
-
-    *subheap = (struct subheap){
-        .next = group->subheaps, .first = first, .state = (uint8_t)state, .half = (uint8_t)half};
-    group->subheaps = subheap;
-    core->memory_bytes += SUBHEAP_BYTES;
-}
-
-void group_remove_subheap(struct group *group, struct core *core, struct subheap *subheap)
-{
-    struct subheap **link = &group->subheaps;
-
-    while (*link != subheap)
-        link = &(*link)->next;
-    *link = subheap->next;
-    core->memory_bytes -= SUBHEAP_BYTES;
-    heap_fini(&subheap->rest);
-    g_free(subheap);
 }
 
 struct group_extra *group_extend(struct group *group, struct core *core)

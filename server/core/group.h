@@ -9,21 +9,9 @@
 
 #include "core/core.h"
 #include "core/rate.h"
+#include "core/subheap.h"
 
-struct job;
 struct queue;
-
-/*
- * The jobs of a named group that belong in one of its queue's heaps. Only the first of them is in
- * that heap, so each job is in one heap and no more. A subheap goes with its last job.
- */
-struct subheap {
-    struct subheap *next; /* of the group's, which are few */
-    struct job *first;
-    struct heap rest; /* by the same keys */
-    uint8_t state;
-    uint8_t half;
-};
 
 /* What most groups never have. */
 struct group_extra {
@@ -77,8 +65,7 @@ struct groups {
 };
 
 enum {
-    GROUP_OVERHEAD_BYTES = 40, /* what the allocator, the table and the turns add to a group */
-    SUBHEAP_BYTES = 48         /* with what the allocator adds */
+    GROUP_OVERHEAD_BYTES = 40 /* what the allocator, the table and the turns add to a group */
 };
 
 struct groups *groups_new(struct core *core);
@@ -95,11 +82,6 @@ void group_release(struct groups *groups, struct core *core, struct group *group
 
 /* Adds a few named groups to `found`, and returns the next cursor, as table_scan does. */
 uint64_t groups_scan(const struct groups *groups, uint64_t cursor, GPtrArray *found);
-
-/* The group must have no subheap for that state and half yet. The job is left in no heap. */
-void group_add_subheap(struct group *group, struct core *core, struct job *first,
-                       enum job_state state, size_t half);
-void group_remove_subheap(struct group *group, struct core *core, struct subheap *subheap);
 
 /* Gives the group an extra if it has none. */
 struct group_extra *group_extend(struct group *group, struct core *core);
@@ -133,25 +115,4 @@ static inline int64_t group_limit(const struct queue_settings *own,
     return queues->values[limit == QUEUE_CONCURRENCY ? QUEUE_GROUPCONCURRENCY
                           : limit == QUEUE_RATE      ? QUEUE_GROUPRATE
                                                      : QUEUE_GROUPMAXLEN];
-}
-
-/* NULL if the group has no job there. */
-static inline struct subheap *group_subheap(const struct group *group, enum job_state state,
-                                            size_t half)
-{
-    struct subheap *subheap = group->subheaps;
-
-    while (subheap && (subheap->state != state || subheap->half != half))
-        subheap = subheap->next;
-    return subheap;
-}
-
-/* For a named group. */
-static inline int64_t group_count(const struct group *group, enum job_state state)
-{
-    int64_t count = 0;
-
-    for (const struct subheap *subheap = group->subheaps; subheap; subheap = subheap->next)
-        count += subheap->state == state ? 1 + subheap->rest.count : 0;
-    return count;
 }

@@ -18,12 +18,14 @@ static const struct subheap *subheaps_of(const struct queue *queue, struct bytes
     return group ? group->subheaps : NULL;
 }
 
-/* The jobs that this one stands for in that part of the queue's heaps. */
+/* The jobs that this one, which is in that part of the queue's heaps, is the first of. */
 static const struct heap *rest_behind(const struct job *job, size_t part)
 {
     static const struct heap none;
+    const struct subheap *subheap =
+        job->has_group ? subheap_find(job_group(job)->subheaps, job->state, part % 2) : NULL;
 
-    return job->has_group ? &group_subheap(job_group(job), job->state, part % 2)->rest : &none;
+    return subheap && subheap->first == job ? &subheap->rest : &none;
 }
 
 /* The first comes last, since freeing it may free its group, and so the rest's heap. */
@@ -89,13 +91,12 @@ static void find_next(struct job_walk *walk)
 void job_walk_init(struct job_walk *walk, const struct queue *queue, struct bytes group,
                    enum job_state state)
 {
-    for (size_t part = 0; part < QUEUE_MAX_PARTS; part++)
-        heap_walk_init(&walk->parts[part]);
+    *walk = (struct job_walk){0};
     for (size_t part = 0; part < parts_of(queue, group); part++)
         heap_walk_add(&walk->parts[part], queue_heap(queue, state, part));
     for (const struct subheap *subheap = subheaps_of(queue, group); subheap;
          subheap = subheap->next) {
-        size_t part = 2U + subheap->half;
+        size_t part = queue_part(true, subheap->half);
 
         if (subheap->state == state)
             heap_walk_add_node(&walk->parts[part], queue_heap(queue, state, part),
@@ -112,13 +113,9 @@ void job_walk_fini(struct job_walk *walk)
 
 void job_walk_step(struct job_walk *walk)
 {
-    const struct job *job = walk->job;
-    struct heap_walk *part = &walk->parts[job->timer_clock + (job->has_group ? 2 : 0)];
-    const struct subheap *subheap =
-        job->has_group ? group_subheap(job_group(job), job->state, job->timer_clock) : NULL;
+    size_t part = queue_part(walk->job->has_group, walk->job->timer_clock);
 
-    heap_walk_step(part);
-    if (subheap && subheap->first == job)
-        heap_walk_add(part, &subheap->rest);
+    heap_walk_step(&walk->parts[part]);
+    heap_walk_add(&walk->parts[part], rest_behind(walk->job, part));
     find_next(walk);
 }

@@ -10,7 +10,7 @@
 
 typedef void job_visit_fn(struct job *job, void *context);
 
-/* Visits the jobs in no order. The visitor may free them, but must not change the heaps. */
+/* In no order. The visitor must not change the heaps. For a whole queue, it may free the jobs. */
 void job_walk_each(const struct queue *queue, struct bytes group, unsigned states,
                    job_visit_fn *visit, void *context);
 

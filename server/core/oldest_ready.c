@@ -34,11 +34,10 @@ static bool is_in_paused_group(const struct job *job)
 static const struct job *pass_paused_groups(const struct heap *heap)
 {
     const struct job *job = job_of(heap_first(heap));
-    struct heap_walk walk;
+    struct heap_walk walk = {0};
 
     if (!is_in_paused_group(job))
         return job;
-    heap_walk_init(&walk);
     heap_walk_add(&walk, heap);
     for (size_t passed = 0; passed < MOST_PAUSED_GROUPS && is_in_paused_group(job); passed++) {
         heap_walk_step(&walk);

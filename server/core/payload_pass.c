@@ -82,7 +82,7 @@ bool payload_pass_step(struct payload_pass *pass, struct core *core)
             return !pass->is_under_way && pass->is_wanted;
         }
 
-        /* These keep their place by index, which a job that is made anew would upset. */
+        /* A job that is made anew is filed anew, which would upset these. */
         if (queue->sweep || queue->rescans[WALL].cursor > 0)
             return false;
         g_ptr_array_set_size(jobs, 0);

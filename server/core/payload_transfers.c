@@ -144,12 +144,16 @@ static void set_unreadable(struct payload *payload, bool unreadable)
 {
     struct job *job = payload->job;
     bool is_filed = job && job->place.place && job->state == JOB_READY;
+    bool goes_last = unreadable && job && !queue_is_ordered(job_queue(job));
 
+    /* Or a disk that keeps failing would keep a long rescan from ending. */
+    if (unreadable == payload->is_unreadable && goes_last == payload->goes_last)
+        return;
     if (is_filed)
         state_heaps_remove(job);
     payload->all->unreadable += job ? unreadable - payload->is_unreadable : 0;
     payload->is_unreadable = unreadable;
-    payload->goes_last = unreadable && job && !queue_is_ordered(job_queue(job));
+    payload->goes_last = goes_last;
     if (is_filed)
         state_heaps_add(job);
 }

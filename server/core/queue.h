@@ -29,11 +29,14 @@ struct sweep {
 
 #define ALL_STATES ((1u << JOB_STATES) - 1)
 
-/* A search of the ready jobs for those that are not due, after the clock was set back. */
+/*
+ * A search of the ready jobs for those that are not due, after the clock was set back. It keeps its
+ * place by index, so it starts again if anything else adds or removes a ready job.
+ */
 struct __attribute__((packed, aligned(4))) rescan {
     int64_t latest_us; /* no ready job's timer is later than this */
     int64_t target_us; /* what the search under way compares with */
-    uint32_t cursor;   /* how many are still to be looked at */
+    uint32_t cursor;   /* how many are still to be looked at; 0 until it starts */
 };
 
 /* What a queue has once one of its jobs has a payload apart. */
@@ -163,6 +166,11 @@ static inline size_t queue_parts(const struct queue *queue)
     return queue->groups ? QUEUE_MAX_PARTS : 2;
 }
 
+static inline size_t queue_part(bool of_groups, size_t half)
+{
+    return (of_groups ? 2 : 0) + half;
+}
+
 static inline struct heap *queue_heap(const struct queue *queue, enum job_state state, size_t part)
 {
     return part < 2 ? (struct heap *)&queue->heaps[state][part]
@@ -186,7 +194,7 @@ static inline struct group *queue_group_of(const struct queue *queue, const stru
 static inline int64_t queue_group_count(const struct queue *queue, const struct group *group,
                                         enum job_state state)
 {
-    return group->name_bytes ? group_count(group, state)
+    return group->name_bytes ? subheaps_count(group->subheaps, state)
                              : (int64_t)queue->heaps[state][0].count + queue->heaps[state][1].count;
 }
 

@@ -25,17 +25,22 @@ static struct job *ready_at(const struct queue *queue, enum clock clock, size_t 
                       : queue->groups->heaps[JOB_READY][clock].entries[index - own->count].node);
 }
 
-static void look_at(struct job *job, int64_t now_us, uint32_t *cursor)
+/* False if the job is due, and stays. */
+static bool delay_if_early(struct job *job, struct rescan *rescan)
 {
-    if (job->timer_us > now_us)
-        state_heaps_update(job);
-    else
-        --*cursor;
+    uint32_t cursor = rescan->cursor;
+
+    if (job->timer_us <= rescan->target_us)
+        return false;
+    state_heaps_update(job);
+    rescan->cursor = cursor; /* this change is no reason to start again */
+    return true;
 }
 
 /* False once all the subheaps have been searched. */
-static bool step_in_subheaps(struct groups *groups, enum clock clock, int64_t now_us)
+static bool step_in_subheaps(struct queue *queue, enum clock clock)
 {
+    struct groups *groups = queue->groups;
     struct subheap_cursor *cursor = &groups->rescans[clock];
     const struct heap *firsts = &groups->heaps[JOB_READY][clock];
 
@@ -44,13 +49,13 @@ static bool step_in_subheaps(struct groups *groups, enum clock clock, int64_t no
         return false;
 
     const struct job *first = job_of(firsts->entries[cursor->subheaps - 1].node);
-    const struct heap *rest = &group_subheap(job_group(first), JOB_READY, clock)->rest;
+    const struct heap *rest = &subheap_find(job_group(first)->subheaps, JOB_READY, clock)->rest;
 
     cursor->jobs = MIN(cursor->jobs, rest->count);
-    if (cursor->jobs > 0)
-        look_at(job_of(rest->entries[cursor->jobs - 1].node), now_us, &cursor->jobs);
-    else
+    if (cursor->jobs == 0)
         *cursor = (struct subheap_cursor){cursor->subheaps - 1, UINT32_MAX};
+    else if (!delay_if_early(job_of(rest->entries[cursor->jobs - 1].node), &queue->rescans[clock]))
+        cursor->jobs--;
     return true;
 }
 
@@ -71,10 +76,10 @@ bool rescan_step(struct queue *queue, enum clock clock)
     if (rescan->cursor == 0 || now_us < rescan->target_us)
         start(queue, clock);
     rescan->target_us = now_us;
-    if (queue->groups && step_in_subheaps(queue->groups, clock, now_us))
+    if (queue->groups && step_in_subheaps(queue, clock))
         return true;
-    if (rescan->cursor > 0)
-        look_at(ready_at(queue, clock, rescan->cursor - 1), now_us, &rescan->cursor);
+    if (rescan->cursor > 0 && !delay_if_early(ready_at(queue, clock, rescan->cursor - 1), rescan))
+        rescan->cursor--;
     rescan->cursor = MIN(rescan->cursor, ready_count(queue, clock));
     if (rescan->cursor == 0)
         rescan->latest_us = now_us;

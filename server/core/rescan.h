@@ -3,5 +3,5 @@
 
 #include "core/queue.h"
 
-/* Looks at one job, and delays it again if it is not due. False if there is nothing to do. */
+/* Looks at one job at most, and delays it if it is not due. False if there is nothing to do. */
 bool rescan_step(struct queue *queue, enum clock clock);

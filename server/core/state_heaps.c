@@ -1,7 +1,6 @@
 #include "core/state_heaps.h"
 
 #include "core/family.h"
-#include "core/group_members.h"
 #include "core/job_order.h"
 #include "core/read_ahead.h"
 #include "core/turns.h"
@@ -151,6 +150,7 @@ static void expect_timer(struct queue *queue, const struct job *job)
         struct rescan *rescan = &queue->rescans[job->timer_clock];
 
         rescan->latest_us = MAX(rescan->latest_us, job->timer_us);
+        rescan->cursor = 0;
         waiters_notify(queue);
     } else if (!state_has_ended(job->state)) {
         queue_expect(queue, job_timer(job));
@@ -179,7 +179,7 @@ static void enter(struct job *job)
     if (state_is_waiting(job->state))
         choose_state(job, queue->core->now);
     if (job->has_group)
-        group_members_add(job, half_of(job), key_of(job));
+        subheap_add(job, half_of(job), key_of(job));
     else
         heap_set(&queue->heaps[job->state][half_of(job)], &job->place, key_of(job));
     if (queue->groups)
@@ -209,9 +209,11 @@ static void leave(struct job *job)
     struct queue *queue = job_queue(job);
 
     if (job->has_group)
-        group_members_remove(job, half_of(job));
+        subheap_remove(job, half_of(job));
     else
         heap_remove(&queue->heaps[job->state][half_of(job)], &job->place);
+    if (job->state == JOB_READY)
+        queue->rescans[job->timer_clock].cursor = 0;
     if (queue->groups)
         turns_leave(job);
     state_heaps_account(job, -1);

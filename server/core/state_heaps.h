@@ -1,5 +1,6 @@
 /*
- * State heaps: the heaps in which a queue keeps its jobs, one for each state.
+ * State heaps: the heaps in which a queue keeps its jobs, one for each state. A job of a named
+ * group may instead be in a subheap, behind another of its group.
  *
  * A job is removed from its heap to be changed and added again after, and that is where its
  * deadlines, its receipt, the list of failing jobs and the counts of jobs and bytes are kept in

@@ -79,7 +79,7 @@ static struct job *first_ready_on(const struct queue *queue, const struct group 
     if (!group->name_bytes)
         return job_of(heap_first(&queue->heaps[JOB_READY][clock]));
 
-    const struct subheap *subheap = group_subheap(group, JOB_READY, clock);
+    const struct subheap *subheap = subheap_find(group->subheaps, JOB_READY, clock);
 
     return subheap ? subheap->first : NULL;
 }

@@ -46,9 +46,8 @@ static void add_by_turns(const struct queue *queue, struct reach reach, GPtrArra
 {
     g_autoptr(GPtrArray) groups = g_ptr_array_new();
     size_t bytes = reach.bytes;
-    struct heap_walk turns;
+    struct heap_walk turns = {0};
 
-    heap_walk_init(&turns);
     heap_walk_add(&turns, &queue->groups->turns);
     for (struct heap_node *turn; (turn = heap_walk_node(&turns)); heap_walk_step(&turns)) {
         struct group *group = CONTAINER_OF(turn, struct group, turn);

@@ -138,7 +138,7 @@ static int64_t bytes_for_each_job(redisContext *client, const char *words, int g
     return (resident_bytes(client) - before) / 2 / JOBS;
 }
 
-static void a_large_group_adds_at_most_24_bytes_to_a_job(void **state)
+static void a_large_group_adds_under_24_bytes_to_a_job(void **state)
 {
     g_autoptr(redisContext) client = client_start(*state, FLAGS("--appendfsync", "no"));
 
@@ -157,7 +157,7 @@ int main(void)
         server_test(memory_comes_back_around_the_jobs_that_stay),
         server_test(memory_comes_back_when_clients_leave_their_replies_unread),
         server_test(a_failure_adds_at_most_100_bytes_and_its_text),
-        server_test(a_large_group_adds_at_most_24_bytes_to_a_job),
+        server_test(a_large_group_adds_under_24_bytes_to_a_job),
         server_test(a_kept_result_adds_at_most_100_bytes_and_its_text),
     };
 

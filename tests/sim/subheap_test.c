@@ -1,5 +1,6 @@
 /* The jobs that stand behind their group's first are not forgotten by what goes through a queue. */
-#include "core/queue.h"
+#include "core/rescan.h"
+#include "core/state_heaps.h"
 #include "support/ask.h"
 #include "support/check.h"
 
@@ -7,6 +8,7 @@
 
 enum {
     JOBS = 3000,
+    FEW_JOBS = 200,
     SMALL_GROUPS = 500,
     SPAN_S = 1000,
     ANY_GROUP = -1
@@ -167,6 +169,68 @@ static void a_clock_that_is_set_back_looks_at_a_large_group_once(void **state)
     assert_in_range(steps_of(machine) - before, JOBS, 2 * JOBS);
 }
 
+/* Half of the jobs are in groups, if there are any. The search is then left to the test. */
+static struct queue *fill_and_set_back(struct machine *machine, int groups)
+{
+    ask(machine, "QDEL q");
+    set_clock(machine, 0);
+    for (int id = 0; id < FEW_JOBS; id++)
+        enqueue(machine, (struct expected){id, .group = groups && id % 2 ? 1 + id % groups : 0,
+                                           .priority = id % 7, .due_s = -id});
+
+    struct queue *queue = queue_find(store_core(machine->store), bytes_of("q"));
+
+    queue->core->now.wall.us -= SECONDS(FEW_JOBS / 4);
+    return queue;
+}
+
+static void finish_rescan(struct queue *queue)
+{
+    while (rescan_step(queue, WALL))
+        continue;
+}
+
+/* As a payload that cannot be read does, which is no step of the queue's. */
+static void a_rescan_misses_no_job_when_another_is_filed_anew(void **state)
+{
+    struct random random = {3};
+
+    for (int round = 0; round < 200; round++) {
+        struct queue *queue = fill_and_set_back(*state, round % 2 ? 5 : 0);
+        g_autofree char *id = g_strdup_printf("%d", (int)random_below(&random, FEW_JOBS));
+
+        for (uint64_t steps = 1 + random_below(&random, round % 3 ? FEW_JOBS : 2); steps > 0;
+             steps--)
+            rescan_step(queue, WALL);
+        state_heaps_update(queue_find_job(queue, bytes_of(id)));
+        finish_rescan(queue);
+        assert_int_equal(queue_count(queue, JOB_DELAYED), FEW_JOBS / 4);
+    }
+}
+
+static void a_rescan_starts_again_when_the_clock_goes_further_back(void **state)
+{
+    for (int steps = 0; steps < FEW_JOBS; steps += 10) {
+        struct queue *queue = fill_and_set_back(*state, 5);
+
+        for (int i = 0; i < steps; i++)
+            rescan_step(queue, WALL);
+        queue->core->now.wall.us -= SECONDS(FEW_JOBS / 4);
+        finish_rescan(queue);
+        assert_int_equal(queue_count(queue, JOB_DELAYED), FEW_JOBS / 2);
+    }
+}
+
+static void a_rare_state_of_a_very_large_group_is_listed_in_one_page(void **state)
+{
+    struct machine *machine = *state;
+
+    for (int i = 0; i < 70000; i++)
+        ask(machine, "ENQUEUE q x GROUP g DELAY %d", i % 10000 ? 1000 : 0);
+    require(
+        g_str_has_prefix(ask(machine, "JOBS q GROUP g STATE ready"), "*2\r\n$1\r\n0\r\n*7\r\n"));
+}
+
 static void a_purge_of_one_state_leaves_the_rest_of_a_group_unvisited(void **state)
 {
     struct machine *machine = *state;
@@ -203,6 +267,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(jobs_keep_their_order_and_state_as_the_clock_is_set),
         TEST(a_clock_that_is_set_back_looks_at_a_large_group_once),
+        TEST(a_rescan_misses_no_job_when_another_is_filed_anew),
+        TEST(a_rescan_starts_again_when_the_clock_goes_further_back),
+        TEST(a_rare_state_of_a_very_large_group_is_listed_in_one_page),
         TEST(a_purge_of_one_state_leaves_the_rest_of_a_group_unvisited),
         TEST(a_restart_gives_time_to_every_lease_of_a_group),
     };

@@ -32,7 +32,7 @@ static void the_heap_gives_the_least_key_then_the_least_serial(void **state)
     g_autofree struct item *items = g_new0(struct item, ITEMS);
     struct random random = {1};
     struct heap heap = {0};
-    struct heap_walk walk;
+    struct heap_walk walk = {0};
 
     (void)state;
     for (int i = 0; i < 10 * ITEMS; i++) {
@@ -47,7 +47,6 @@ static void the_heap_gives_the_least_key_then_the_least_serial(void **state)
             heap_remove(&heap, &item->place);
         assert_ptr_equal(heap_first(&heap), least_of(items));
     }
-    heap_walk_init(&walk);
     heap_walk_add(&walk, &heap);
     for (struct item *least; (least = least_of(items)); least->present = false) {
         assert_ptr_equal(heap_walk_node(&walk), least);
@@ -67,7 +66,7 @@ static void a_walk_merges_heaps_whose_items_were_replaced(void **state)
     g_autofree struct item *items = g_new0(struct item, ITEMS);
     struct random random = {2};
     struct heap heaps[3] = {0};
-    struct heap_walk walk;
+    struct heap_walk walk = {0};
 
     (void)state;
     for (size_t i = 0; i < ITEMS; i++) {
@@ -85,7 +84,6 @@ static void a_walk_merges_heaps_whose_items_were_replaced(void **state)
         }
         assert_int_equal(heap_key(heap, &items[i].place), items[i].key);
     }
-    heap_walk_init(&walk);
     heap_walk_add(&walk, &heaps[0]);
     heap_walk_add(&walk, &heaps[1]);
     heap_walk_add_node(&walk, &heaps[2], heap_first(&heaps[2]));
