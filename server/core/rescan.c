@@ -20,9 +20,10 @@ static struct job *ready_at(const struct queue *queue, enum clock clock, size_t 
 {
     const struct heap *own = &queue->heaps[JOB_READY][clock];
 
-    return job_of(index < own->count
-                      ? own->entries[index].node
-                      : queue->groups->heaps[JOB_READY][clock].entries[index - own->count].node);
+    if (index < own->count)
+        return job_of(own->entries[index].node);
+    g_assert(queue->groups && index < ready_count(queue, clock));
+    return job_of(queue->groups->heaps[JOB_READY][clock].entries[index - own->count].node);
 }
 
 /* False if the job is due, and stays. */

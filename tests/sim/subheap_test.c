@@ -176,7 +176,7 @@ static struct queue *fill_and_set_back(struct machine *machine, int groups)
     set_clock(machine, 0);
     for (int id = 0; id < FEW_JOBS; id++)
         enqueue(machine, (struct expected){id, .group = groups && id % 2 ? 1 + id % groups : 0,
-                                           .priority = id % 7, .due_s = -id});
+                                           .priority = id % 7, .due_s = id + 1 - FEW_JOBS});
 
     struct queue *queue = queue_find(store_core(machine->store), bytes_of("q"));
 
