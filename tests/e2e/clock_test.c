@@ -109,6 +109,7 @@ static void enqueue_on_both_clocks(redisContext *client)
 {
     say(client, "ENQUEUE q x ID delay DELAY 1h");
     say(client, "ENQUEUE q x ID at AT %lld", (long long)g_get_real_time() / 1000 + 3600000);
+    g_usleep(2000); /* so that less than the whole hour remains, also on a fast machine */
 }
 
 static void a_step_of_the_clock_moves_at_and_not_delay(void **state)
