@@ -104,21 +104,23 @@ check "export of a group leaves out other queues" says '^\{"queue":"s","settings
 check "and of nobody's is empty" says '^delayq: exported 0 jobs $' "$delayq" export --group nobody
 check "which is exit 4" exits 4 "$delayq" export --group nobody
 
-# backlog QUEUE PAUSED GROUPS: the jobs of the paused groups are an hour older than ann's, and those of the others new.
+# backlog QUEUE PAUSED EACH GROUPS: the jobs of the paused groups are an hour older than ann's, and those of the others new.
 backlog() {
     {
-        for _ in {1..5}; do
-            seq "$2" | sed "s/.*/ENQUEUE $1 x GROUP off&/"
+        for _ in $(seq "$3"); do
+            seq -f "ENQUEUE $1 x GROUP off%g" "$2"
         done
-        seq "$2" | sed "s/.*/PAUSE $1 GROUP off&/"
+        seq -f "PAUSE $1 GROUP off%g" "$2"
         printf '%s\n' 'CLOCK ADVANCE 1h' "ENQUEUE $1 x GROUP ann"{,} 'CLOCK ADVANCE 2m'
-        seq "$3" | sed "s/.*/ENQUEUE $1 x GROUP g&/"
+        seq -f "ENQUEUE $1 x GROUP g%g" "$4"
         echo "TAKE $1"
     } | cli --pipe >/dev/null
     "$delayq" queues "$1"
 }
-check "queues shows the oldest wait past many paused groups" says ' no 0 2m 1000 500 0 ' backlog long 500 499
-check "and past a long paused backlog among many groups" says ' no 0 2m 5101 100 0 ' backlog many 100 5000
+check "queues shows the oldest wait past a long paused backlog" says ' no 0 2m 1000 1 0 ' backlog long 1 500 998
+check "and among many groups" says ' no 0 2m 5002 1 0 ' backlog many 1 100 5000
+check "and past many paused groups" says ' no 0 2m 1000 500 0 ' backlog paused 500 5 499
+check "and past a hundred of them among many groups" says ' no 0 2m 5101 100 0 ' backlog both 100 5 5000
 
 "$delayq" add w --id grouped --group 'shop 1' --keep 1h >/dev/null
 "$delayq" add w --id plain --keep 1h >/dev/null
@@ -140,7 +142,7 @@ check "another status than --pause-on's fails" says '^dead exit status 76' cli B
 check "and alone is a failure" says '^76 30 $' cat "$scratch/told"
 check "--pause-on uses no attempt" eventually says '^delayed 4 .* dead 1 ' cli QSTAT busy
 for pause in 'slow down\n30\r\n=30' '5 minutes=300' 0=1 soon=60; do
-    check "and pauses the group: $pause" says "paused-until $((1798761600 + 2 * 3720 + ${pause#*=}))000 " \
+    check "and pauses the group: $pause" says "paused-until $((1798761600 + 4 * 3720 + ${pause#*=}))000 " \
         cli QSTAT busy GROUP "75 ${pause%=*}"
 done
 check "status 0 cannot pause" exits 2 "$delayq" work busy --shell --pause-on 0
