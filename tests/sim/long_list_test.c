@@ -5,7 +5,6 @@
 #include "support/check.h"
 
 enum {
-    SEGMENT_BYTES = 1024 * 1024,
     ITEMS = 3000,
     LEAST_SLICES = 10,
     QUEUES = 20000,
@@ -16,22 +15,6 @@ static const char *const lists[] = {"PEEK q COUNT 10000",         "JOBS q COUNT 
                                     "JOBS q COUNT 10000 GROUP g", "CHILDREN top all COUNT 10000",
                                     "SCHEDULES s COUNT 10000",    "FAILING f COUNT 10000",
                                     "GROUPS s COUNT 10000"};
-
-static int set_up(void **state)
-{
-    struct machine *machine = *state = g_new(struct machine, 1);
-
-    machine_init(machine, 1, SEGMENT_BYTES);
-    restart(machine);
-    return 0;
-}
-
-static int tear_down(void **state)
-{
-    machine_fini(*state);
-    g_free(*state);
-    return 0;
-}
 
 static void fail_a_job(struct machine *machine, int number)
 {
@@ -185,7 +168,7 @@ static void a_list_asks_for_the_next_turn_while_the_log_has_no_room(void **state
         ask(machine, "ENQUEUE q x");
     require(machine_settle(machine));
     for (int i = 0; i < 2; i++) {
-        ask(machine, "ENQUEUE large %0*d", SEGMENT_BYTES / 2, 0);
+        ask(machine, "ENQUEUE large %0*d", MACHINE_TEST_SEGMENT_BYTES / 2, 0);
         machine_turn(machine);
     }
     require(!core_has_room(store_core(machine->store)));
@@ -226,16 +209,13 @@ static void queues_looks_only_where_names_can_fit(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test_setup_teardown(slices_give_what_one_step_gives, set_up, tear_down),
-        cmocka_unit_test_setup_teardown(a_group_is_listed_in_the_order_of_its_queue, set_up,
-                                        tear_down),
-        cmocka_unit_test_setup_teardown(cold_payloads_come_in_their_places, set_up, tear_down),
-        cmocka_unit_test_setup_teardown(what_goes_between_slices_is_left_out, set_up, tear_down),
-        cmocka_unit_test_setup_teardown(a_list_that_is_cut_short_leaves_nothing_behind, set_up,
-                                        tear_down),
-        cmocka_unit_test_setup_teardown(a_list_asks_for_the_next_turn_while_the_log_has_no_room,
-                                        set_up, tear_down),
-        cmocka_unit_test_setup_teardown(queues_looks_only_where_names_can_fit, set_up, tear_down),
+        machine_test(slices_give_what_one_step_gives),
+        machine_test(a_group_is_listed_in_the_order_of_its_queue),
+        machine_test(cold_payloads_come_in_their_places),
+        machine_test(what_goes_between_slices_is_left_out),
+        machine_test(a_list_that_is_cut_short_leaves_nothing_behind),
+        machine_test(a_list_asks_for_the_next_turn_while_the_log_has_no_room),
+        machine_test(queues_looks_only_where_names_can_fit),
     };
 
     return RUN_TESTS(tests);

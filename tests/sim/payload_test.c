@@ -23,13 +23,6 @@ static int setup(void **state)
     return 0;
 }
 
-static int teardown(void **state)
-{
-    machine_fini(*state);
-    g_free(*state);
-    return 0;
-}
-
 static const struct payloads *payloads_of(const struct machine *machine)
 {
     return &store_spill(machine->store)->payloads;
@@ -500,7 +493,7 @@ static void the_limit_may_come_and_go_under_existing_jobs(void **state)
     assert_contains(ask(machine, "JOB batch all"), "children-done\r\n:500\r\n");
 }
 
-#define TEST(name) cmocka_unit_test_setup_teardown(name, setup, teardown)
+#define TEST(name) machine_test_with(name, setup)
 
 int main(void)
 {

@@ -9,22 +9,6 @@ enum {
     FEW_TURNS = 3
 };
 
-static int setup(void **state)
-{
-    struct machine *machine = *state = g_new(struct machine, 1);
-
-    machine_init(machine, 1, MIB);
-    restart(machine);
-    return 0;
-}
-
-static int teardown(void **state)
-{
-    machine_fini(*state);
-    g_free(*state);
-    return 0;
-}
-
 /* As the real clock does, with no stop on the way. */
 static void leap(struct machine *machine, int64_t duration_us)
 {
@@ -81,7 +65,7 @@ static void queues_that_are_put_off_catch_up_though_waiters_are_served(void **st
 static void a_sweep_is_replayed_in_slices(void **state)
 {
     struct machine *machine = *state;
-    struct file_log_options options = {LOG_SYNC_ALWAYS, MIB, 1, true};
+    struct file_log_options options = {LOG_SYNC_ALWAYS, MACHINE_TEST_SEGMENT_BYTES, 1, true};
     struct failure failure;
 
     for (int i = 0; i < 40000; i++)
@@ -151,16 +135,14 @@ static void a_fair_take_goes_round_its_queues_even_if_one_is_listed_twice(void *
     assert_string_equal(order->str, "cbacaca");
 }
 
-#define TEST(name) cmocka_unit_test_setup_teardown(name, setup, teardown)
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        TEST(a_flood_over_many_queues_holds_up_no_other),
-        TEST(queues_that_are_put_off_catch_up_though_waiters_are_served),
-        TEST(a_sweep_is_replayed_in_slices),
-        TEST(a_leader_that_is_deposed_in_a_sweep_starts_over_at_once),
-        TEST(a_fair_take_goes_round_its_queues_even_if_one_is_listed_twice),
+        machine_test(a_flood_over_many_queues_holds_up_no_other),
+        machine_test(queues_that_are_put_off_catch_up_though_waiters_are_served),
+        machine_test(a_sweep_is_replayed_in_slices),
+        machine_test(a_leader_that_is_deposed_in_a_sweep_starts_over_at_once),
+        machine_test(a_fair_take_goes_round_its_queues_even_if_one_is_listed_twice),
     };
 
     return RUN_TESTS(tests);

@@ -23,22 +23,6 @@ struct expected {
     bool is_ready;
 };
 
-static int setup(void **state)
-{
-    struct machine *machine = *state = g_new(struct machine, 1);
-
-    machine_init(machine, 1, MIB);
-    restart(machine);
-    return 0;
-}
-
-static int teardown(void **state)
-{
-    machine_fini(*state);
-    g_free(*state);
-    return 0;
-}
-
 static int64_t unix_ms(int seconds)
 {
     return (MACHINE_START_US + SECONDS(seconds)) / 1000;
@@ -260,18 +244,16 @@ static void a_restart_gives_time_to_every_lease_of_a_group(void **state)
     assert_string_equal(ask(machine, "QLEN q"), ":10\r\n");
 }
 
-#define TEST(name) cmocka_unit_test_setup_teardown(name, setup, teardown)
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        TEST(jobs_keep_their_order_and_state_as_the_clock_is_set),
-        TEST(a_clock_that_is_set_back_looks_at_a_large_group_once),
-        TEST(a_rescan_misses_no_job_when_another_is_filed_anew),
-        TEST(a_rescan_starts_again_when_the_clock_goes_further_back),
-        TEST(a_rare_state_of_a_very_large_group_is_listed_in_one_page),
-        TEST(a_purge_of_one_state_leaves_the_rest_of_a_group_unvisited),
-        TEST(a_restart_gives_time_to_every_lease_of_a_group),
+        machine_test(jobs_keep_their_order_and_state_as_the_clock_is_set),
+        machine_test(a_clock_that_is_set_back_looks_at_a_large_group_once),
+        machine_test(a_rescan_misses_no_job_when_another_is_filed_anew),
+        machine_test(a_rescan_starts_again_when_the_clock_goes_further_back),
+        machine_test(a_rare_state_of_a_very_large_group_is_listed_in_one_page),
+        machine_test(a_purge_of_one_state_leaves_the_rest_of_a_group_unvisited),
+        machine_test(a_restart_gives_time_to_every_lease_of_a_group),
     };
 
     return RUN_TESTS(tests);

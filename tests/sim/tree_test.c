@@ -22,13 +22,6 @@ static int set_up(void **state)
     return 0;
 }
 
-static int tear_down(void **state)
-{
-    machine_fini(*state);
-    g_free(*state);
-    return 0;
-}
-
 static struct core *core_of(const struct machine *machine)
 {
     return store_core(machine->store);
@@ -427,24 +420,24 @@ static void a_restart_does_not_count_the_wait_for_children_as_lag(void **state)
     assert_int_equal(field_in(ask(machine, "QSTAT top"), "lag"), 2000);
 }
 
-#define machine_test(function) cmocka_unit_test_setup_teardown(function, set_up, tear_down)
+#define TEST(name) machine_test_with(name, set_up)
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        machine_test(a_cancel_that_has_begun_is_finished),
-        machine_test(a_cancel_outlasts_its_record),
-        machine_test(a_branch_that_expires_saves_no_leaf_from_a_cancel),
-        machine_test(no_command_saves_a_leaf_from_a_cancel),
-        machine_test(released_children_go_whatever_becomes_of_the_power),
-        machine_test(a_retry_that_was_cut_short_can_be_sent_again),
-        machine_test(a_skip_that_was_cut_short_can_be_sent_again),
-        machine_test(a_tree_has_at_most_100_levels),
-        machine_test(a_tree_that_fills_the_disk_can_be_cancelled),
-        machine_test(a_tree_that_fills_the_disk_can_be_worked_off),
-        machine_test(a_child_has_no_parent_once_that_is_purged),
-        machine_test(a_worker_that_waits_gets_the_parent_only_after_its_last_child),
-        machine_test(a_restart_does_not_count_the_wait_for_children_as_lag),
+        TEST(a_cancel_that_has_begun_is_finished),
+        TEST(a_cancel_outlasts_its_record),
+        TEST(a_branch_that_expires_saves_no_leaf_from_a_cancel),
+        TEST(no_command_saves_a_leaf_from_a_cancel),
+        TEST(released_children_go_whatever_becomes_of_the_power),
+        TEST(a_retry_that_was_cut_short_can_be_sent_again),
+        TEST(a_skip_that_was_cut_short_can_be_sent_again),
+        TEST(a_tree_has_at_most_100_levels),
+        TEST(a_tree_that_fills_the_disk_can_be_cancelled),
+        TEST(a_tree_that_fills_the_disk_can_be_worked_off),
+        TEST(a_child_has_no_parent_once_that_is_purged),
+        TEST(a_worker_that_waits_gets_the_parent_only_after_its_last_child),
+        TEST(a_restart_does_not_count_the_wait_for_children_as_lag),
     };
 
     return RUN_TESTS(tests);

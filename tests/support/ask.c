@@ -23,3 +23,19 @@ void restart(struct machine *machine)
     machine_stop(machine, false);
     require(machine_load(machine) && machine_start(machine));
 }
+
+int machine_setup(void **state)
+{
+    struct machine *machine = *state = g_new(struct machine, 1);
+
+    machine_init(machine, 1, MACHINE_TEST_SEGMENT_BYTES);
+    restart(machine);
+    return 0;
+}
+
+int machine_teardown(void **state)
+{
+    machine_fini(*state);
+    g_free(*state);
+    return 0;
+}
