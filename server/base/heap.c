@@ -43,12 +43,6 @@ static void sift(struct heap *heap, size_t index, struct heap_entry entry)
     put(heap, index, entry);
 }
 
-/* By a quarter, since the spare room of a heap that has no pages of its own is resident too. */
-static uint32_t grown(uint32_t capacity)
-{
-    return capacity + MAX(capacity / 4, CLAMP(capacity, 1, SMALL_CAPACITY));
-}
-
 static void resize(struct heap *heap, uint32_t capacity)
 {
     heap->entries = g_renew(struct heap_entry, heap->entries, capacity);
@@ -65,10 +59,17 @@ void heap_set(struct heap *heap, struct heap_node *node, int64_t key)
 {
     if (!node->place) {
         if (heap->count == heap->capacity)
-            resize(heap, grown(heap->capacity));
+            resize(heap, heap->capacity ? MAX(2 * heap->capacity, SMALL_CAPACITY) : 1);
         node->place = ++heap->count;
     }
     sift(heap, node->place - 1, (struct heap_entry){key, node});
+}
+
+void heap_add_tightly(struct heap *heap, struct heap_node *node, int64_t key)
+{
+    if (heap->count == heap->capacity)
+        resize(heap, heap->count + MAX(heap->count / 4, CLAMP(heap->count, 1, SMALL_CAPACITY)));
+    heap_set(heap, node, key);
 }
 
 void heap_remove(struct heap *heap, struct heap_node *node)

@@ -42,6 +42,9 @@ void heap_fini(struct heap *heap);
 /* Adds the node, or moves it if it is in this heap already. */
 void heap_set(struct heap *heap, struct heap_node *node, int64_t key);
 
+/* Adds the node. A full heap grows by a quarter and does not double, for where there are many. */
+void heap_add_tightly(struct heap *heap, struct heap_node *node, int64_t key);
+
 /* Does nothing if the node is in no heap. */
 void heap_remove(struct heap *heap, struct heap_node *node);
 

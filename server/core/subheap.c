@@ -44,11 +44,11 @@ void subheap_add(struct job *job, size_t half, int64_t key)
     struct heap_entry first = {heap_key(firsts, &subheap->first->place), &subheap->first->place};
 
     if (heap_comes_before(&first, &(struct heap_entry){key, &job->place})) {
-        heap_set(&subheap->rest, &job->place, key);
+        heap_add_tightly(&subheap->rest, &job->place, key);
         return;
     }
     heap_replace(firsts, first.node, &job->place, key);
-    heap_set(&subheap->rest, first.node, first.key);
+    heap_add_tightly(&subheap->rest, first.node, first.key);
     subheap->first = job;
 }
 
